@@ -1,0 +1,182 @@
+package cache
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// ErrInUse is wrapped by the error of [Store.Remove] for an entry that is open.
+var ErrInUse = errors.New("it is in use")
+
+// An Item describes an entry.
+type Item struct {
+	Kind, Key, Label string
+	Size             int64 // of its files, in bytes
+	Used             time.Time
+	InUse            bool
+}
+
+// List describes every entry, in order of kind and key.
+func (s *Store) List() ([]Item, error) {
+	var items []Item
+	err := s.each(func(kind string, file fs.DirEntry) error {
+		if !file.IsDir() {
+			return nil
+		}
+		path := s.path(kind, file.Name())
+		l, err := try(path+lockSuffix, exclusive)
+		if err != nil {
+			return err
+		}
+		item := Item{Kind: kind, Key: file.Name(), InUse: l == nil}
+		if l != nil {
+			_ = l.Unlock()
+		}
+		// An entry that has lost its label is listed too, so that it can be pruned.
+		label, _ := os.ReadFile(filepath.Join(path, labelName))
+		if info, err := os.Stat(filepath.Join(path, labelName)); err == nil {
+			item.Used = info.ModTime()
+		}
+		item.Label, item.Size = string(label), size(filepath.Join(path, dataName))
+		items = append(items, item)
+		return nil
+	})
+	return items, err
+}
+
+// Remove deletes an entry, if it is there. It fails with [ErrInUse] while any
+// process, this one included, has the entry open.
+func (s *Store) Remove(kind, key string) error {
+	path, err := s.entryPath(kind, key)
+	if err != nil || !exists(path) {
+		return err
+	}
+	if err := s.remove(path); err != nil {
+		return fmt.Errorf("remove %s/%s from the cache: %w", kind, key, err)
+	}
+	return nil
+}
+
+func (s *Store) remove(path string) error {
+	trash, err := s.Scratch()
+	if err != nil {
+		return err
+	}
+	l, err := try(path+lockSuffix, exclusive)
+	if l == nil {
+		if err == nil {
+			err = ErrInUse
+		}
+		return errors.Join(err, trash.Close())
+	}
+	// Moved first, so that a removal cut short leaves no part of an entry.
+	if exists(path) {
+		err = os.Rename(path, filepath.Join(trash.Dir, "removed"))
+	}
+	_ = os.Remove(path + buildSuffix)
+	return errors.Join(err, discard(l), trash.Close())
+}
+
+// Prune removes, and returns, the entries last used at least unusedFor ago, but
+// for those in use and those of keepKinds.
+func (s *Store) Prune(unusedFor time.Duration, keepKinds ...string) ([]Item, error) {
+	items, err := s.List()
+	if err != nil {
+		return nil, err
+	}
+	var removed []Item
+	for _, item := range items {
+		if slices.Contains(keepKinds, item.Kind) || unusedFor > 0 && time.Since(item.Used) < unusedFor {
+			continue
+		}
+		switch err := s.Remove(item.Kind, item.Key); {
+		case err == nil:
+			removed = append(removed, item)
+		case !errors.Is(err, ErrInUse):
+			return removed, err
+		}
+	}
+	err = s.each(func(kind string, file fs.DirEntry) error {
+		if key, ok := strings.CutSuffix(file.Name(), lockSuffix); ok && !exists(s.path(kind, key)) {
+			dropLocks(s.path(kind, key))
+		}
+		return nil
+	})
+	return removed, errors.Join(err, s.Sweep())
+}
+
+// Sweep removes the half-written entries of processes that died. It reads one
+// folder, which is normally empty.
+func (s *Store) Sweep() error {
+	files, err := os.ReadDir(s.path(scratchKind))
+	errs := []error{err}
+	for _, file := range files {
+		dir := s.path(scratchKind, strings.TrimSuffix(file.Name(), lockSuffix))
+		l, err := try(dir+lockSuffix, exclusive)
+		if l != nil {
+			err = errors.Join(removeAll(dir), discard(l))
+		}
+		errs = append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("remove unfinished cache entries: %w", err)
+	}
+	return nil
+}
+
+// each visits what lies in the folder of every kind.
+func (s *Store) each(visit func(kind string, file fs.DirEntry) error) error {
+	kinds, err := os.ReadDir(s.path())
+	if err != nil {
+		return fmt.Errorf("list the cache: %w", err)
+	}
+	for _, kind := range kinds {
+		if !kind.IsDir() || kind.Name() == scratchKind {
+			continue
+		}
+		files, err := os.ReadDir(s.path(kind.Name()))
+		if err != nil {
+			return fmt.Errorf("list the cache: %w", err)
+		}
+		for _, file := range files {
+			if err := visit(kind.Name(), file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// size adds up the files under dir that can be read now.
+func size(dir string) int64 {
+	var total int64
+	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
+		if err == nil && d.Type().IsRegular() {
+			if info, err := d.Info(); err == nil {
+				total += info.Size()
+			}
+		}
+		return nil
+	})
+	return total
+}
+
+// removeAll is os.RemoveAll for a tree that may have read-only folders.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
