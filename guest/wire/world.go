@@ -1,0 +1,44 @@
+package wire
+
+import (
+	"io/fs"
+	"net/netip"
+)
+
+// A World is what the host plants in a cell. A later one adds to the earlier.
+type World struct {
+	Files []File `json:"files,omitempty"`
+	// Hosts resolves a name, and every name below it, to an address. Any other
+	// name gets a public-looking address of its own, which is a decoy as well.
+	Hosts map[string]netip.Addr `json:"hosts,omitempty"`
+	// Authority signs the decoy network's certificates.
+	Authority *Authority `json:"authority,omitempty"`
+}
+
+// An Authority is a certificate and its PKCS #8 key, both in DER.
+type Authority struct {
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
+}
+
+// A File is a file, folder or link to plant. It replaces what is there, and may
+// lie in a read-only place. In a writable place the server owns it.
+type File struct {
+	Path    string      `json:"path"`
+	Mode    fs.FileMode `json:"mode"`              // with fs.ModeDir or fs.ModeSymlink for those
+	Content []byte      `json:"content,omitempty"` // a link's target
+	Watch   bool        `json:"watch,omitempty"`   // report its reads and changes
+}
+
+// InitEnviron is the environment of what the server takes for process 1. It is
+// a plain file, which a World can replace and watch.
+const InitEnviron = "/proc/1/environ"
+
+// An Answer is what the decoy network replies to HTTP requests. The first one
+// that fits is used, and without one the connection is closed.
+type Answer struct {
+	Host   string            `json:"host,omitempty"`   // fits only this name and those below it
+	Status int               `json:"status,omitempty"` // zero closes the connection instead
+	Header map[string]string `json:"header,omitempty"`
+	Body   string            `json:"body,omitempty"`
+}
