@@ -2,8 +2,10 @@ package rootfs
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
+	"slices"
 )
 
 // The owners of files in a part. The server runs as ServerID, and owns the app.
@@ -14,6 +16,34 @@ const (
 
 // AppDir is where the app part is mounted. A cell lays a writable layer over it.
 const AppDir = "/app"
+
+// An Image is what a cell needs to run a target. Its files stay in the cache at
+// least until Close.
+type Image struct {
+	Parts  []Part // the base, then the app
+	Launch Launch
+
+	Ref string // the target, as it was given
+	// Name and Version are what the target calls itself, and so are hostile text.
+	Name, Version string
+	// Digest is "sha256:" and the hash of a package's archive, or of the names,
+	// modes, links and contents that went in from a folder.
+	Digest string
+	// LeftOut names what a folder holds and the image does not.
+	LeftOut []string
+
+	held []io.Closer
+}
+
+// Close releases the image's files. It may be called more than once.
+func (m *Image) Close() error {
+	var errs []error
+	for _, c := range slices.Backward(m.held) {
+		errs = append(errs, c.Close())
+	}
+	m.held = nil
+	return errors.Join(errs...)
+}
 
 // A Part is one read-only file system of an image.
 type Part struct {
