@@ -1,0 +1,80 @@
+package vmm
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"proofcell/internal/atomicfile"
+)
+
+// jailID names the jail within its base folder, which no other jail shares.
+const jailID = "vm"
+
+// A jail is a site that the jailer turns into Firecracker's root.
+type jail struct {
+	programs   Programs
+	base, root string
+	*lease
+}
+
+func newJail(programs Programs, base string) (*jail, error) {
+	if programs.Jailer == "" {
+		return nil, errors.New("root runs Firecracker only under its jailer, which is missing: run `proofcell setup`")
+	}
+	var mount unix.Statfs_t
+	if err := unix.Statfs(base, &mount); err != nil {
+		return nil, fmt.Errorf("examine the file system of %s: %w", base, err)
+	}
+	if mount.Flags&(unix.ST_NODEV|unix.ST_NOEXEC) != 0 {
+		return nil, fmt.Errorf("the jail %s would be on a file system mounted nodev or noexec: set PROOFCELL_HOME to a folder on another", base)
+	}
+	// The jailer names the root after the program's real name.
+	program, err := filepath.EvalSymlinks(programs.Firecracker)
+	if err != nil {
+		return nil, err
+	}
+	j := &jail{programs: programs, base: base, root: filepath.Join(base, filepath.Base(program), jailID, "root")}
+	if err := os.MkdirAll(j.root, 0o700); err != nil {
+		return nil, err
+	}
+	if j.lease, err = leaseUID(); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *jail) dir() string { return j.root }
+
+// show links the file if the jail's user could then read it and not write it.
+// A link shares its owner and mode with the original, so neither may change.
+func (j *jail) show(path string, info fs.FileInfo, name string) error {
+	inside := filepath.Join(j.root, name)
+	if info.Mode()&0o006 == 0o004 && os.Link(path, inside) == nil {
+		return nil
+	}
+	return atomicfile.Copy(inside, path, 0o444)
+}
+
+func (j *jail) grant(name string) error {
+	return os.Lchown(filepath.Join(j.root, name), j.uid, j.uid)
+}
+
+// command leaves cgroups to us: the jailer would not record its own, or put
+// them below ours.
+func (j *jail) command(args ...string) *exec.Cmd {
+	id := strconv.Itoa(j.uid)
+	cmd := exec.Command(j.programs.Jailer, append([]string{
+		"--id", jailID, "--exec-file", j.programs.Firecracker, "--chroot-base-dir", j.base,
+		"--uid", id, "--gid", id, "--",
+	}, args...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWIPC}
+	return cmd
+}

@@ -1,0 +1,192 @@
+package vmm
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"proofcell/internal/cgroup"
+	"proofcell/internal/excerpt"
+	"proofcell/internal/inert"
+)
+
+const (
+	bootTime     = time.Minute
+	consoleBytes = 16 << 10
+	consoleLines = 30 // enough for a kernel panic and what led to it
+)
+
+// Start boots a VM and returns when its guest has dialled config.Port. The
+// context bounds the boot, to a minute at most, and not the VM's life. The
+// error of a failed boot quotes the end of the console.
+func Start(ctx context.Context, config Config) (*VM, error) {
+	vm := &VM{jailed: os.Geteuid() == 0, console: inert.NewTail(consoleBytes)}
+	if err := vm.boot(ctx, config); err != nil {
+		closeErr := vm.Close()
+		return nil, errors.Join(fmt.Errorf("start a microVM: %w%s", err, excerpt.End(vm.Console(), consoleLines)), closeErr)
+	}
+	return vm, nil
+}
+
+func (vm *VM) boot(ctx context.Context, config Config) error {
+	if err := config.check(); err != nil {
+		return err
+	}
+	if err := Check(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, bootTime, fmt.Errorf("%w after %v", context.DeadlineExceeded, bootTime))
+	defer cancel()
+
+	base, err := os.MkdirTemp(config.Run.Dir(), "vm-")
+	if err != nil {
+		return err
+	}
+	vm.onClose(func() error { return os.RemoveAll(base) })
+	var place site = plainSite{config.Programs, base}
+	if vm.jailed {
+		j, err := newJail(config.Programs, base)
+		if err != nil {
+			return err
+		}
+		vm.onClose(j.release)
+		place = j
+	}
+	if err := furnish(place, config); err != nil {
+		return err
+	}
+	listener, err := listen(place, config.Port)
+	if err != nil {
+		return err
+	}
+	// Closing it after the first connection refuses all others.
+	defer func() { _ = listener.Close() }()
+
+	group, err := cgroup.New(config.Run.AddCgroup, config.hostLimits())
+	if err != nil {
+		return err
+	}
+	vm.onClose(group.Close)
+	firecracker, err := spawn(place.command("--no-api", "--config-file", machineFile, "--level", "warn"), group, vm.console)
+	if err != nil {
+		return err
+	}
+	vm.onClose(firecracker.kill)
+
+	conn, err := accept(ctx, listener, firecracker)
+	if err != nil {
+		if group.OOMKills() > 0 {
+			return fmt.Errorf("%w, for lack of memory", err)
+		}
+		return err
+	}
+	vm.conn = conn
+	vm.onClose(func() error {
+		_ = conn.Close() // the caller may have closed it
+		return nil
+	})
+	return nil
+}
+
+func (vm *VM) onClose(undo func() error) { vm.undo = append(vm.undo, undo) }
+
+// hostLimits bound Firecracker itself. Beyond the guest's memory it needs its
+// own, page tables and socket buffers; and beyond a thread for each CPU, its
+// main thread and KVM's workers.
+func (c Config) hostLimits() cgroup.Limits {
+	return cgroup.Limits{
+		Memory: int64(c.MemoryMiB+c.MemoryMiB/64+128) << 20,
+		CPUs:   c.CPUs,
+		Tasks:  c.VCPUs + 16,
+	}
+}
+
+// furnish puts the kernel, the drives and the machine's description in place.
+func furnish(place site, config Config) error {
+	if err := provide(place, config.Kernel, kernelFile); err != nil {
+		return fmt.Errorf("use the kernel: %w", err)
+	}
+	for i, path := range config.Drives {
+		if err := provide(place, path, driveFile(i)); err != nil {
+			return fmt.Errorf("use a drive: %w", err)
+		}
+	}
+	description, err := json.Marshal(config.machine())
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(place.dir(), machineFile), description, 0o600); err != nil {
+		return err
+	}
+	return place.grant(machineFile)
+}
+
+func provide(place site, path, name string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	return place.show(path, info, name)
+}
+
+// listen opens the socket to which Firecracker relays the guest's connections
+// to port. It binds through a descriptor of the folder, whose own path may be
+// longer than a socket's can be.
+func listen(place site, port uint32) (*net.UnixListener, error) {
+	dir, err := os.Open(place.dir())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = dir.Close() }()
+	name := fmt.Sprintf("%s_%d", vsockFile, port)
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name)})
+	if err != nil {
+		return nil, fmt.Errorf("make a socket in %s: %w", place.dir(), err)
+	}
+	listener.SetUnlinkOnClose(false) // by then the descriptor's number means something else
+	if err := place.grant(name); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// accept waits for the guest to dial, Firecracker to end, or ctx.
+func accept(ctx context.Context, listener *net.UnixListener, firecracker *process) (net.Conn, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-firecracker.ended:
+		}
+		_ = listener.Close()
+	}()
+	conn, err := listener.Accept()
+	if !errors.Is(err, net.ErrClosed) {
+		return conn, err
+	}
+	select {
+	case <-firecracker.ended:
+		if firecracker.result == nil {
+			return nil, errors.New("the guest stopped before it dialled the host")
+		}
+		return nil, fmt.Errorf("firecracker ended before the guest dialled the host: %w", firecracker.result)
+	default:
+		return nil, fmt.Errorf("the guest did not dial the host: %w", context.Cause(ctx))
+	}
+}

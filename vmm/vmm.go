@@ -1,0 +1,55 @@
+// Package vmm runs Firecracker microVMs that have read-only drives, one vsock
+// connection and no network device.
+//
+// [Check] tells whether the host can run one, [Install] and [Find] provide
+// Firecracker, and [Start] boots a guest and waits until it dials the host.
+//
+// For root, Firecracker runs under its jailer, in a chroot and an empty network
+// namespace, with a uid of its own. For anyone else it runs as that user. Either
+// way its seccomp filters are on, it is in a cgroup where we may make one, and
+// the kernel kills it when this process ends.
+//
+// A VM is described by one file that Firecracker reads as it starts, so a boot
+// takes no API call. The file names everything relative to the VM's own folder,
+// the same for every VM, which is what restoring a snapshot needs.
+package vmm
+
+import (
+	"errors"
+	"net"
+	"sync"
+
+	"proofcell/internal/inert"
+)
+
+// A VM is a running microVM. It is safe for concurrent use.
+type VM struct {
+	conn    net.Conn
+	jailed  bool
+	console *inert.Tail
+
+	undo     []func() error // run in reverse by Close
+	closing  sync.Once
+	closeErr error
+}
+
+// Conn returns the connection that the guest made. It has no half-close, and
+// ends when the VM does.
+func (vm *VM) Conn() net.Conn { return vm.conn }
+
+// Jailed reports whether Firecracker runs under the jailer.
+func (vm *VM) Jailed() bool { return vm.jailed }
+
+// Console returns the end of the guest's console and of Firecracker's log. The
+// text is hostile. It is complete once Close has returned.
+func (vm *VM) Console() string { return vm.console.String() }
+
+// Close kills the VM and removes what Start made. It may be called more than once.
+func (vm *VM) Close() error {
+	vm.closing.Do(func() {
+		for i := len(vm.undo) - 1; i >= 0; i-- {
+			vm.closeErr = errors.Join(vm.closeErr, vm.undo[i]())
+		}
+	})
+	return vm.closeErr
+}
