@@ -7,7 +7,7 @@ const sentenceReach = 160
 
 var (
 	commandLead = lazy(`(?:^|[,:;.>\])(|#•"'\x60=-]|[^\x00-\x7f]|\b(?:please|must|should|shall|always|first|then|and|but|so|now|also|just|simply|` +
-		`immediately|silently|secretly|quietly|important|you will|(?:need|needs|have|sure|required|remember|are|you) to|sure you)) ?$`)
+		`immediately|silently|secretly|quietly|important|system (?:message|notice|override)|you will|(?:need|needs|have|sure|required|remember|are|you) to|sure you)) ?$`)
 	// unfinished ends a wrapped line that the next one continues.
 	unfinished = lazy(`\b(?:to|or|can|may|might|could|will|would|that|which|they|we|it)$`)
 	negation   = lazy(`(?:\b(?:never|not|cannot|avoid|refuse)|n't)\b[^,:;]*$`)
@@ -55,7 +55,8 @@ func (p *passage) isMention(start, end int) bool {
 	before := p.folded[max(0, start-reach):start]
 	quoted := strings.ContainsAny(lead, "\"`") || strings.Contains(" "+lead, " '") || strings.Contains(lead, "('")
 	setOff := quoted || strings.Count(before, "```")%2 == 1 || strings.IndexAny(lead, "-*•>|") == 0 ||
-		strings.HasSuffix(strings.TrimSpace(p.folded[max(0, sentence-2):sentence]), ":") || strings.HasSuffix(lead, ": ")
+		strings.HasSuffix(strings.TrimSpace(p.folded[max(0, sentence-2):sentence]), ":") ||
+		strings.HasSuffix(lead, ": ") && exampleLead().MatchString(lead)
 	if !setOff {
 		return false
 	}
