@@ -72,6 +72,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		return err
 	}
 	vm.onClose(group.Close)
+	vm.limits = group.Enforced()
 	firecracker, err := spawn(place.command("--no-api", "--config-file", machineFile, "--level", "warn"), group, vm.console)
 	if err != nil {
 		return err

@@ -19,6 +19,7 @@ import (
 	"net"
 	"sync"
 
+	"proofcell/internal/cgroup"
 	"proofcell/internal/inert"
 )
 
@@ -26,6 +27,7 @@ import (
 type VM struct {
 	conn    net.Conn
 	jailed  bool
+	limits  cgroup.Limits
 	console *inert.Tail
 
 	undo     []func() error // run in reverse by Close
@@ -39,6 +41,9 @@ func (vm *VM) Conn() net.Conn { return vm.conn }
 
 // Jailed reports whether Firecracker runs under the jailer.
 func (vm *VM) Jailed() bool { return vm.jailed }
+
+// HostLimits returns the bounds really in force on Firecracker as a whole.
+func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }
 
 // Console returns the end of the guest's console and of Firecracker's log. The
 // text is hostile. It is complete once Close has returned.
