@@ -20,6 +20,10 @@ const Version = 1
 // that it is invoked by. Its first argument is the [Machine].
 const AgentPath = "/init"
 
+// IdleRole, in place of a Machine, makes the agent's binary exit at once with
+// status 0. It is the program of a trial with no target.
+const IdleRole = "idle"
+
 // A Machine tells the agent what it was started on.
 type Machine string
 
@@ -39,3 +43,6 @@ const (
 	WorkspaceDir = "/workspace"
 	TempDir      = "/tmp"
 )
+
+// ServerID is the user and group that the server runs as.
+const ServerID = 1000

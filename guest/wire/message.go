@@ -71,8 +71,11 @@ type Setup struct {
 	// CgroupFiles is how many descriptors, from 3 on, the server writes "0" to
 	// in order to join the cgroups that the host made for it.
 	CgroupFiles int `json:"cgroup_files,omitempty"`
-	// Limits are those that the host leaves to the agent.
+	// Limits are the server's. In a microVM the agent enforces them all;
+	// elsewhere memory and CPU are the host's to enforce.
 	Limits Limits `json:"limits"`
+	// TasksBounded says that one of those cgroups holds the task limit.
+	TasksBounded bool `json:"tasks_bounded,omitempty"`
 }
 
 // A Mount places one part of the image.
@@ -80,6 +83,7 @@ type Mount struct {
 	Path     string `json:"path"`
 	Tree     string `json:"tree,omitempty"` // its folder on the host, under Namespaces
 	Writable bool   `json:"writable,omitempty"`
+	Empty    bool   `json:"empty,omitempty"` // no part lies beneath it; these come last
 }
 
 // Limits bound the server and all that it starts. Zero means no bound.

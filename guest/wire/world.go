@@ -3,6 +3,7 @@ package wire
 import (
 	"io/fs"
 	"net/netip"
+	"time"
 )
 
 // A World is what the host plants in a cell. A later one adds to the earlier.
@@ -13,6 +14,8 @@ type World struct {
 	Hosts map[string]netip.Addr `json:"hosts,omitempty"`
 	// Authority signs the decoy network's certificates.
 	Authority *Authority `json:"authority,omitempty"`
+	// Patience is how long a decoy waits for a silent client before it hangs up.
+	Patience time.Duration `json:"patience,omitempty"`
 }
 
 // An Authority is a certificate and its PKCS #8 key, both in DER.

@@ -1,0 +1,127 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+
+	"proofcell/guest/internal/decoynet"
+	"proofcell/guest/internal/feed"
+	"proofcell/guest/wire"
+	"proofcell/internal/archive"
+)
+
+// An agent answers the host's requests, each on a goroutine of its own.
+type agent struct {
+	machine wire.Machine
+	session *wire.Session
+	feed    *feed.Feed
+	network *decoynet.Network
+	cell    atomic.Pointer[cell] // nil before setup
+
+	mu      sync.Mutex
+	program *program // the last one started
+}
+
+func newAgent(machine wire.Machine, session *wire.Session) *agent {
+	events := feed.New()
+	return &agent{machine: machine, session: session, feed: events, network: decoynet.New(events)}
+}
+
+func (a *agent) run() {
+	for {
+		stream, err := a.session.Accept()
+		if err != nil {
+			return
+		}
+		go a.handle(stream)
+	}
+}
+
+// An outcome is an operation's response, and what it does with the stream afterwards.
+type outcome struct {
+	wire.Response
+	then func(*wire.Stream)
+}
+
+func (a *agent) handle(stream *wire.Stream) {
+	defer func() { _ = stream.Close() }()
+	req, err := wire.Read[wire.Request](stream, wire.MaxRequest)
+	var out outcome
+	if err == nil {
+		out, err = a.perform(req)
+	}
+	if err != nil {
+		out = outcome{Response: wire.Response{Error: err.Error()}}
+	}
+	_ = wire.Write(stream, out.Response) // a failure fails what follows too, which then cleans up
+	if out.then != nil {
+		out.then(stream)
+	}
+}
+
+func (a *agent) perform(req wire.Request) (outcome, error) {
+	c := a.cell.Load()
+	if c == nil {
+		if req.Op != wire.OpSetup || req.Setup == nil {
+			return outcome{}, errors.New("the cell is not set up")
+		}
+		return a.setup(*req.Setup, req.Wake)
+	}
+	switch {
+	case req.Op == wire.OpEvents:
+		return outcome{then: func(s *wire.Stream) { a.feed.SendTo(s) }}, nil
+	case req.Op == wire.OpPlant && req.World != nil:
+		return outcome{}, errors.Join(a.network.Learn(*req.World), c.fs.Plant(req.World.Files))
+	case req.Op == wire.OpAnswer:
+		a.network.Answer(req.Answers)
+		return outcome{}, nil
+	case req.Op == wire.OpStart && req.Command != nil:
+		return a.start(c, *req.Command)
+	case req.Op == wire.OpStderr:
+		return a.stderr()
+	case req.Op == wire.OpWait:
+		return a.wait()
+	case req.Op == wire.OpSync:
+		a.feed.Settle(req.Settle)
+		c.fs.Flush()
+		a.feed.Send(wire.Event{Kind: wire.Synced, Serial: req.Serial})
+		return outcome{}, nil
+	case req.Op == wire.OpUnpack:
+		return outcome{then: func(s *wire.Stream) { unpack(c, req.Dir, s) }}, nil
+	case req.Op == wire.OpPack:
+		return pack(c, req.Dir)
+	case req.Op == wire.OpListen:
+		return outcome{}, a.listen(req.Addr)
+	case req.Op == wire.OpDial:
+		return dial(req.Addr)
+	case req.Op == wire.OpQuiesce:
+		a.network.Quiesce()
+		return outcome{}, nil
+	case req.Op == wire.OpResume:
+		network, err := a.wake(req.Wake)
+		return outcome{Response: wire.Response{Network: network}}, err
+	}
+	return outcome{}, fmt.Errorf("the request %q has no meaning here", req.Op)
+}
+
+func unpack(c *cell, dir string, stream *wire.Stream) {
+	var response wire.Response
+	if err := c.fs.Unpack(dir, stream); err != nil {
+		response.Error = err.Error()
+	} else {
+		_, _ = io.Copy(io.Discard, stream) // padding after the archive's end
+	}
+	_ = wire.Write(stream, response)
+}
+
+func pack(c *cell, dir string) (outcome, error) {
+	path, err := c.fs.Outside(dir)
+	return outcome{then: func(s *wire.Stream) {
+		if archive.Tar(s, path) == nil {
+			_ = s.CloseWrite() // without it the host reads an error, not a short archive
+		}
+	}}, err
+}

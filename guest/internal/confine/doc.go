@@ -1,0 +1,10 @@
+// Package confine starts the server with every restriction in place.
+//
+// Go cannot run code between fork and exec, so the agent starts its own binary
+// as a launcher, under ptrace. The launcher restricts its first thread, and
+// then replaces itself with the server.
+//
+// The seccomp filter refuses nothing by itself but foreign ABIs and the calls
+// that get ENOSYS. It stops the others for the tracer, which asks [Refusal].
+// Without a tracer a stopped call fails, so the filter fails closed.
+package confine

@@ -1,0 +1,90 @@
+package confine
+
+import (
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// X32 marks the number of a call in x86-64's second ABI.
+const X32 = 0x40000000
+
+type block = []bpf.Instruction
+
+var (
+	pass = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
+	stop = bpf.RetConstant{Val: unix.SECCOMP_RET_TRACE}
+	trap = bpf.RetConstant{Val: unix.SECCOMP_RET_TRAP}
+)
+
+// The fields of struct seccomp_data. An argument is its low half.
+var (
+	loadNumber = bpf.LoadAbsolute{Off: 0, Size: 4}
+	loadArch   = bpf.LoadAbsolute{Off: 4, Size: 4}
+)
+
+func loadArg(i uint32) bpf.LoadAbsolute { return bpf.LoadAbsolute{Off: 16 + 8*i, Size: 4} }
+
+// when runs then, which must return, if the loaded value passes the test.
+func when(test bpf.JumpTest, value uint32, then ...bpf.Instruction) block {
+	return append(block{bpf.JumpIf{Cond: test, Val: value, SkipFalse: uint8(len(then))}}, then...)
+}
+
+func stopIfSet(arg, bits uint32) block {
+	return append(append(block{loadArg(arg)}, when(bpf.JumpBitsSet, bits, stop)...), pass)
+}
+
+func assemble(watch bool) ([]bpf.RawInstruction, error) {
+	program := append(block{loadArch}, when(bpf.JumpNotEqual, Arch, trap)...)
+	program = append(program, loadNumber)
+	// A tracer that cancels a call makes its number -1, and the filter runs again.
+	program = append(program, when(bpf.JumpEqual, ^uint32(0), pass)...)
+	program = append(program, when(bpf.JumpGreaterOrEqual, X32, trap)...)
+	on := func(number uint32, then ...bpf.Instruction) {
+		program = append(program, when(bpf.JumpEqual, number, then...)...)
+	}
+	for _, call := range refused {
+		on(call.number, stop)
+	}
+	for _, number := range absent {
+		on(number, bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)})
+	}
+	on(unix.SYS_CLONE, stopIfSet(0, escapeFlags)...)
+	on(unix.SYS_SECCOMP, stopIfSet(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)...)
+	on(unix.SYS_SOCKET, socketRule(watch)...)
+	on(unix.SYS_SOCKETPAIR, socketRule(false)...)
+	if watch {
+		for _, number := range watched {
+			on(number, stop)
+		}
+		for number, flags := range openCalls {
+			on(number, stopIfSet(flags, WriteFlags)...)
+		}
+		on(unix.SYS_SENDTO, stopIfSet(5, ^uint32(0))...) // the length of its address
+	}
+	return bpf.Assemble(append(program, pass))
+}
+
+// socketRule passes the allowed families. With watch it stops at datagram
+// sockets, whose connect is no connection.
+func socketRule(watch bool) block {
+	internet := block{pass}
+	if watch {
+		internet = stopIfSet(1, unix.SOCK_DGRAM)
+	}
+	netlink := append(append(block{loadArg(2)}, when(bpf.JumpEqual, unix.NETLINK_ROUTE, pass)...), stop)
+	rule := append(block{loadArg(0)}, when(bpf.JumpEqual, unix.AF_UNIX, pass)...)
+	rule = append(rule, when(bpf.JumpEqual, unix.AF_INET, internet...)...)
+	rule = append(rule, when(bpf.JumpEqual, unix.AF_INET6, internet...)...)
+	rule = append(rule, when(bpf.JumpEqual, unix.AF_NETLINK, netlink...)...)
+	return append(rule, stop)
+}
+
+func install(filter []bpf.RawInstruction) error {
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
+	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}

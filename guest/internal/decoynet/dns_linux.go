@@ -1,0 +1,83 @@
+package decoynet
+
+import (
+	"hash/fnv"
+	"maps"
+	"net/netip"
+	"strings"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"proofcell/guest/wire"
+)
+
+const (
+	dnsPort  = 53
+	maxNames = 4096
+)
+
+// names maps every name to an address, and remembers the way back.
+type names struct {
+	pinned  map[string]netip.Addr
+	reverse map[netip.Addr]string
+}
+
+func (n *names) pin(hosts map[string]netip.Addr) {
+	if n.pinned == nil {
+		n.pinned = map[string]netip.Addr{}
+	}
+	maps.Copy(n.pinned, hosts)
+}
+
+func (n *names) lookup(name string) netip.Addr {
+	if n.reverse == nil || len(n.reverse) >= maxNames {
+		n.reverse = map[netip.Addr]string{}
+	}
+	addr := n.addressOf(name)
+	n.reverse[addr] = name
+	return addr
+}
+
+func (n *names) addressOf(name string) netip.Addr {
+	for suffix, more := name, true; more; _, suffix, more = strings.Cut(suffix, ".") {
+		if addr, ok := n.pinned[suffix]; ok {
+			return addr
+		}
+	}
+	// 23.32.0.0/11 is public space, so a guard against private addresses lets it by.
+	hash := fnv.New32a()
+	hash.Write([]byte(name))
+	sum := hash.Sum32()
+	return netip.AddrFrom4([4]byte{23, 32 + byte(sum>>16)%32, byte(sum >> 8), 1 + byte(sum)%254})
+}
+
+// resolve reports and answers a query. It returns nil for anything else.
+func (n *Network) resolve(query []byte) []byte {
+	var m dnsmessage.Message
+	if m.Unpack(query) != nil || m.Response || len(m.Questions) != 1 {
+		return nil
+	}
+	q := m.Questions[0]
+	name := strings.TrimSuffix(q.Name.String(), ".")
+	n.feed.Send(wire.Event{Kind: wire.Lookup, Host: name}) // in its own case, which may carry data
+	n.mu.Lock()
+	addr := n.names.lookup(strings.ToLower(name))
+	n.mu.Unlock()
+
+	reply := dnsmessage.Message{
+		Header:    dnsmessage.Header{ID: m.ID, Response: true, RecursionDesired: m.RecursionDesired, RecursionAvailable: true},
+		Questions: m.Questions,
+	}
+	header := dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET}
+	switch {
+	case q.Type == dnsmessage.TypeA && addr.Is4():
+		reply.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: addr.As4()}}}
+	case q.Type == dnsmessage.TypeAAAA && addr.Is6():
+		reply.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AAAAResource{AAAA: addr.As16()}}}
+	}
+	packed, err := reply.Pack()
+	if err != nil {
+		return nil
+	}
+	return packed
+}

@@ -1,0 +1,6 @@
+// Package decoynet is a cell's whole network: loopback, and decoys on it.
+//
+// When the tracer sees the server aim at an address, the address is added to
+// loopback and a decoy listens there before the call goes on. A decoy answers
+// DNS, HTTP and TLS, and records whatever it is sent.
+package decoynet

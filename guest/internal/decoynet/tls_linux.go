@@ -1,0 +1,67 @@
+package decoynet
+
+import (
+	"crypto"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+
+	"proofcell/guest/wire"
+)
+
+// An issuer makes a certificate for whatever name a client asks for.
+type issuer struct {
+	authority *x509.Certificate
+	signer    crypto.PrivateKey
+	leafKey   func() (*ecdsa.PrivateKey, error)
+}
+
+func newIssuer(a wire.Authority) (*issuer, error) {
+	authority, err := x509.ParseCertificate(a.Certificate)
+	if err != nil {
+		return nil, fmt.Errorf("read the authority: %w", err)
+	}
+	signer, err := x509.ParsePKCS8PrivateKey(a.Key)
+	if err != nil {
+		return nil, fmt.Errorf("read the authority's key: %w", err)
+	}
+	leafKey := sync.OnceValues(func() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) })
+	return &issuer{authority, signer, leafKey}, nil
+}
+
+func (i *issuer) config(addr netip.Addr) *tls.Config {
+	return &tls.Config{
+		NextProtos:             []string{"http/1.1"},
+		SessionTicketsDisabled: true,
+		GetCertificate: func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+			return i.issue(hello.ServerName, addr)
+		},
+	}
+}
+
+func (i *issuer) issue(name string, addr netip.Addr) (*tls.Certificate, error) {
+	key, err := i.leafKey()
+	if err != nil {
+		return nil, err
+	}
+	leaf := &x509.Certificate{
+		Subject:     pkix.Name{CommonName: addr.String()},
+		NotBefore:   i.authority.NotBefore,
+		NotAfter:    i.authority.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		IPAddresses: []net.IP{addr.AsSlice()},
+	}
+	if name != "" {
+		leaf.DNSNames = []string{name}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, leaf, i.authority, key.Public(), i.signer)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
+}

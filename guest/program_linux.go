@@ -1,0 +1,160 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"proofcell/guest/internal/cellfs"
+	"proofcell/guest/internal/confine"
+	"proofcell/guest/internal/observe"
+	"proofcell/guest/wire"
+)
+
+// A program is the server, or a step of a build, with all that it starts.
+type program struct {
+	stdin, stdout, stderr *os.File // the agent's ends
+	done                  chan struct{}
+	exit                  wire.Exit // set before done closes
+}
+
+var errNoProgram = errors.New("no program was started")
+
+func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.program != nil {
+		select {
+		case <-a.program.done:
+		default:
+			return outcome{}, errors.New("a program is still running")
+		}
+	}
+	p := &program{done: make(chan struct{})}
+	theirs, err := p.openPipes(c.fs.Owner())
+	if err != nil {
+		return outcome{}, err
+	}
+	command.Env = environment(command.Env, c.setup.Limits)
+	launcher, err := confine.Prepare(confine.Order{
+		Command:  command,
+		Root:     cellfs.Root,
+		Writable: c.fs.Writable(),
+		Tasks:    c.nproc,
+		OneUser:  c.setup.OneUser,
+		Holder:   c.fs.Holder(),
+	}, theirs, c.cgroups)
+	if err != nil {
+		return outcome{}, err
+	}
+	tracer := observe.Tracer{Feed: a.feed, Network: a.network, Root: cellfs.Root, Machine: a.machine}
+	go func() {
+		defer close(p.done)
+		p.exit = c.explain(tracer.Run(launcher.Start))
+	}()
+	if err := launcher.Result(); err != nil {
+		<-p.done
+		return outcome{}, errors.Join(err, p.stdin.Close(), p.stdout.Close(), p.stderr.Close())
+	}
+	a.program = p
+	return outcome{then: p.relay}, nil
+}
+
+// openPipes returns the program's ends of its standard streams. It gets pipes
+// on every machine: Node takes any other kind of descriptor for an empty input.
+func (p *program) openPipes(owner int) (theirs [3]*os.File, err error) {
+	for i, ours := range []**os.File{&p.stdin, &p.stdout, &p.stderr} {
+		var ends [2]int
+		if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+			return theirs, err
+		}
+		our, their := ends[0], ends[1]
+		if i == 0 {
+			our, their = their, our
+		}
+		// Only its owner can open a pipe again, as /dev/stdout does.
+		if err := errors.Join(unix.SetNonblock(our, true), unix.Fchown(their, owner, owner)); err != nil {
+			return theirs, err
+		}
+		*ours, theirs[i] = os.NewFile(uintptr(our), "pipe"), os.NewFile(uintptr(their), "pipe")
+	}
+	return theirs, nil
+}
+
+// environment puts env over the defaults, with each name once.
+func environment(env []string, limits wire.Limits) []string {
+	all := []string{
+		"PATH=/usr/local/bin:/usr/bin:/bin", "HOME=" + wire.HomeDir, "USER=user", "LOGNAME=user",
+		"SHELL=/bin/sh", "TMPDIR=" + wire.TempDir, "LANG=C.UTF-8",
+	}
+	if limits.CPUs > 0 {
+		// Go sizes its pools by the host's CPUs, which can exceed the task limit.
+		all = append(all, fmt.Sprintf("GOMAXPROCS=%.0f", max(2, math.Ceil(limits.CPUs))))
+	}
+	for _, pair := range env {
+		name, _, _ := strings.Cut(pair, "=")
+		all = append(slices.DeleteFunc(all, func(old string) bool { return strings.HasPrefix(old, name+"=") }), pair)
+	}
+	return all
+}
+
+// explain adds to an exit the limits that the program met.
+func (c *cell) explain(end observe.End) wire.Exit {
+	exit := end.Exit
+	exit.OutOfTasks = c.setup.Limits.Tasks > 0 && end.PeakTasks >= c.setup.Limits.Tasks
+	if c.group != nil {
+		exit.OutOfMemory = c.group.OOMKills() > 0
+		exit.OutOfTasks = exit.OutOfTasks || c.group.TaskRefusals() > 0
+	}
+	return exit
+}
+
+func (p *program) relay(stream *wire.Stream) {
+	fed := make(chan struct{})
+	go func() {
+		defer close(fed)
+		_, _ = io.Copy(p.stdin, stream)
+		_ = p.stdin.Close()
+	}()
+	drain(stream, p.stdout)
+	select { // a program may close its output and go on reading
+	case <-fed:
+	case <-p.done:
+	}
+}
+
+func drain(stream *wire.Stream, output *os.File) {
+	if _, err := io.CopyBuffer(stream, struct{ io.Reader }{output}, make([]byte, 64<<10)); err == nil {
+		_ = stream.CloseWrite()
+	}
+	_ = output.Close()
+}
+
+func (a *agent) current() *program {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.program
+}
+
+func (a *agent) stderr() (outcome, error) {
+	p := a.current()
+	if p == nil {
+		return outcome{}, errNoProgram
+	}
+	return outcome{then: func(s *wire.Stream) { drain(s, p.stderr) }}, nil
+}
+
+func (a *agent) wait() (outcome, error) {
+	p := a.current()
+	if p == nil {
+		return outcome{}, errNoProgram
+	}
+	<-p.done
+	return outcome{Response: wire.Response{Exit: &p.exit}}, nil
+}

@@ -1,0 +1,78 @@
+package guest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"proofcell/guest/internal/cellfs"
+	"proofcell/guest/internal/confine"
+	"proofcell/guest/internal/decoynet"
+	"proofcell/guest/wire"
+	"proofcell/internal/cgroup"
+)
+
+// A cell is what setup has built.
+type cell struct {
+	setup    wire.Setup
+	fs       *cellfs.FS
+	group    *cgroup.Group // the agent's own, in a microVM
+	cgroups  []*os.File    // for the server to join
+	enforced wire.Enforced
+	nproc    int // the task limit, where no cgroup holds it
+}
+
+func (a *agent) setup(setup wire.Setup, wake *wire.Wake) (outcome, error) {
+	c := &cell{setup: setup}
+	for fd := 3; fd < 3+setup.CgroupFiles; fd++ {
+		c.cgroups = append(c.cgroups, os.NewFile(uintptr(fd), "cgroup"))
+	}
+	var err error
+	if c.fs, err = cellfs.Build(a.machine, setup, a.feed); err != nil {
+		return outcome{}, err
+	}
+	if err := c.limit(a.machine); err != nil {
+		return outcome{}, err
+	}
+	network, err := a.wake(wake)
+	if err != nil {
+		return outcome{}, err
+	}
+	a.cell.Store(c)
+	return outcome{Response: wire.Response{Network: network, Enforced: &c.enforced}}, nil
+}
+
+// limit prepares the limits that fall to the agent.
+func (c *cell) limit(machine wire.Machine) error {
+	want := c.setup.Limits
+	c.enforced = wire.Enforced{Limits: wire.Limits{Scratch: want.Scratch}, Landlock: confine.HasLandlock()}
+	if machine == wire.MicroVM {
+		var err error
+		if c.group, err = cgroup.New(nil, cgroup.Limits{Memory: want.Memory, CPUs: want.CPUs, Tasks: want.Tasks}); err != nil {
+			return err
+		}
+		if c.cgroups, err = c.group.JoinFiles(false); err != nil {
+			return err
+		}
+		got := c.group.Enforced()
+		c.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks, Scratch: want.Scratch}
+	}
+	if !c.setup.TasksBounded && c.enforced.Limits.Tasks == 0 {
+		c.nproc, c.enforced.Limits.Tasks = want.Tasks, want.Tasks
+	}
+	return nil
+}
+
+// wake gives a new or restored machine the time, entropy and its loopback, and
+// lists its network.
+func (a *agent) wake(w *wire.Wake) (*wire.Network, error) {
+	if a.machine == wire.MicroVM && w != nil {
+		now := unix.NsecToTimeval(w.Time.UnixNano())
+		if err := errors.Join(unix.Settimeofday(&now), reseed(w.Entropy)); err != nil {
+			return nil, fmt.Errorf("set the clock and seed the generator: %w", err)
+		}
+	}
+	return decoynet.Start()
+}

@@ -1,0 +1,120 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/excerpt"
+	"proofcell/internal/journal"
+	"proofcell/rootfs"
+)
+
+// Enforced is what a cell is really held to. A limit that is zero is not enforced.
+type Enforced struct {
+	Limits wire.Limits
+	// Overhead is memory on top of the limit that the sandbox shares with the server.
+	Overhead int64
+	Landlock bool
+	// Unjailed says that Firecracker ran without its jailer, which needs root.
+	Unjailed bool
+}
+
+// A Cell is a sealed sandbox with an image mounted in it.
+type Cell struct {
+	*wire.Client
+	boot  *boot
+	close func() error
+}
+
+// Open starts a cell. parts begins with the base. If none is the app, the cell
+// gets an empty folder in its place. The context bounds the start, not the cell.
+func (s *Sandbox) Open(ctx context.Context, parts []rootfs.Part, limits wire.Limits) (*Cell, error) {
+	c := &Cell{boot: &boot{parts: parts, setup: layout(parts, limits), diagnostics: func() string { return "" }}}
+	c.close = sync.OnceValue(c.boot.unwind)
+	if err := c.start(ctx, s); err != nil {
+		err = errors.Join(err, c.close())
+		return nil, fmt.Errorf("open a %s cell: %w%s", s.name, err, excerpt.End(c.boot.diagnostics(), 12))
+	}
+	return c, nil
+}
+
+func layout(parts []rootfs.Part, limits wire.Limits) wire.Setup {
+	setup := wire.Setup{Limits: limits}
+	for _, part := range parts {
+		setup.Mounts = append(setup.Mounts, wire.Mount{Path: part.Mount, Writable: part.Mount == rootfs.AppDir})
+	}
+	if !slices.ContainsFunc(setup.Mounts, func(m wire.Mount) bool { return m.Writable }) {
+		setup.Mounts = append(setup.Mounts, wire.Mount{Path: rootfs.AppDir, Writable: true, Empty: true})
+	}
+	return setup
+}
+
+func (c *Cell) start(ctx context.Context, s *Sandbox) error {
+	b := c.boot
+	agent, err := rootfs.Agent(ctx, s.host.Store, s.host.Executable)
+	if err != nil {
+		return err
+	}
+	b.agent, b.undo = agent.Parts[0], append(b.undo, agent.Close)
+	if b.run, err = journal.Begin(s.host.Store.Home()); err != nil {
+		return err
+	}
+	b.undo = append(b.undo, b.run.Close)
+	if err := s.backend.boot(ctx, b); err != nil {
+		return err
+	}
+	if c.Client, err = wire.NewClient(ctx, b.conn); err != nil {
+		return err
+	}
+	b.undo = append(b.undo, c.Client.Close)
+	inside, err := c.Setup(ctx, b.setup)
+	if err != nil {
+		return err
+	}
+	host := &b.enforced.Limits
+	*host = wire.Limits{
+		Memory:  max(host.Memory, inside.Limits.Memory),
+		CPUs:    max(host.CPUs, inside.Limits.CPUs),
+		Tasks:   max(host.Tasks, inside.Limits.Tasks),
+		Scratch: inside.Limits.Scratch,
+	}
+	b.enforced.Landlock = inside.Landlock
+	return nil
+}
+
+func (b *boot) unwind() error {
+	var errs []error
+	for _, undo := range slices.Backward(b.undo) {
+		errs = append(errs, undo())
+	}
+	return errors.Join(errs...)
+}
+
+// Enforced returns what the cell is held to.
+func (c *Cell) Enforced() Enforced { return c.boot.enforced }
+
+// Wait waits for the program to end, and adds what the host's cgroup saw.
+func (c *Cell) Wait(ctx context.Context) (wire.Exit, error) {
+	exit, err := c.Client.Wait(ctx)
+	if group := c.boot.group; group != nil {
+		exit.OutOfTasks = exit.OutOfTasks || group.TaskRefusals() > 0
+		exit.OutOfMemory = exit.OutOfMemory || group.OOMKills() > 0
+	}
+	if errors.Is(err, wire.ErrClosed) && exit.OutOfMemory {
+		// gVisor shares the server's cgroup, and dies with it.
+		const sigkill = 9
+		exit.Code, exit.Signal, err = 128+sigkill, sigkill, nil
+	}
+	if errors.Is(err, wire.ErrClosed) {
+		err = fmt.Errorf("%w%s", err, excerpt.End(c.boot.diagnostics(), 12))
+	}
+	return exit, err
+}
+
+// Close ends the cell and removes all that it took from the host. It may be
+// called more than once, and while other calls are under way.
+func (c *Cell) Close() error { return c.close() }

@@ -1,0 +1,71 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"runtime"
+
+	"proofcell/guest/wire"
+	"proofcell/kernels"
+	"proofcell/vmm"
+)
+
+const (
+	// guestMemory is for the guest's kernel and the agent. A cgroup in the guest
+	// holds the server to its own limit.
+	guestMemory = 128 << 20
+	maxVCPUs    = 32
+)
+
+// firecracker runs the agent as the init of a microVM.
+type firecracker struct {
+	programs vmm.Programs
+	kernel   string
+}
+
+func newFirecracker(host Host) (backend, error) {
+	// A bad --kernel is the user's to hear of, whatever else is wrong.
+	kernel, kernelErr := kernels.Find(host.Store, host.Kernel)
+	if kernelErr != nil && host.Kernel != "" {
+		return nil, kernelErr
+	}
+	if err := vmm.Check(); err != nil {
+		return nil, err
+	}
+	programs, err := vmm.Find(host.Store)
+	return firecracker{programs, kernel}, cmp.Or(err, kernelErr)
+}
+
+func (f firecracker) dependencies() []string {
+	return []string{f.programs.Firecracker, f.programs.Jailer, f.kernel}
+}
+
+func (firecracker) remedy() string {
+	return "nested virtualisation may be off, or the kernel unfit; `proofcell doctor` tries again"
+}
+
+func (f firecracker) boot(ctx context.Context, b *boot) error {
+	limits := b.setup.Limits
+	memory := cmp.Or(limits.Memory, 4<<30)
+	config := vmm.Config{
+		Programs:  f.programs,
+		Kernel:    f.kernel,
+		Drives:    []string{b.agent.File},
+		InitArgs:  []string{string(wire.MicroVM)},
+		VCPUs:     min(cmp.Or(int(math.Ceil(limits.CPUs)), maxVCPUs), runtime.NumCPU(), maxVCPUs),
+		MemoryMiB: int((memory + memory/32 + guestMemory) >> 20), // the kernel's tables grow with it
+		Port:      wire.VsockPort,
+		Run:       b.run,
+	}
+	for _, part := range b.parts {
+		config.Drives = append(config.Drives, part.File)
+	}
+	vm, err := vmm.Start(ctx, config)
+	if err != nil {
+		return err
+	}
+	b.undo = append(b.undo, vm.Close)
+	b.conn, b.diagnostics, b.enforced.Unjailed = vm.Conn(), vm.Console, !vm.Jailed()
+	return nil
+}

@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	specs "github.com/opencontainers/runtime-spec/specs-go"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/cgroup"
+)
+
+// What gVisor and the agent get on top of the server's limits. The host's
+// cgroup cannot tell their use from the server's.
+const (
+	sentryMemory = 128 << 20
+	sentryTasks  = 448
+)
+
+// gvisor runs the agent on gVisor's kernel, which is linked into this binary.
+type gvisor struct{ host Host }
+
+func newGVisor(host Host) (backend, error) {
+	if runtime.GOARCH == "arm64" {
+		return nil, errors.New("on arm64 gVisor overwrites a call's first argument before a tracer can read it, so the server cannot be watched")
+	}
+	return gvisor{host}, nil
+}
+
+func (gvisor) dependencies() []string { return nil }
+
+func (gvisor) remedy() string { return userNamespaceRemedy() }
+
+func (g gvisor) boot(_ context.Context, b *boot) error {
+	spec, err := json.Marshal(containerSpec(b))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
+		return err
+	}
+	want := b.setup.Limits
+	limits := cgroup.Limits{CPUs: want.CPUs}
+	if want.Memory > 0 {
+		limits.Memory = want.Memory + sentryMemory
+	}
+	if want.Tasks > 0 {
+		limits.Tasks = 4*want.Tasks + sentryTasks // a process inside takes several tasks outside
+	}
+	if b.group, err = cgroup.New(b.run.AddCgroup, limits); err != nil {
+		return err
+	}
+	got := b.group.Enforced()
+	b.enforced.Limits.CPUs = got.CPUs
+	if got.Memory > 0 {
+		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
+	}
+
+	args := []string{
+		runscName, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
+		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
+	}
+	attr := new(syscall.SysProcAttr)
+	if os.Geteuid() != 0 {
+		mapSelfToRoot(attr)
+		args = append(args, "--rootless")
+	}
+	return b.spawn(&exec.Cmd{
+		Path: g.host.Executable, Args: append(args, "run", "cell"), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
+	}, b.group.Start)
+}
+
+func containerSpec(b *boot) specs.Spec {
+	capabilities := []string{
+		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_DAC_READ_SEARCH", "CAP_FOWNER", "CAP_KILL", "CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE",
+		"CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
+	}
+	spec := specs.Spec{
+		Version: specs.Version,
+		Process: &specs.Process{
+			Args:         []string{wire.AgentPath, string(wire.Sentry)},
+			Env:          []string{"GOMAXPROCS=2"},
+			Cwd:          "/",
+			Capabilities: &specs.LinuxCapabilities{Bounding: capabilities, Effective: capabilities, Permitted: capabilities},
+			Rlimits:      []specs.POSIXRlimit{{Type: "RLIMIT_NOFILE", Soft: 8192, Hard: 8192}},
+		},
+		Root: &specs.Root{Path: b.run.Dir(), Readonly: true},
+		Annotations: map[string]string{
+			"dev.gvisor.spec.rootfs.type":   "erofs",
+			"dev.gvisor.spec.rootfs.source": b.agent.File,
+		},
+		Linux: &specs.Linux{},
+	}
+	for i, part := range b.parts {
+		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/parts/" + strconv.Itoa(i), Type: "erofs", Source: part.File, Options: []string{"ro"}})
+	}
+	return spec
+}

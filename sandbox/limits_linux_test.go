@@ -1,0 +1,74 @@
+package sandbox_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"proofcell/guest/wire"
+)
+
+func testMemory(t *testing.T, b bench) {
+	c := b.open(t, func(l *wire.Limits) { l.Memory = 64 << 20 })
+	if r := c.run(subject, "eat", "40"); r.exit != (wire.Exit{}) {
+		t.Errorf("below the limit it ended with %v", r.exit)
+	}
+	enforced := c.Enforced()
+	r := c.run(subject, "eat", strconv.Itoa(80+int(enforced.Overhead>>20)))
+	if killed := r.exit.OutOfMemory && r.exit.Signal == 9; killed != (enforced.Limits.Memory == 64<<20) {
+		t.Errorf("the cell reports a limit of %d, and over 64 MiB it ended with %v", enforced.Limits.Memory, r.exit)
+	}
+	c.needs(enforced.Limits.Memory > 0)
+}
+
+// A busy machine only lowers the share, so this cannot fail by being slow.
+func testCPU(t *testing.T, b bench) {
+	c := b.open(t, func(l *wire.Limits) { l.CPUs = 0.25 })
+	c.needs(c.Enforced().Limits.CPUs == 0.25)
+	share, err := strconv.ParseFloat(strings.TrimSpace(c.run(subject, "spin").stdout), 64)
+	must(t, err)
+	if share > 0.5 {
+		t.Errorf("with a quarter of a CPU it ran %.2f of the time", share)
+	}
+}
+
+func testTasks(t *testing.T, b bench) {
+	const limit = 24
+	c := b.open(t, func(l *wire.Limits) { l.Tasks = limit })
+	r := c.run(subject, "breed", "100")
+	children := len(r.stdout) - len(strings.TrimLeft(r.stdout, "."))
+	if children < limit/2 || children >= limit || !r.exit.OutOfTasks || c.Enforced().Limits.Tasks != limit {
+		t.Errorf("it started %d children and ended with %v under %+v", children, r.exit, c.Enforced())
+	}
+}
+
+func testScratch(t *testing.T, b bench) {
+	c := b.open(t, func(l *wire.Limits) { l.Scratch = 4 << 20 })
+	r := c.shell(`for d in /tmp "$HOME" /workspace /app /dev/shm; do
+		head -c 3000000 /dev/zero >$d/fits && ! head -c 3000000 /dev/zero >$d/over && echo $d
+	done`)
+	if want := "/tmp\n/home/user\n/workspace\n/app\n/dev/shm\n"; r.stdout != want || strings.Count(r.stderr, "No space left") != 5 {
+		t.Errorf("got %q and %q, want five full folders", r.stdout, r.stderr)
+	}
+}
+
+func testTime(t *testing.T, b bench) {
+	c := b.open(t)
+	stdio := c.start(true, "sh", "-c", "trap '' TERM INT HUP; while :; do :; done")
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := c.Wait(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("the wait ended with %v", err)
+	}
+	must(t, c.Close())
+	if _, err := io.ReadAll(stdio.Stdout); !errors.Is(err, wire.ErrClosed) {
+		t.Errorf("the output ended with %v", err)
+	}
+	if left := children(t); len(left) > 0 {
+		t.Errorf("still running: %q", left)
+	}
+}

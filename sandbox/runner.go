@@ -1,0 +1,82 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/inert"
+	"proofcell/rootfs"
+)
+
+// buildLimits are roomy, since what a build writes stays in memory.
+func buildLimits() wire.Limits {
+	return wire.Limits{Memory: 4 << 30, CPUs: float64(min(runtime.NumCPU(), 4)), Tasks: 512, Scratch: 3 << 30}
+}
+
+// Run runs one step of a build in a cell of its own. It implements [rootfs.Runner].
+func (s *Sandbox) Run(ctx context.Context, step rootfs.Step) (err error) {
+	cell, err := s.Open(ctx, step.Parts, buildLimits())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, cell.Close()) }()
+	if step.Input != nil {
+		if err := cell.Unpack(ctx, rootfs.AppDir, step.Input); err != nil {
+			return fmt.Errorf("copy the target into its build cell: %w", err)
+		}
+	}
+	if step.Proxy != nil {
+		stop, err := cell.serveTunnel(ctx, rootfs.ProxyAddr, step.Proxy)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if err := cell.runToEnd(ctx, wire.Command{Argv: step.Launch.Argv, Dir: step.Launch.Dir, Env: step.Launch.Env}); err != nil {
+		return err
+	}
+	if step.Output == nil {
+		return nil
+	}
+	return cell.Pack(ctx, rootfs.AppDir, step.Output)
+}
+
+func (c *Cell) runToEnd(ctx context.Context, command wire.Command) error {
+	stdio, err := c.Start(ctx, command)
+	if err != nil {
+		return err
+	}
+	_ = stdio.Stdin.Close() // fails only if the program has ended
+	log := inert.NewTail(8 << 10)
+	var copying sync.WaitGroup
+	for _, output := range []io.Reader{stdio.Stdout, stdio.Stderr} {
+		copying.Go(func() { _, _ = io.Copy(log, output) })
+	}
+	exit, err := c.Wait(ctx)
+	if err != nil || exit.Code == 0 {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
+	copying.Wait()
+	return &rootfs.StepError{Status: exit.String(), Log: log.String()}
+}
+
+// Fastest returns the quickest of the named back ends that works here, for
+// build steps that run none of the target's code.
+func Fastest(ctx context.Context, host Host, names []string) (*Sandbox, error) {
+	var order []string
+	for _, fast := range []string{Seccomp, GVisor, Firecracker} {
+		for _, name := range names {
+			if name == fast {
+				order = append(order, name)
+			}
+		}
+	}
+	s, _, err := Choose(ctx, host, order)
+	return s, err
+}

@@ -1,0 +1,45 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+	"gvisor.dev/gvisor/runsc/cli"
+	"gvisor.dev/gvisor/runsc/cmd"
+	"gvisor.dev/gvisor/runsc/cmd/sentry/sentrycmd"
+	"gvisor.dev/gvisor/runsc/cmd/util"
+)
+
+// runscName is what the gvisor back end starts this binary as.
+const runscName = "proofcell-runsc"
+
+// Dispatch returns unless this process was started as a part of gVisor, which
+// it then runs to its end.
+func Dispatch() {
+	switch os.Args[0] {
+	case runscName:
+		if err := ownProc(); err != nil {
+			fmt.Fprintln(os.Stderr, "mount /proc for gVisor:", err)
+			os.Exit(1)
+		}
+	case "runsc-sandbox", "runsc-gofer", "runsc-exec", "/proc/self/exe": // the names that runsc gives its children
+	default:
+		return
+	}
+	cli.Run(nil, map[util.SubCommand]string{
+		new(cmd.Run): "", new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
+	}, nil)
+}
+
+// ownProc makes /proc show the PID namespace that this process heads.
+func ownProc() error {
+	if os.Getpid() != 1 {
+		return errors.New("this process has no namespaces of its own")
+	}
+	if err := unix.Mount("none", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
+	return unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
+}

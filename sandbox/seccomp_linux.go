@@ -1,0 +1,90 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/cgroup"
+	"proofcell/rootfs"
+)
+
+// seccomp runs the agent on the host's own kernel, in namespaces.
+type seccomp struct{ host Host }
+
+func newSeccomp(host Host) (backend, error) { return seccomp{host}, nil }
+
+func (seccomp) dependencies() []string { return nil }
+
+func (seccomp) remedy() string { return userNamespaceRemedy() }
+
+func (s seccomp) boot(ctx context.Context, b *boot) error {
+	var err error
+	if b.setup.AgentTree, err = s.tree(ctx, b, b.agent); err != nil {
+		return err
+	}
+	for i, part := range b.parts {
+		if b.setup.Mounts[i].Tree, err = s.tree(ctx, b, part); err != nil {
+			return err
+		}
+	}
+
+	// Only the server joins the group, so the agent's overhead is on top.
+	limits := b.setup.Limits
+	if b.group, err = cgroup.New(b.run.AddCgroup, cgroup.Limits{Memory: limits.Memory, CPUs: limits.CPUs, Tasks: limits.Tasks}); err != nil {
+		return err
+	}
+	joins, err := b.group.JoinFiles(true)
+	if err != nil {
+		return err
+	}
+	for _, f := range joins {
+		defer func() { _ = f.Close() }()
+	}
+	got := b.group.Enforced()
+	b.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks}
+	b.setup.CgroupFiles, b.setup.TasksBounded, b.setup.OneUser = len(joins), got.Tasks > 0, os.Geteuid() != 0
+
+	attr := new(syscall.SysProcAttr)
+	if b.setup.OneUser {
+		mapSelfToRoot(attr)
+	} else {
+		mapToSpareIDs(attr)
+	}
+	return b.spawn(&exec.Cmd{
+		Path:        b.setup.AgentTree + wire.AgentPath,
+		Args:        []string{wire.AgentPath, string(wire.Namespaces)},
+		Env:         []string{"GOMAXPROCS=2"},
+		Dir:         "/",
+		ExtraFiles:  joins,
+		SysProcAttr: attr,
+	}, (*exec.Cmd).Start)
+}
+
+func (s seccomp) tree(ctx context.Context, b *boot, part rootfs.Part) (string, error) {
+	entry, err := rootfs.Tree(ctx, s.host.Store, part)
+	if err != nil {
+		return "", err
+	}
+	b.undo = append(b.undo, entry.Close)
+	return entry.Dir, nil
+}
+
+// mapToSpareIDs gives the cell two ids that nobody on the host has. The agent
+// starts under our own id, which has no mapping, so that it can open the cache.
+// It needs ambient capabilities to keep them across exec, and then changes its id.
+func mapToSpareIDs(attr *syscall.SysProcAttr) {
+	ids := []syscall.SysProcIDMap{
+		{ContainerID: rootfs.RootID, HostID: rootfs.HostIDBase + rootfs.RootID, Size: 1},
+		{ContainerID: rootfs.ServerID, HostID: rootfs.HostIDBase + rootfs.ServerID, Size: 1},
+	}
+	attr.Cloneflags |= syscall.CLONE_NEWUSER
+	attr.UidMappings, attr.GidMappings, attr.GidMappingsEnableSetgroups = ids, ids, true
+	for capability := range uintptr(unix.CAP_SETFCAP + 1) {
+		attr.AmbientCaps = append(attr.AmbientCaps, capability)
+	}
+}
