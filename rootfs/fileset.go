@@ -63,6 +63,11 @@ func (s fileSet) addData(name string, content []byte) {
 	}})
 }
 
+// remove deletes name and all that lies under it.
+func (s fileSet) remove(name string) {
+	maps.DeleteFunc(s, func(other string, _ file) bool { return other == name || strings.HasPrefix(other, name+"/") })
+}
+
 func (s fileSet) names() []string { return slices.Sorted(maps.Keys(s)) }
 
 func regularFile(info fs.FileInfo, open func() (io.ReadCloser, error)) file {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -104,9 +105,20 @@ func (m *Image) part(ctx context.Context, store *cache.Store, r role, label stri
 	return readPart(dir)
 }
 
+// partFiles are the files of a part. Links resolve within the part, and so never
+// lead to the host.
+type partFiles struct {
+	erofsFS
+	image io.ReaderAt
+}
+
+type erofsFS interface {
+	fs.ReadLinkFS
+	fs.StatFS
+}
+
 // open returns a part's files, which can be read until the image is closed.
-// Links resolve within the part, and so never lead to the host.
-func (m *Image) open(part Part) (fs.FS, error) {
+func (m *Image) open(part Part) (*partFiles, error) {
 	f, err := os.Open(part.File)
 	if err != nil {
 		return nil, err
@@ -116,5 +128,19 @@ func (m *Image) open(part Part) (fs.FS, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", part.File, err)
 	}
-	return files, nil
+	return &partFiles{files.(erofsFS), f}, nil
+}
+
+// section returns a file's content for random access.
+func (p *partFiles) section(name string) (*io.SectionReader, error) {
+	info, err := p.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if ranger, ok := info.(interface{ DataRange() []erofs.DataRange }); ok {
+		if ranges := ranger.DataRange(); len(ranges) == 1 {
+			return io.NewSectionReader(p.image, ranges[0].Offset, ranges[0].Size), nil
+		}
+	}
+	return nil, fmt.Errorf("%q is not stored in one piece", name)
 }

@@ -1,0 +1,98 @@
+package rootfs
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"proofcell/internal/archive"
+	"proofcell/internal/fault"
+)
+
+// A folder is local code, by its absolute path.
+type folder string
+
+func parseFolder(ref string) (source, error) {
+	info, err := os.Stat(ref)
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, fault.Input("read the target %q: permission denied", ref)
+	}
+	if err != nil || !info.IsDir() {
+		return nil, nil
+	}
+	dir, err := filepath.Abs(ref)
+	if err != nil {
+		return nil, fault.Input("find the folder %q: %w", ref, err)
+	}
+	return folder(dir), nil
+}
+
+func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
+	root, err := os.OpenRoot(string(f))
+	if err != nil {
+		return nil, f.unreadable(err)
+	}
+	defer func() { _ = root.Close() }()
+	home, err := os.Stat(j.Cache.Home())
+	if err != nil {
+		return nil, err
+	}
+
+	c := &code{folder: filepath.Base(string(f))}
+	tree, state := root.FS(), sha256.New()
+	var used archive.Limits
+	var recent []string
+	files, err := readFileSet(tree, func(name string, info fs.FileInfo) (bool, error) {
+		if os.SameFile(info, home) || leaveOut(tree, name, info) {
+			c.leftOut = append(c.leftOut, name)
+			return false, nil
+		}
+		used.Entries++
+		used.Bytes += info.Size()
+		if used.Entries > appLimits.Entries || used.Bytes > appLimits.Bytes {
+			return false, fmt.Errorf("it is over the limit of %d files or %d bytes", appLimits.Entries, appLimits.Bytes)
+		}
+		state.Write([]byte(name + "\x00"))
+		if !info.IsDir() {
+			state.Write([]byte(stampOf(info)))
+			// File times are coarse, so a second change so soon might not show in them.
+			if time.Since(changeTime(info)) < 2*time.Second {
+				recent = append(recent, "/"+name)
+			}
+		}
+		return true, ctx.Err()
+	})
+	if err != nil {
+		return nil, f.unreadable(err)
+	}
+	for _, name := range recent {
+		state.Write([]byte(files[name].link))
+		if files[name].mode.IsRegular() {
+			if err := files[name].copyTo(state); err != nil {
+				return nil, f.unreadable(err)
+			}
+		}
+	}
+
+	c.part, err = j.image.part(ctx, j.Cache, appRole, string(f), []string{"folder", string(f), string(state.Sum(nil))}, func() (fileSet, error) {
+		j.progress("reading %s", f)
+		return files, nil
+	})
+	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) && files.has("/"+denied.Path) {
+		return nil, f.unreadable(denied)
+	}
+	c.digest = c.part.Digest
+	return c, err
+}
+
+func (f folder) unreadable(err error) error {
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return fault.Input("read the folder %q: %w", string(f), inertError{err})
+}

@@ -1,0 +1,70 @@
+package rootfs
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+const nodePrefix = "/opt/node"
+
+var node = &language{
+	program: "node",
+	aliases: []string{"nodejs"},
+	installs: func() []string {
+		return []string{
+			settingDir("NVM_DIR", ".nvm") + "/versions/node/*",
+			settingDir("FNM_DIR", ".local/share/fnm") + "/node-versions/*/installation",
+			settingDir("ASDF_DATA_DIR", ".asdf") + "/installs/nodejs/*",
+		}
+	},
+	// Distributions keep some of Node's built-in modules in files of their own.
+	question: []string{"-p", `
+		const path = require("path"), prefix = path.resolve(process.execPath, "../..");
+		const builtins = JSON.stringify(process.config).match(/NODE_SHARED_BUILTIN_\w+=[^"\\]+/g) || [];
+		JSON.stringify({
+			exe: process.execPath, version: process.versions.node, prefix,
+			data: builtins.map(define => path.dirname(define.split("=")[1])),
+			sites: [prefix + "/lib/node_modules", prefix + "/share/nodejs"],
+		})`},
+	add:    addNode,
+	client: findNPM,
+}
+
+func addNode(a *assembly, i *interpreter) error {
+	const exe = nodePrefix + "/bin/node"
+	if err := a.addFile(i.Exe, exe, relocate(i.Prefix, nodePrefix)); err != nil {
+		return err
+	}
+	a.files.addLink("/usr/bin/node", exe)
+	a.files.addLink("/usr/bin/nodejs", exe)
+	for _, dir := range i.Data {
+		if err := a.addTree(dir, cellPath(dir), relocation{}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// findNPM returns the npm that came with a Node, or else the one on PATH.
+func findNPM(i *interpreter) (host, name string, err error) {
+	var dirs []string
+	for _, site := range i.Sites {
+		dirs = append(dirs, filepath.Join(site, "npm"))
+	}
+	if program, err := exec.LookPath("npm"); err == nil {
+		if program, err = filepath.EvalSymlinks(program); err == nil {
+			dirs = append(dirs, filepath.Join(program, "../.."))
+		}
+	}
+	for _, dir := range dirs {
+		if _, err := os.Stat(filepath.Join(dir, npmScript)); err == nil {
+			return dir, "node_modules/npm", nil
+		}
+	}
+	return "", "", fmt.Errorf("the host has no npm for %s; install it", i.Exe)
+}
+
+// npmScript is npm's program, within its package.
+const npmScript = "bin/npm-cli.js"

@@ -1,0 +1,151 @@
+package rootfs
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"proofcell/internal/fault"
+)
+
+// systemPath is the base's part of a cell's PATH.
+var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
+
+// maxShebang is how much of a script's first line Linux reads.
+const maxShebang = 256
+
+// shebang returns the words after the "#!" that starts a script, less any env.
+func shebang(head []byte) []string {
+	line, ok := bytes.CutPrefix(head, []byte("#!"))
+	if !ok {
+		return nil
+	}
+	line, _, _ = bytes.Cut(line, []byte("\n"))
+	words := strings.Fields(string(line))
+	if len(words) > 1 && path.Base(words[0]) == "env" {
+		words = words[1:]
+		for len(words) > 1 && (words[0][0] == '-' || strings.Contains(words[0], "=")) {
+			words = words[1:]
+		}
+	}
+	return words
+}
+
+// scriptInterpreter returns what runs a script of a target: a program's bare
+// name and its options. It returns nil if the script does not tell.
+func scriptInterpreter(name string, head []byte) []string {
+	if words := shebang(head); len(words) > 0 {
+		words[0] = path.Base(words[0])
+		if l := languageOf(words[0]); l != nil {
+			words[0] = l.program
+		}
+		return words
+	}
+	switch {
+	case isJavaScript(name):
+		return []string{node.program}
+	case isPython(name):
+		return []string{python.program}
+	case path.Ext(name) == ".sh":
+		return []string{"sh"}
+	}
+	return nil
+}
+
+// commandLanguage returns the runtime that a command's program is or runs on, if any.
+func commandLanguage(files fs.FS, program string) *language {
+	name := firstFile(files, program)
+	if name == "" {
+		return languageOf(program)
+	}
+	head, _ := readHead(files, name, maxShebang) // resolve reports a file that cannot be read
+	if words := scriptInterpreter(name, head); words != nil {
+		return languageOf(words[0])
+	}
+	return nil
+}
+
+// resolve turns a command into a launch, and notes what that needs of the base.
+// A script is put behind its interpreter, whose path in the script is seldom the
+// cell's. A program that the app lacks is left for locate.
+func (j *job) resolve(app Part, p *project, argv []string) (Launch, error) {
+	files, err := j.image.open(app)
+	if err != nil {
+		return Launch{}, err
+	}
+	launch := Launch{
+		Argv: slices.Clone(argv), Dir: p.dir,
+		Env: append([]string{"PATH=" + strings.Join(slices.Concat(systemPath, p.bins), ":")}, p.env...),
+	}
+	const maxInterpreters = 4
+	for range maxInterpreters {
+		program := launch.Argv[0]
+		name := findInApp(files, p, program)
+		if name == "" {
+			if l := languageOf(program); l != nil {
+				j.needs.addLanguage(l, "", "")
+			} else if strings.Contains(program, "/") && !path.IsAbs(program) {
+				return Launch{}, fault.Input("the target has no file %q; check --command", program)
+			}
+			return launch, nil
+		}
+		head, err := readHead(files, name, maxShebang)
+		if err != nil {
+			return Launch{}, err
+		}
+		launch.Argv[0] = path.Join(AppDir, name)
+		if bytes.HasPrefix(head, []byte(elfMagic)) {
+			return launch, j.needs.addLibrariesOf(files, name)
+		}
+		words := scriptInterpreter(name, head)
+		if words == nil && p.language != nil {
+			words = []string{p.language.program}
+		}
+		if words == nil {
+			return Launch{}, fault.Input("%q is neither a Linux executable nor a script; name its interpreter in --command", program)
+		}
+		launch.Argv = append(words, launch.Argv...)
+	}
+	return Launch{}, fault.Input("%q has too many levels of interpreters; say how to start it with --command", argv[0])
+}
+
+// findInApp returns the name in the app's files of a command's program, or "".
+func findInApp(files fs.FS, p *project, program string) string {
+	dirs := []string{p.dir}
+	switch {
+	case path.IsAbs(program):
+		dirs = []string{"/"}
+	case strings.Contains(program, "/"):
+	case languageOf(program) != nil || slices.Contains(utilities(), program):
+		return ""
+	default:
+		dirs = append(slices.Clone(p.bins), p.dir)
+	}
+	for _, dir := range dirs {
+		if name, ok := strings.CutPrefix(path.Join(dir, program), AppDir+"/"); ok && isFile(files, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// locate returns the absolute path of a launch's program, which is either in the
+// app already or has to be in the base.
+func (j *job) locate(base Part, program string) (string, error) {
+	if strings.HasPrefix(program, AppDir+"/") {
+		return program, nil
+	}
+	files, err := j.image.open(base)
+	if err != nil {
+		return "", err
+	}
+	// A user's command may give the host's path of a program that the base has elsewhere.
+	for _, name := range []string{program, "/usr/bin/" + path.Base(program)} {
+		if path.IsAbs(name) && isFile(files, path.Clean(name)[1:]) {
+			return name, nil
+		}
+	}
+	return "", fault.Input("the cell has no program %q; add it with --with, or give another --command", program)
+}

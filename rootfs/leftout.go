@@ -1,0 +1,42 @@
+package rootfs
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+	"strings"
+)
+
+// privateNames match, in lower case and at any depth, what holds a user's
+// secrets or history.
+var privateNames = []string{
+	".git", ".hg", ".svn", ".git-credentials",
+	".env*", "*.env", ".dev.vars", ".mcp.json", ".claude", ".cursor", ".vscode", ".idea",
+	".npmrc", ".yarnrc", ".yarnrc.yml", ".pypirc", "pip.conf", ".netrc", "_netrc", ".pgpass",
+	".ssh", ".gnupg", ".aws", ".azure", ".gcloud", ".kube", ".docker", ".terraform", "*.tfstate", "*.tfvars",
+	"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore",
+	"credentials.json", "client_secret*.json", "service-account*.json", "service_account*.json",
+}
+
+// leaveOut reports whether an entry of a folder stays out of its image: because
+// it is private, or because it was made for the host and is made anew in a cell.
+func leaveOut(tree fs.FS, name string, info fs.FileInfo) bool {
+	base := strings.ToLower(path.Base(name))
+	if matchesAny(privateNames, base) {
+		return true
+	}
+	switch {
+	case name == "node_modules":
+		m, err := readManifest(tree)
+		return err == nil && m.hasDependencies()
+	case info.IsDir():
+		return base == "__pycache__" || isFile(tree, name+"/pyvenv.cfg")
+	case info.Mode().IsRegular():
+		if path.Ext(base) != ".pem" {
+			return false
+		}
+		content, err := readText(tree, name)
+		return err != nil || bytes.Contains(content, []byte("PRIVATE KEY-----"))
+	}
+	return info.Mode().Type() != fs.ModeSymlink
+}

@@ -1,0 +1,78 @@
+package rootfs
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"proofcell/internal/fault"
+)
+
+// pipSettings are the user's package indexes, and how to reach them.
+type pipSettings struct {
+	access
+	indexes []*url.URL
+}
+
+// pipQuestion prints the options that `pip install` would run with. `pip config`
+// does not give the defaults, or say which of several settings wins.
+const pipQuestion = `
+import json, sys
+sys.path.insert(0, sys.argv[1])
+from pip._internal.commands import create_command
+from pip._vendor.requests.utils import get_netrc_auth
+o, _ = create_command("install").parse_args([])
+urls = [] if o.no_index else [o.index_url] + o.extra_index_urls
+print(json.dumps({
+    "indexes": [{"url": url, "login": get_netrc_auth(url)} for url in urls],
+    "cert": o.cert, "proxy": o.proxy,
+}))`
+
+func readPipSettings(ctx context.Context, i *interpreter) (*pipSettings, error) {
+	pip, name, err := findPip(i)
+	if err != nil {
+		return nil, err
+	}
+	if name != pipWheel {
+		pip = filepath.Dir(pip)
+	}
+	var answer struct {
+		Indexes []struct {
+			URL   string
+			Login []string
+		}
+		Cert, Proxy string
+	}
+	if err := askHost(ctx, &answer, os.Environ(), i.Exe, "-I", "-c", pipQuestion, pip); err != nil {
+		return nil, fmt.Errorf("read pip's settings: %w", err)
+	}
+	if len(answer.Indexes) == 0 {
+		return nil, fault.Input("pip's setting no-index leaves no registry to install from")
+	}
+
+	s := &pipSettings{access: access{
+		caFiles: []string{answer.Cert, os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")},
+		proxies: *httpproxy.FromEnvironment(),
+	}}
+	if answer.Proxy != "" {
+		s.proxies.HTTPProxy, s.proxies.HTTPSProxy = answer.Proxy, answer.Proxy
+	}
+	for _, index := range answer.Indexes {
+		u, err := s.addRegistry(index.URL)
+		if err != nil {
+			return nil, fault.Input("read an index URL in pip's settings: %w", err)
+		}
+		// An index keeps its files elsewhere on its host, behind the same login.
+		if header, ok := s.credentials[scopeOf(u)]; ok {
+			s.authorise("//"+u.Host, header)
+		} else if len(index.Login) == 2 {
+			s.authorise("//"+u.Host, basicAuth(index.Login[0], index.Login[1]))
+		}
+		s.indexes = append(s.indexes, u)
+	}
+	return s, nil
+}

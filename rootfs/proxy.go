@@ -1,0 +1,128 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+)
+
+const (
+	proxyURL = "http://" + ProxyAddr
+	// maxProxied is how many requests a proxy serves at once.
+	maxProxied = 16
+	// maxLinks is how many of the registry's file addresses a proxy remembers.
+	maxLinks = 1 << 19
+)
+
+// errNoRoute is a request that is for no package or file.
+var errNoRoute = refusal{http.StatusNotFound, "the proxy"}
+
+// A proxy is the one exit of a build's cell. Of a request it takes only the path,
+// from which route derives an address that the user or the registry has given.
+// No header passes in either direction, so the cell never meets a credential.
+type proxy struct {
+	client *registryClient
+	route  func(p *proxy, w http.ResponseWriter, r *http.Request) error
+	slots  chan struct{}
+
+	mu     sync.Mutex
+	links  map[string]string // by path at the proxy
+	outage error
+}
+
+func newProxy(client *registryClient, route func(*proxy, http.ResponseWriter, *http.Request) error) *proxy {
+	return &proxy{client: client, route: route, slots: make(chan struct{}, maxProxied), links: map[string]string{}}
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		http.Error(w, "the proxy only reads", http.StatusMethodNotAllowed)
+		return
+	}
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-r.Context().Done():
+		return
+	}
+	err := p.route(p, w, r)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		http.Error(w, http.StatusText(refused.status), refused.status)
+	} else if err != nil {
+		p.fail(r, err)
+		http.Error(w, "the registry is not reachable", http.StatusBadGateway)
+	}
+}
+
+func (p *proxy) fail(r *http.Request, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.outage == nil && r.Context().Err() == nil {
+		p.outage = err
+	}
+}
+
+// close returns the first failure to read from a registry, refusals aside.
+func (p *proxy) close() error {
+	p.client.close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.outage
+}
+
+// link notes that a path at the proxy stands for a file that a registry has listed.
+func (p *proxy) link(path string, to *url.URL) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.links) < maxLinks {
+		p.links[path] = to.String()
+	}
+}
+
+func (p *proxy) linked(path string) (*url.URL, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	address, ok := p.links[path]
+	u, err := url.Parse(address)
+	return u, ok && err == nil
+}
+
+// relay answers with the file at u.
+func (p *proxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL) error {
+	response, err := p.client.get(r.Context(), u, acceptFile)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if response.ContentLength >= 0 {
+		w.Header().Set("Content-Length", strconv.FormatInt(response.ContentLength, 10))
+	}
+	if r.Method == http.MethodHead {
+		return nil
+	}
+	body := &watchedReader{r: io.LimitReader(response.Body, appLimits.Bytes)}
+	_, _ = io.Copy(w, body) // a failure to write is the cell hanging up
+	if body.err != nil {
+		p.fail(r, fmt.Errorf("download from %s: %w", u.Host, body.err))
+	}
+	return nil
+}
+
+// A watchedReader keeps the error that ended it, unless that is io.EOF.
+type watchedReader struct {
+	r   io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.r.Read(p)
+	if err != io.EOF {
+		w.err = err
+	}
+	return n, err
+}

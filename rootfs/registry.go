@@ -1,0 +1,179 @@
+package rootfs
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// maxListing bounds a registry's description of one package.
+const maxListing = 64 << 20
+
+// access is how the user's package client reaches its registries.
+type access struct {
+	// credentials are Authorization headers, by the host and path that they are
+	// for, as in "//host:port/path/".
+	credentials map[string]string
+	caFiles     []string
+	caText      string
+	insecure    bool // whether the user has turned off the checking of certificates
+	proxies     httpproxy.Config
+}
+
+// addRegistry parses a registry's URL. It returns it ending in a slash, and moves
+// any password in it to the credentials, so that no message can show that.
+func (a *access) addRegistry(address string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimRight(address, "/") + "/")
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("it is not an http or https URL")
+	}
+	if u.User != nil {
+		password, _ := u.User.Password()
+		a.authorise(scopeOf(u), basicAuth(u.User.Username(), password))
+		u.User = nil
+	}
+	return u, nil
+}
+
+func (a *access) authorise(scope, header string) {
+	if a.credentials == nil {
+		a.credentials = map[string]string{}
+	}
+	a.credentials[strings.TrimSuffix(scope, "/")+"/"] = header
+}
+
+func scopeOf(u *url.URL) string { return "//" + u.Host + u.Path }
+
+func basicAuth(user, password string) string {
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+// A registryClient reads from registries on the host.
+type registryClient struct {
+	credentials map[string]string
+	transport   *http.Transport
+}
+
+func (a *access) client() (*registryClient, error) {
+	roots, err := x509.SystemCertPool()
+	if err != nil {
+		roots = x509.NewCertPool()
+	}
+	roots.AppendCertsFromPEM([]byte(a.caText))
+	for _, name := range a.caFiles {
+		// Package clients pass over a missing file too.
+		if content, err := os.ReadFile(name); err == nil {
+			roots.AppendCertsFromPEM(content)
+		} else if errors.Is(err, os.ErrPermission) {
+			return nil, fmt.Errorf("read the registry's certificate authorities: %w", err)
+		}
+	}
+	proxyFor := a.proxies.ProxyFunc()
+	return &registryClient{a.credentials, &http.Transport{
+		Proxy:                 func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		TLSClientConfig:       &tls.Config{RootCAs: roots, InsecureSkipVerify: a.insecure},
+		TLSHandshakeTimeout:   30 * time.Second,
+		ResponseHeaderTimeout: 2 * time.Minute,
+		MaxIdleConnsPerHost:   maxProxied,
+		ForceAttemptHTTP2:     true,
+	}}, nil
+}
+
+func (c *registryClient) close() { c.transport.CloseIdleConnections() }
+
+// RoundTrip adds the credentials that are for this very URL, so that a redirect
+// carries none of the registry's.
+func (c *registryClient) RoundTrip(r *http.Request) (*http.Response, error) {
+	if from := r.Response; from != nil && from.Request.URL.Scheme == "https" && r.URL.Scheme != "https" {
+		return nil, errors.New("the registry redirects from https to http")
+	}
+	best := ""
+	for scope := range c.credentials {
+		if strings.HasPrefix(scopeOf(r.URL), scope) && len(scope) > len(best) {
+			best = scope
+		}
+	}
+	if best != "" {
+		r = r.Clone(r.Context())
+		r.Header.Set("Authorization", c.credentials[best])
+	}
+	return c.transport.RoundTrip(r)
+}
+
+// A refusal is a registry's answer that it has no such thing, or will not give it.
+type refusal struct {
+	status int
+	host   string
+}
+
+func (r refusal) Error() string {
+	return fmt.Sprintf("%s answers %d %s", r.host, r.status, http.StatusText(r.status))
+}
+
+// get returns a response with status 200, trying again after a passing failure.
+func (c *registryClient) get(ctx context.Context, u *url.URL, accept string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "proofcell")
+	request.Header.Set("Accept", accept)
+	if accept == acceptFile {
+		request.Header.Set("Accept-Encoding", "identity") // some servers label a .tgz as encoded
+	}
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		response, err := (&http.Client{Transport: c}).Do(request)
+		if err == nil {
+			status := response.StatusCode
+			if status == http.StatusOK {
+				return response, nil
+			}
+			_ = response.Body.Close()
+			if status < 500 && status != http.StatusTooManyRequests {
+				return nil, refusal{status, u.Host}
+			}
+			err = fmt.Errorf("it answers %d %s", status, http.StatusText(status))
+		} else if failed, ok := errors.AsType[*url.Error](err); ok {
+			err = failed.Err // a redirect's URL may hold a signature
+		}
+		if attempt == attempts {
+			return nil, fmt.Errorf("reach the registry at %s: %w", u.Host, inertError{err})
+		}
+		select {
+		case <-time.After(time.Duration(attempt) * 200 * time.Millisecond):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+const acceptFile = "*/*"
+
+// listing returns a registry's description of a package, and the URL that it came from.
+func (c *registryClient) listing(ctx context.Context, u *url.URL, accept string) ([]byte, *url.URL, error) {
+	response, err := c.get(ctx, u, accept)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxListing+1))
+	if len(body) > maxListing {
+		err = fmt.Errorf("it is over the limit of %d bytes", maxListing)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("read %s: %w", u, err)
+	}
+	return body, response.Request.URL, nil
+}

@@ -1,0 +1,65 @@
+package rootfs
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+// A relocation moves an installation from its prefix on the host to a neutral
+// one in the cell. The zero value moves nothing.
+type relocation struct{ from, to string }
+
+func relocate(from, to string) relocation {
+	if from == "/usr/local" || strings.Count(from, "/") < 2 {
+		return relocation{} // it says nothing of the host, and is too common a text to replace
+	}
+	return relocation{from, to}
+}
+
+// rewrites reports whether the new prefix fits in the place of the old.
+func (r relocation) rewrites() bool { return r.from != "" && len(r.to) <= len(r.from) }
+
+// rewrite returns f with the old prefix, which often holds the user's name,
+// replaced by the new one. Slashes pad it, so that binaries keep their offsets.
+func (r relocation) rewrite(f file) file {
+	if !r.rewrites() {
+		return f
+	}
+	from, to := []byte(r.from), r.to+strings.Repeat("/", len(r.from)-len(r.to))
+	return f.edited(func(content []byte) []byte {
+		for rest := content; ; {
+			i := bytes.Index(rest, from)
+			if i < 0 {
+				return content
+			}
+			rest = rest[i+copy(rest[i:], to):]
+		}
+	})
+}
+
+// sees returns where a moved program looks for a host path that is compiled into
+// it. It returns false if the base cannot or should not have that path.
+func (r relocation) sees(host string) (string, bool) {
+	if rest, ok := strings.CutPrefix(host+"/", r.from+"/"); ok && r.rewrites() {
+		return strings.TrimSuffix(r.to+"/"+rest, "/"), true
+	}
+	top, _, _ := strings.Cut(strings.TrimPrefix(host, "/"), "/")
+	return cellPath(host), slices.Contains([]string{"usr", "bin", "sbin", "lib", "lib64", "opt", "nix", "gnu"}, top)
+}
+
+// mergedFolders are the base's links to /usr/bin and /usr/lib.
+var mergedFolders = map[string]string{
+	"/bin": "/usr/bin", "/sbin": "/usr/bin", "/usr/sbin": "/usr/bin",
+	"/lib": "/usr/lib", "/lib64": "/usr/lib", "/usr/lib64": "/usr/lib",
+}
+
+// cellPath returns name as it is past the links of mergedFolders.
+func cellPath(name string) string {
+	for link, dir := range mergedFolders {
+		if name == link || strings.HasPrefix(name, link+"/") {
+			return dir + name[len(link):]
+		}
+	}
+	return name
+}

@@ -1,0 +1,51 @@
+package rootfs
+
+import (
+	"encoding/pem"
+	"fmt"
+	"path"
+	"strings"
+
+	"golang.org/x/crypto/x509roots/fallback/bundle"
+)
+
+const caBundle = "/etc/ssl/certs/ca-certificates.crt"
+
+// skeleton returns what every base has and takes nothing from the host: its
+// mount points, its links and its /etc. The agent writes the network's files.
+func skeleton() fileSet {
+	s := newFileSet(AppDir, toolchainDir, "/proc", "/dev", "/sys", "/tmp", "/home/user", "/root", "/workspace",
+		"/usr/bin", "/usr/lib", "/usr/local/bin", "/etc", "/var", "/run")
+	for link, dir := range mergedFolders {
+		s.addLink(link, strings.TrimPrefix(strings.TrimPrefix(dir, path.Dir(link)), "/"))
+	}
+	s.addLink("/var/run", "../run")
+	s.addLink("/var/tmp", "../tmp")
+	s.addLink("/etc/mtab", "../proc/self/mounts")
+
+	for name, content := range map[string]string{
+		"passwd":        fmt.Sprintf("root:x:0:0:root:/root:/bin/sh\nuser:x:%d:%[1]d:user:/home/user:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n", ServerID),
+		"group":         fmt.Sprintf("root:x:0:\nuser:x:%d:\nnogroup:x:65534:\n", ServerID),
+		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
+		"os-release":    "NAME=Linux\nID=linux\nPRETTY_NAME=Linux\n",
+		"protocols":     "ip 0 IP\nicmp 1 ICMP\ntcp 6 TCP\nudp 17 UDP\nipv6 41 IPv6\nipv6-icmp 58 IPv6-ICMP\n",
+		"services": "ftp 21/tcp\nssh 22/tcp\ntelnet 23/tcp\nsmtp 25/tcp\ndomain 53/tcp\ndomain 53/udp\nhttp 80/tcp www\n" +
+			"pop3 110/tcp\nntp 123/udp\nimap 143/tcp\nldap 389/tcp\nhttps 443/tcp\nsubmission 587/tcp\nimaps 993/tcp\n" +
+			"mysql 3306/tcp\npostgresql 5432/tcp postgres\nredis 6379/tcp\ngit 9418/tcp\n",
+	} {
+		s.addData("/etc/"+name, []byte(content))
+	}
+
+	// Mozilla's authorities, since the host's bundle may name its owner's own.
+	var authorities []byte
+	for root := range bundle.Roots() {
+		if root.Constraint == nil {
+			authorities = append(authorities, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
+		}
+	}
+	s.addData(caBundle, authorities)
+	for _, link := range []string{"/etc/ssl/cert.pem", "/usr/lib/ssl/cert.pem", "/etc/pki/tls/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt"} {
+		s.addLink(link, caBundle)
+	}
+	return s
+}
