@@ -73,7 +73,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 	}
 	vm.onClose(group.Close)
 	vm.limits = group.Enforced()
-	firecracker, err := spawn(place.command("--no-api", "--config-file", machineFile, "--level", "warn"), group, vm.console)
+	firecracker, err := spawn(place.command("--no-api", "--config-file", machineFile, "--level", "error"), group, &paced{to: vm.console})
 	if err != nil {
 		return err
 	}

@@ -32,8 +32,8 @@ func main() {
 	}
 	host := dial()
 	check(json.NewEncoder(host).Encode(facts()))
-	must(io.Copy(struct{ io.Writer }{host}, struct{ io.Reader }{host}))
-	check(unix.Reboot(unix.LINUX_REBOOT_CMD_RESTART))
+	_, _ = io.Copy(struct{ io.Writer }{host}, struct{ io.Reader }{host})
+	time.Sleep(time.Hour) // a hostile guest does not stop when the host hangs up
 }
 
 func dial() *os.File {
