@@ -2,6 +2,7 @@ package rootfs
 
 import (
 	"bytes"
+	"path"
 	"slices"
 	"strings"
 )
@@ -27,13 +28,21 @@ func (r relocation) rewrite(f file) file {
 		return f
 	}
 	from, to := []byte(r.from), r.to+strings.Repeat("/", len(r.from)-len(r.to))
+	// A linker may store another string, such as a version, as the end of this one.
+	last := path.Base(r.from)
+	blanked := strings.Repeat("/", len(r.from)-len(last)) + last
 	return f.edited(func(content []byte) []byte {
 		for rest := content; ; {
 			i := bytes.Index(rest, from)
 			if i < 0 {
 				return content
 			}
-			rest = rest[i+copy(rest[i:], to):]
+			if bytes.HasPrefix(rest[i+len(from):], []byte{0}) {
+				copy(rest[i:], blanked)
+			} else {
+				copy(rest[i:], to)
+			}
+			rest = rest[i+len(from):]
 		}
 	})
 }

@@ -1,0 +1,130 @@
+//go:build linux
+
+package rootfs
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func ask(p *proxy, method, target string) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	p.ServeHTTP(w, httptest.NewRequest(method, target, nil))
+	return w
+}
+
+func npmProxy(t *testing.T) *proxy {
+	t.Helper()
+	values, err := npmConfig(npmDefaults{Prefix: t.TempDir()})
+	Must(t, err)
+	settings, err := newNPMSettings(values)
+	Must(t, err)
+	client, err := settings.client()
+	Must(t, err)
+	return newProxy(client, settings.route)
+}
+
+func TestNPMProxy(t *testing.T) {
+	var strays atomic.Int32
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strays.Add(1) }))
+	defer other.Close()
+	registry := NewRegistry(t)
+	tarball := registry.Publish(t, Files{"package.json": `{"name":"@s/x","version":"1.0.0"}`})
+	registry.Publish(t, Files{"package.json": `{"name":"away","version":"1.0.0"}`})
+	registry.listings["away"].Versions["1.0.0"]["dist"] = map[string]string{"tarball": other.URL + "/away/-/away-1.0.0.tgz"}
+	p := npmProxy(t)
+
+	const local = proxyURL + "/@s/x/-/x-1.0.0.tgz"
+	if listing := ask(p, "GET", "/@s%2fx").Body.String(); !strings.Contains(listing, local) || strings.Contains(listing, registry.URL) {
+		t.Errorf("the listing does not point at the proxy: %s", listing)
+	}
+	if got := ask(p, "GET", local); !bytes.Equal(got.Body.Bytes(), tarball) {
+		t.Errorf("the tarball came as %d, %q", got.Code, got.Body)
+	}
+	for request, want := range map[string]int{
+		"GET /away": 200, "HEAD /away": 200, "PUT /away": 405, "POST /-/npm/v1/tokens": 405, "DELETE /away": 405,
+		"GET /-/whoami": 404, "GET /../x": 404, "GET /away/-/..%2f..%2fx.tgz": 404, "GET /absent": 404,
+		"GET " + other.URL + "/absent": 404, "GET /" + strings.TrimPrefix(other.URL, "http:"): 404,
+	} {
+		method, target, _ := strings.Cut(request, " ")
+		if got := ask(p, method, target).Code; got != want {
+			t.Errorf("%s: got %d, want %d", request, got, want)
+		}
+	}
+	if got := ask(p, "GET", "/away/-/away-1.0.0.tgz").Code; got != 404 || strays.Load() > 0 {
+		t.Errorf("got %d, and another host had %d requests", got, strays.Load())
+	}
+	Must(t, p.close())
+}
+
+func TestARedirectCarriesNoCredentials(t *testing.T) {
+	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = fmt.Fprintf(w, "[%s]", r.Header.Get("Authorization"))
+	}))
+	defer storage.Close()
+	registry := httptest.NewServer(http.RedirectHandler(storage.URL, http.StatusFound))
+	defer registry.Close()
+	settings, err := newNPMSettings(map[string]string{"registry": strings.Replace(registry.URL, "//", "//me:secret@", 1)})
+	Must(t, err)
+	client, err := settings.client()
+	Must(t, err)
+	if got := ask(newProxy(client, settings.route), "GET", "/x/-/x-1.0.0.tgz").Body.String(); got != "[]" {
+		t.Errorf("the storage host answered %q, want it to have seen no credentials", got)
+	}
+}
+
+func TestNPMSettings(t *testing.T) {
+	t.Setenv("TEST_TOKEN", "t")
+	values, err := readNPMRC(Files{"npmrc": "\ufeff; note\r\nregistry = \"https://a.test/npm\"\r\n@s:registry=https://u:p@b.test # note\r\n" +
+		"//a.test/npm/:_authToken=${TEST_TOKEN}\r\n//c.test/:username=u\r\n//c.test/:_password='cA=='\r\n#//d.test/:_auth=x\r\n",
+	}.Folder(t) + "/npmrc")
+	Must(t, err)
+	s, err := newNPMSettings(values)
+	Must(t, err)
+	if diff := cmp.Diff(map[string]string{"//a.test/npm/": "Bearer t", "//b.test/": "Basic dTpw", "//c.test/": "Basic dTpw"}, s.credentials); diff != "" {
+		t.Error(diff)
+	}
+	for name, want := range map[string]string{"x": "https://a.test/npm/x", "@s/x": "https://b.test/@s%2fx", "@t/x": "https://a.test/npm/@t%2fx"} {
+		if got := s.listingURL(name).String(); got != want {
+			t.Errorf("%s is at %s, want %s", name, got, want)
+		}
+	}
+}
+
+func TestPipProxyServesOnlyListedWheels(t *testing.T) {
+	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/simple/a/" {
+			_, _ = fmt.Fprint(w, `<a href="../../f/a-1-py3-none-any.whl#sha256=00" data-requires-python="&gt;=3">a</a><a href="/f/a-1.tar.gz">a</a>`)
+		} else {
+			_, _ = fmt.Fprint(w, r.URL.Path)
+		}
+	}))
+	defer index.Close()
+	u, err := url.Parse(index.URL + "/simple/")
+	Must(t, err)
+	settings := &pipSettings{indexes: []*url.URL{u}}
+	client, err := settings.client()
+	Must(t, err)
+	p := newProxy(client, settings.route)
+
+	const wheel = "/files/0/a/a-1-py3-none-any.whl"
+	if page := ask(p, "GET", "/simple/a/").Body.String(); !strings.Contains(page, wheel+`#sha256=00" data-requires-python="&gt;=3"`) || strings.Contains(page, "tar.gz") {
+		t.Errorf("the page is %s", page)
+	}
+	if got := ask(p, "GET", wheel).Body.String(); got != "/f/a-1-py3-none-any.whl" {
+		t.Errorf("the wheel came from %q", got)
+	}
+	for _, target := range []string{"/files/0/a/a-1.tar.gz", "/f/a-1.tar.gz", "/simple/../"} {
+		if got := ask(p, "GET", target).Code; got != http.StatusNotFound {
+			t.Errorf("%s: got %d, want 404", target, got)
+		}
+	}
+}
