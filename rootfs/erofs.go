@@ -89,7 +89,7 @@ func writeEROFS(ctx context.Context, out *os.File, files fileSet, owner uint16) 
 	}
 
 	digest := sha256.New()
-	inodes := make([]inode, 1, len(names)+1) // programs take inode 0 for no file
+	inodes := make([]inode, 1, len(names)+2) // programs take inode 0 for no file
 	for _, name := range names {
 		if err := ctx.Err(); err != nil {
 			return "", err
@@ -122,6 +122,7 @@ func writeEROFS(ctx context.Context, out *os.File, files fileSet, owner uint16) 
 		digest.Write(fmt.Appendf(nil, "%s\x00%o %x\n", name, node.Mode, content.Sum(nil)))
 	}
 
+	inodes = append(inodes, inode{}) // go-erofs reads past the last one
 	super := superblock{Magic: erofsMagic, BlockBits: blockBits, Root: 1, Inodes: uint64(len(names)), Time: fileTime, InodesBlock: w.block()}
 	if err := errors.Join(binary.Write(w, binary.LittleEndian, inodes), w.pad(), w.w.Flush()); err != nil {
 		return "", err

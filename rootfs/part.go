@@ -17,7 +17,7 @@ import (
 
 // recipe is in the key of all that this package caches. Change it with any
 // change to what an entry holds.
-const recipe = "1"
+const recipe = "2"
 
 const toolchainDir = "/opt/toolchain"
 

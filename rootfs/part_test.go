@@ -77,6 +77,20 @@ func TestPartIsReproducible(t *testing.T) {
 	}
 }
 
+func TestPartWhoseInodesFillABlock(t *testing.T) {
+	files := newFileSet()
+	for i := range 130 {
+		files.addData(fmt.Sprint(i), nil)
+		var image Image
+		tree, err := image.open(stored(t, files))
+		Must(t, err)
+		if read, err := readFileSet(tree, nil); err != nil || len(read) != len(files) {
+			t.Errorf("read %d of %d files: %v", len(read), len(files), err)
+		}
+		Must(t, image.Close())
+	}
+}
+
 func TestPartPassesFsck(t *testing.T) {
 	NeedProgram(t, "fsck.erofs")
 	dir := filepath.Join(t.TempDir(), "out")
