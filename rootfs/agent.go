@@ -34,6 +34,8 @@ func Agent(ctx context.Context, store *cache.Store, exe string) (*Image, error) 
 			files.add(fmt.Sprint("/parts/", i), file{mode: modeFolder})
 		}
 		files.add("/init", program)
+		// gVisor's packages read this as they start, which in a microVM is before /proc is mounted.
+		files.addData("/proc/sys/vm/mmap_min_addr", []byte("65536\n"))
 		return files, nil
 	})
 	if err != nil {
