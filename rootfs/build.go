@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
+	"time"
 
 	"proofcell/internal/cache"
 	"proofcell/internal/inert"
@@ -16,6 +18,8 @@ type Builder struct {
 	Cache *cache.Store
 	// Runner is used only when dependencies have to be installed.
 	Runner Runner
+	// Watcher is used only when code of the target or its dependencies has to run.
+	Watcher Watcher
 	// Progress, if not nil, is told of each slow step, in one inert line.
 	Progress func(string)
 }
@@ -26,6 +30,21 @@ type Options struct {
 	With []string
 	// Command, if not empty, starts the server from its own folder.
 	Command []string
+	// Base, if not empty, is an OCI reference, layout or saved archive to use in
+	// place of the base that is assembled from the host.
+	Base string
+	// AllowHosts lists, as NAME[:PORT], the hosts beyond the user's registries
+	// that dependencies may come from.
+	AllowHosts []string
+	// Bin, if not empty, names the one of the package's programs to start.
+	Bin string
+	// Requires lists more PyPI requirements to install.
+	Requires []string
+	// Runtime, if not empty, is a range such as ">=22" that the version of Node or
+	// Python must be in. It takes the place of the range that the target declares.
+	Runtime string
+	// Before, if set, leaves out the dependencies that were published later.
+	Before time.Time
 }
 
 // A job is one call of Build.
@@ -100,6 +119,12 @@ func (j *job) build(ctx context.Context, target Target, options Options) error {
 	m.Parts, m.Launch, m.Digest, m.LeftOut = []Part{base, app}, launch, code.digest, code.leftOut
 	m.Name = inert.Clip(cmp.Or(code.name, project.name, code.folder), maxName)
 	m.Version = inert.Clip(cmp.Or(code.version, project.version), maxName)
+	m.files, m.Own = app, cmp.Or(strings.TrimPrefix(strings.TrimPrefix(project.dir, AppDir), "/"), ".")
+	files, err := m.open(app)
+	if err != nil {
+		return err
+	}
+	m.readme = findReadme(files, m.Own)
 	return nil
 }
 

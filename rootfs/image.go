@@ -1,11 +1,13 @@
 package rootfs
 
 import (
-	"context"
+	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
+	"io/fs"
 	"slices"
+	"sync"
+	"time"
 )
 
 // The owners of files in a part. The server runs as ServerID, and owns the app.
@@ -32,11 +34,52 @@ type Image struct {
 	// LeftOut names what a folder holds and the image does not.
 	LeftOut []string
 
+	// Alternatives start the target's other programs, the likeliest first.
+	Alternatives []Launch
+	// Records are what the [Watcher] returned for each step that ran code of the
+	// target or its dependencies, in this build or in the one that was cached.
+	Records []json.RawMessage
+	// Notes say, each in one inert line, where the image is not what the target asked for.
+	Notes []string
+
+	Ecosystem      string    // "npm", "PyPI", "Go" or ""
+	Own            string    // the folder of Files that holds the target's own files; "." for all
+	Published      time.Time // of this version, if the registry says
+	RuntimeVersion string    // such as "node 20.20.2", if the runtime is the host's
+	// Integrity is "verified" if the hash that a registry lists was checked, or else "".
+	Integrity string
+	// Attestation is "unverified" if a registry lists provenance for the package,
+	// "absent" if it lists none, and "" for a target that is no registry's package.
+	Attestation string
+
+	files  Part   // what Files returns
+	readme string // its name there
+
+	mu   sync.Mutex
 	held []io.Closer
+}
+
+// Files returns the app, or the whole of an OCI target, until the image is closed.
+// The result implements [fs.ReadLinkFS] and is safe for concurrent use. Its links
+// never lead to the host.
+func (m *Image) Files() (fs.FS, error) {
+	files, err := m.open(m.files)
+	if err != nil {
+		return nil, err
+	}
+	return files, nil
+}
+
+func (m *Image) hold(c io.Closer) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.held = append(m.held, c)
 }
 
 // Close releases the image's files. It may be called more than once.
 func (m *Image) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	var errs []error
 	for _, c := range slices.Backward(m.held) {
 		errs = append(errs, c.Close())
@@ -59,36 +102,3 @@ type Launch struct {
 	Dir  string   `json:"dir"`
 	Env  []string `json:"env,omitempty"` // K=V, PATH among them
 }
-
-// A Step is one program that a build runs in a cell of its own. The cell has
-// an empty, writable [AppDir] unless Parts holds an app.
-type Step struct {
-	Parts  []Part
-	Launch Launch
-
-	// Input, if not nil, is a tar stream that is unpacked into AppDir first.
-	Input io.Reader
-	// Proxy, if not nil, answers the HTTP requests sent to [ProxyAddr].
-	Proxy http.Handler
-	// Output, if not nil, is handed AppDir as a tar stream once the program has
-	// succeeded. The stream comes from the cell, and so is hostile.
-	Output func(tar io.Reader) error
-}
-
-// ProxyAddr is the loopback address, inside a build's cell, of [Step.Proxy].
-const ProxyAddr = "127.0.0.1:4873"
-
-// A Runner runs build steps in cells.
-type Runner interface {
-	// Run returns a [*StepError] if the program ran and failed. Any other error
-	// is from Step.Output, the cell or the host.
-	Run(ctx context.Context, step Step) error
-}
-
-// A StepError reports a build program that failed.
-type StepError struct {
-	Status string // how it ended, such as "exit status 1"
-	Log    string // the end of what it printed: text from a cell
-}
-
-func (e *StepError) Error() string { return "the build step ended with " + e.Status }

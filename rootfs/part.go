@@ -86,7 +86,7 @@ func (m *Image) entry(ctx context.Context, store *cache.Store, kind, label strin
 	if err != nil {
 		return "", err
 	}
-	m.held = append(m.held, entry)
+	m.hold(entry)
 	return entry.Dir, nil
 }
 
@@ -123,7 +123,7 @@ func (m *Image) open(part Part) (*partFiles, error) {
 	if err != nil {
 		return nil, err
 	}
-	m.held = append(m.held, f)
+	m.hold(f)
 	files, err := erofs.Open(f)
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", part.File, err)

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"proofcell/internal/fault"
-	"proofcell/internal/inert"
 )
 
 // projectKinds each return nil, nil for code that is not of their kind. Where
@@ -83,12 +82,6 @@ func recognise(c *code, command []string) (*project, []string, error) {
 	}
 	return nil, nil, fault.Input("%w; say how to start it with --command", inertError{reason})
 }
-
-// An inertError makes safe to show an error that may quote a target.
-type inertError struct{ error }
-
-func (e inertError) Error() string { return inert.Line(inert.Clip(e.error.Error(), 500)) }
-func (e inertError) Unwrap() error { return e.error }
 
 // maxText bounds a manifest or lock file.
 const maxText = 32 << 20
