@@ -1,0 +1,153 @@
+// Package clientconfig turns the config file of an MCP client, or a registry's
+// server.json, into targets to audit.
+//
+// Each server takes the same steps. Its file's format gives a declaration.
+// Wrappers such as "cmd /c" are taken off its command, and the launcher that
+// remains (npx, uvx, docker, node, python) gives the target. Last, its arguments
+// and variables are cleaned: secrets and host paths become the placeholders
+// {secret}, {dir}, {repo} and {db}.
+//
+// A config is not trusted. Nothing in it is run, its references never read the
+// host's environment, and the only files that it names and that are looked at
+// are those which decide whether a target is local.
+package clientconfig
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/textfile"
+)
+
+const (
+	maxFileSize  = 64 << 20 // Claude Code keeps its history beside its servers
+	maxServers   = 1000
+	maxEntrySize = 256 << 10
+	maxNameSize  = 200
+)
+
+// ErrNoServers is wrapped by Read's error for a sound file that declares no
+// server, as an editor's settings often do.
+var ErrNoServers = errors.New("no MCP server is declared")
+
+// An Entry is one server of a file. It has either a Target or an Unauditable.
+type Entry struct {
+	Name string // inert, and distinct within File
+	File string
+	// Target is npm:NAME[@V], pypi:NAME[[EXTRAS]][@V], git+URL[#REF[:SUBDIR]],
+	// oci:REF or an absolute folder.
+	Target string
+	Local  bool   // Target is a host folder
+	Bin    string // the package's program, when the entry names one
+	// Command starts a local folder's server from that folder, or a Python
+	// package by its module. If it is empty, the target says how it starts.
+	Command  []string
+	Requires []string // further Python requirements
+	Args     []string
+	Env      []string // K=V
+	Unpinned bool     // the entry may run other code tomorrow
+	Disabled bool
+	// Unauditable says why there is no target.
+	Unauditable string
+	// Changes has a sentence for each thing replaced or dropped, and no old value.
+	Changes []string
+}
+
+// Is reports whether path is to be read as a config: whether it is a regular
+// file and no package archive.
+func Is(path string) bool {
+	return isFile(path) && !isArchive(path)
+}
+
+// Read returns the servers that a file declares, in its order. A bad entry is
+// returned as unauditable. Errors are input faults.
+func Read(path string) ([]Entry, error) {
+	text, err := textfile.Read(path, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return nil, fault.Input("cannot locate %s: %w", path, err)
+	}
+	text = unfenced(text)
+	parse := parseJSON
+	if isTOML(path, text) {
+		parse = parseTOML
+	}
+	servers, err := parse(text, workspaceOf(abs))
+	switch {
+	case err != nil:
+		return nil, fault.Input("%s: %w", path, err)
+	case len(servers) == 0:
+		return nil, fault.Input("%s: %w: expected mcpServers, servers, context_servers, mcp_servers or a server.json", path, ErrNoServers)
+	case len(servers) > maxServers:
+		return nil, fault.Input("%s declares %d servers, and the limit is %d: split it", path, len(servers), maxServers)
+	}
+	entries := make([]Entry, len(servers))
+	for i, server := range servers {
+		entries[i] = server.entry()
+		entries[i].File = path
+	}
+	distinguish(entries)
+	return entries, nil
+}
+
+var fence = lazy("(?s)\\A(\\s*)```\\w*[ \\t]*(\\n.*\\n)```\\s*\\z")
+
+// unfenced removes the Markdown fence around a config that was copied from a
+// README, and keeps its line numbers.
+func unfenced(text []byte) []byte {
+	return fence().ReplaceAll(text, []byte("$1$2"))
+}
+
+// A server is one that a file declares, not yet mapped to a target.
+type server interface {
+	entry() Entry
+}
+
+// workspaceOf returns the project folder that a config file belongs to.
+func workspaceOf(file string) string {
+	dir := filepath.Dir(file)
+	if among(filepath.Base(dir), ".vscode .cursor .gemini .zed .codex .claude .windsurf") {
+		return filepath.Dir(dir)
+	}
+	return dir
+}
+
+// distinguish numbers repeated names. A name that the file has once is kept.
+func distinguish(entries []Entry) {
+	taken, seen := map[string]bool{}, map[string]bool{}
+	for _, e := range entries {
+		taken[e.Name] = true
+	}
+	for i, e := range entries {
+		for n := 2; seen[e.Name]; n++ {
+			if name := fmt.Sprintf("%s-%d", e.Name, n); !taken[name] {
+				entries[i].Name, taken[name] = name, true
+				break
+			}
+		}
+		seen[e.Name] = true
+	}
+}
+
+func entryName(name string) string {
+	if name == "" {
+		return "unnamed"
+	}
+	return inert.Line(inert.Clip(name, maxNameSize))
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+func isArchive(name string) bool {
+	return endsIn(name, ".tgz .tar.gz .tar .whl .mcpb .dxt .zip")
+}

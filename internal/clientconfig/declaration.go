@@ -1,0 +1,121 @@
+package clientconfig
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+)
+
+var errRemote = errors.New("it is a remote server, whose code cannot be run in a cell: audit its package or repository")
+
+// A scope is what the references and relative paths of an entry refer to.
+type scope struct {
+	workspace string
+	inputs    map[string]input
+}
+
+// A declaration is one server in a client's config. The clients' settings do not
+// conflict, so one reading serves them all.
+type declaration struct {
+	name     string
+	settings json.RawMessage
+	scope    scope
+	disabled bool
+}
+
+func (d declaration) entry() Entry {
+	m := &mapping{scope: d.scope}
+	m.out.Name, m.out.Disabled = entryName(d.name), d.disabled
+	return m.finish(m.declared(d.settings))
+}
+
+func (m *mapping) declared(raw json.RawMessage) error {
+	if len(raw) > maxEntrySize {
+		return fmt.Errorf("its settings are larger than the limit of %d bytes", maxEntrySize)
+	}
+	settings := optional[object](raw)
+	if settings == nil {
+		return errors.New("its settings are empty, or not an object of ordinary values")
+	}
+	if optional[scalar](settings.get("disabled")).isTrue() || optional[scalar](settings.get("enabled")) == "false" {
+		m.out.Disabled = true
+	}
+	command := settings.get("command")
+	if nested := optional[object](command); nested != nil { // Zed's older form
+		settings, command = append(settings, nested...), nested.get("path")
+	}
+	program := strings.TrimSpace(optional[string](command))
+	if program == "" {
+		return withoutCommand(settings)
+	}
+	args, err := argsOf(settings.get("args"))
+	if err != nil {
+		return err
+	}
+	if err := m.declaredEnv(settings); err != nil {
+		return err
+	}
+	m.chdir(optional[string](settings.get("cwd")))
+	argv, err := splitCommand(program)
+	if err != nil {
+		return err
+	}
+	return m.launch(append(argv, args...))
+}
+
+func withoutCommand(settings object) error {
+	switch {
+	case settings.get("url") != nil || settings.get("serverUrl") != nil || settings.get("httpUrl") != nil:
+		return errRemote
+	case settings.get("command") != nil:
+		return errors.New(`its "command" is empty or not a string`)
+	case settings.get("settings") != nil || optional[string](settings.get("source")) == "extension":
+		return errors.New("an editor extension starts it, and the config does not say how: audit its package by name")
+	}
+	return errors.New(`it has neither a "command" nor a "url"`)
+}
+
+func argsOf(raw json.RawMessage) ([]string, error) {
+	if raw == nil {
+		return nil, nil
+	}
+	if raw[0] == '"' {
+		return splitWords(optional[string](raw))
+	}
+	var args []scalar
+	if json.Unmarshal(raw, &args) != nil {
+		return nil, errors.New(`its "args" is not a list of strings`)
+	}
+	return stringsOf(args), nil
+}
+
+func (m *mapping) declaredEnv(settings object) error {
+	// Codex lists the variables that it passes on from its own environment.
+	for _, item := range optional[[]json.RawMessage](settings.get("env_vars")) {
+		if name := optional[string](item) + optional[string](optional[object](item).get("name")); name != "" {
+			m.inherit(name)
+		}
+	}
+	if settings.get("envFile") != nil {
+		m.note("The envFile was not read.")
+	}
+	raw := settings.get("env")
+	if raw == nil {
+		return nil
+	}
+	var env object
+	if json.Unmarshal(raw, &env) != nil {
+		return errors.New(`its "env" is not an object of names and values`)
+	}
+	for _, v := range env {
+		switch v.value[0] {
+		case 'n':
+		case '{', '[':
+			m.setenv(v.name, string(v.value))
+		default:
+			m.setenv(v.name, string(optional[scalar](v.value)))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package clientconfig
+
+import (
+	"errors"
+	"io/fs"
+	"strings"
+)
+
+var (
+	gitAddress = lazy(`^(?:git\+)?(https?|ssh|git)://([^/?#]*@)?([A-Za-z0-9][A-Za-z0-9.-]*)(:\d+)?[/:](\w[\w.~/-]*)(\?.*)?$`)
+	gitName    = lazy(`^(\w[\w.+/-]*)?$`)
+	gitCommit  = lazy(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+)
+
+func isGit(address string) bool {
+	return startsIn(address, "git+ git://") ||
+		startsIn(address, "https://") && (endsIn(address, ".git") || startsIn(address, "https://github.com/") && !isArchive(address))
+}
+
+func (m *mapping) gitTarget(address, ref, subdir string) error {
+	parts := gitAddress().FindStringSubmatch(address)
+	if parts == nil {
+		return errors.New("its repository has no usable HTTPS or SSH address")
+	}
+	subdir = strings.Trim(subdir, "/")
+	if !gitName.matches(ref) || !gitName.matches(subdir) || subdir != "" && !fs.ValidPath(subdir) {
+		return errors.New("its repository's revision or subfolder is not a plain name")
+	}
+	scheme, user, host, port, repository, query := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
+	if !startsIn(scheme, "http") {
+		scheme, port = "https", ""
+		m.note("The repository is fetched over HTTPS.")
+	}
+	if user != "" && user != "git@" || query != "" {
+		m.note("The credentials in the repository's address were dropped.")
+	}
+	m.out.Target = "git+" + scheme + "://" + host + port + "/" + repository
+	if subdir != "" {
+		m.out.Target += "#" + ref + ":" + subdir
+	} else if ref != "" {
+		m.out.Target += "#" + ref
+	}
+	m.out.Unpinned = !gitCommit.matches(ref)
+	return nil
+}

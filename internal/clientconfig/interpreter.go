@@ -1,0 +1,163 @@
+package clientconfig
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+const (
+	nodeScripts   = ".js .mjs .cjs .ts .mts .cts"
+	pythonScripts = ".py"
+)
+
+var (
+	errInline = errors.New("it runs code that is written in the config: save that in a folder, and audit the folder by name")
+
+	// nodeSwitch matches the options that change how Node runs and name no file.
+	nodeSwitch = lazy(`^--(experimental-[a-z-]+|no-[a-z-]+|enable-source-maps|expose-gc|max-old-space-size)$`)
+	digits     = lazy(`^\d+$`)
+	moduleName = lazy(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+	venvPython = lazy(`^(.+)/\.?v?env/(?:bin|Scripts)/[^/]+$`)
+)
+
+func (m *mapping) node(args []string) error {
+	options, rest := leadingOptions(args, takesValue(
+		"-e --eval -p --print -r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists"))
+	command := []string{"node"}
+	for _, o := range options {
+		switch {
+		case among(o.name, "-e --eval -p --print"):
+			return errInline
+		case nodeSwitch.matches(o.name) && o.value == "":
+			command = append(command, o.name)
+		case nodeSwitch.matches(o.name) && digits.matches(o.value):
+			command = append(command, o.name+"="+o.value)
+		default:
+			m.drop("node", o, "")
+		}
+	}
+	if len(rest) == 0 {
+		return errNothing
+	}
+	script, err := m.localScript(rest[0], nodeScripts, nodeManifests)
+	m.out.Command, m.args = append(command, script), rest[1:]
+	return err
+}
+
+// typeScript maps a script that is given to a TypeScript runner, where the
+// runner's own package would be the wrong thing to audit.
+func (m *mapping) typeScript(args []string) error {
+	i := slices.IndexFunc(args, func(arg string) bool { return endsIn(arg, nodeScripts) })
+	if i < 0 {
+		return errNothing
+	}
+	script, err := m.localScript(args[i], nodeScripts, nodeManifests)
+	if err != nil {
+		return err
+	}
+	m.args = args[i+1:]
+	if hasManifest(m.out.Target, nodeManifests) {
+		m.note("The TypeScript runner was dropped, and the project starts as its package.json says.")
+	} else {
+		m.out.Command = []string{"node", script}
+		m.note("The TypeScript runner was replaced with node.")
+	}
+	return nil
+}
+
+func (m *mapping) python(args []string) error {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		arg := args[0]
+		args = args[1:]
+		switch {
+		case arg == "-m" && len(args) > 0:
+			return m.pythonModule(args[0], args[1:])
+		case strings.HasPrefix(arg, "-m"):
+			return m.pythonModule(arg[2:], args)
+		case strings.HasPrefix(arg, "-c"):
+			return errInline
+		case among(arg, "-W -X") && len(args) > 0:
+			args = args[1:]
+		}
+		if arg == "-u" {
+			m.setenv("PYTHONUNBUFFERED", "1")
+		} else if !startsIn(arg, "-3") { // the py launcher's choice of version
+			m.drop("python", option{name: arg}, "-B")
+		}
+	}
+	if len(args) == 0 {
+		return errNothing
+	}
+	script, err := m.localScript(args[0], pythonScripts, pythonManifests)
+	m.out.Command, m.args = []string{"python", script}, args[1:]
+	return err
+}
+
+// enterVenv takes the project of a virtual environment as the place of a module.
+func (m *mapping) enterVenv(interpreter string, args []string) {
+	if parts := venvPython().FindStringSubmatch(slashed(interpreter)); parts != nil && m.cwd == "" && slices.Contains(args, "-m") {
+		m.chdir(parts[1])
+	}
+}
+
+func (m *mapping) pythonModule(module string, args []string) error {
+	switch {
+	case !moduleName.matches(module):
+		return errors.New("what follows -m is not the name of a module")
+	case module == "uv":
+		return m.uv(args)
+	case module == "pipx":
+		return m.pipx(args)
+	}
+	m.out.Command, m.args = []string{"python", "-m", module}, args
+	searchPath, _ := lookup(m.env, "PYTHONPATH")
+	for _, dir := range append([]string{"."}, filepath.SplitList(searchPath)...) {
+		if file := m.moduleFile(dir, module); file != "" {
+			return m.localModule(dir, file)
+		}
+	}
+	if len(m.out.Requires) > 0 {
+		spec := providerOf(distributionOf(module), m.out.Requires)
+		m.out.Requires = slices.DeleteFunc(m.out.Requires, func(r string) bool { return r == spec })
+		return m.pypiPackage(spec)
+	}
+	// A general name such as "server" would be a stranger's package.
+	name := distributionOf(module)
+	if !strings.Contains(name, "mcp") || name == "mcp" {
+		return errors.New("its module is in no folder that the config names: audit its package or folder by name")
+	}
+	m.note("The module was taken to come from the package of the same name, which the config does not confirm.")
+	return m.pypiPackage(name)
+}
+
+func distributionOf(module string) string {
+	top, _, _ := strings.Cut(module, ".")
+	return strings.ToLower(strings.ReplaceAll(top, "_", "-"))
+}
+
+// runnerScript returns the index of the script in "PROGRAM run SCRIPT[:OBJECT]",
+// which is how the Python frameworks start a server, or -1.
+func runnerScript(argv []string) int {
+	if len(argv) > 2 && argv[1] == "run" && requirement.matches(argv[0]) {
+		if script, _ := cutObject(argv[2]); endsIn(script, pythonScripts) {
+			return 2
+		}
+	}
+	return -1
+}
+
+func cutObject(arg string) (script, object string) {
+	if i := strings.LastIndex(arg, ".py:"); i >= 0 && moduleName.matches(arg[i+4:]) {
+		return arg[:i+3], arg[i+3:]
+	}
+	return arg, ""
+}
+
+func (m *mapping) runner(argv []string, i int) error {
+	file, object := cutObject(argv[i])
+	script, err := m.localScript(file, pythonScripts, pythonManifests)
+	m.out.Command, m.args = []string{requirement().FindStringSubmatch(argv[0])[1], "run", script + object}, argv[i+1:]
+	return err
+}

@@ -1,0 +1,44 @@
+package clientconfig
+
+import "strings"
+
+// An option is one that is given to a launcher, not to the server.
+type option struct{ name, value string }
+
+// A grammar reports whether an option takes a value.
+type grammar func(name string) bool
+
+func takesValue(list string) grammar {
+	return func(name string) bool { return among(name, list) }
+}
+
+// leadingOptions splits args at the first one that is no option.
+func leadingOptions(args []string, valued grammar) (options []option, rest []string) {
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		arg := args[0]
+		args = args[1:]
+		if arg == "--" {
+			break
+		}
+		name, value, joined := strings.Cut(arg, "=")
+		switch {
+		case len(name) > 2 && name[1] != '-' && valued(name[:2]):
+			name, value = arg[:2], arg[2:]
+		case !joined && valued(name) && len(args) > 0 && !strings.HasPrefix(args[0], "-"):
+			value, args = args[0], args[1:]
+		}
+		options = append(options, option{name, value})
+	}
+	return options, args
+}
+
+// drop lists an option as dropped, unless it is one of those that change nothing.
+func (m *mapping) drop(launcher string, o option, harmless string) {
+	switch {
+	case among(o.name, harmless):
+	case strings.HasPrefix(o.name, "--env-file"):
+		m.note("The file of --env-file was not read.")
+	default:
+		m.note("The %s option %s was dropped.", launcher, label(o.name))
+	}
+}

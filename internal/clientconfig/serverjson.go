@@ -1,0 +1,266 @@
+package clientconfig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/textfile"
+)
+
+// ParseServerJSON maps a server.json, or one row of a registry's export, to the
+// best of its packages. The target is never local. A server with no package that
+// can be audited is returned as unauditable. Errors are input faults.
+func ParseServerJSON(data []byte) (Entry, error) {
+	var raw json.RawMessage
+	if err := textfile.JSON(data, &raw); err != nil {
+		return Entry{}, err
+	}
+	if listing(raw).name() == "" {
+		return Entry{}, fault.Input(`this is not a server.json: it has no "name"`)
+	}
+	return listing(raw).entry(), nil
+}
+
+// A listing is a server.json, bare or inside {"server": …}.
+type listing json.RawMessage
+
+func (l listing) fields() object {
+	root := optional[object](json.RawMessage(l))
+	if inner := optional[object](root.get("server")); inner != nil {
+		return inner
+	}
+	return root
+}
+
+func (l listing) name() string { return optional[string](l.fields().get("name")) }
+
+func (l listing) entry() Entry {
+	fields := l.fields()
+	failure := Entry{Name: entryName(l.name())}
+	var packages []registryPackage
+	for _, raw := range optional[[]json.RawMessage](fields.get("packages")) {
+		p, err := parsePackage(raw)
+		if err != nil {
+			failure.Unauditable = cmp.Or(failure.Unauditable, err.Error())
+			continue
+		}
+		packages = append(packages, p)
+	}
+	slices.SortStableFunc(packages, func(a, b registryPackage) int { return a.rank() - b.rank() })
+	for _, p := range packages {
+		m := &mapping{out: Entry{Name: failure.Name}}
+		e := m.finish(m.listed(p))
+		if e.Unauditable == "" {
+			return e
+		}
+		failure.Unauditable = cmp.Or(failure.Unauditable, e.Unauditable)
+	}
+	if len(optional[[]json.RawMessage](fields.get("remotes"))) > 0 {
+		failure.Unauditable = cmp.Or(failure.Unauditable, errRemote.Error())
+	}
+	failure.Unauditable = cmp.Or(failure.Unauditable, `it has no list of "packages": audit its repository by name`)
+	return failure
+}
+
+// A registryPackage is one way to run a listed server. RegistryName and Name are
+// the first schema's names for RegistryType and Identifier.
+type registryPackage struct {
+	RegistryType, RegistryName string
+	Identifier, Name           string
+	Version                    scalar
+	Transport                  json.RawMessage
+
+	RuntimeArguments, PackageArguments, EnvironmentVariables []setting
+}
+
+// A setting is an argument or a variable of a registryPackage.
+type setting struct {
+	input
+	Type, Name, ValueHint string
+	Value, IsRequired     scalar
+	Variables             map[string]setting
+}
+
+func parsePackage(raw json.RawMessage) (registryPackage, error) {
+	var p registryPackage
+	if len(raw) > maxEntrySize {
+		return p, fmt.Errorf("its package is described in more than %d bytes", maxEntrySize)
+	}
+	err := json.Unmarshal(withoutUnderscores(raw), &p)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return p, fmt.Errorf("its package has a value of the wrong type at %s", label(cmp.Or(mismatch.Field, "packages")))
+	} else if err != nil {
+		return p, fmt.Errorf("its package is malformed: %w", err)
+	}
+	return p, nil
+}
+
+var snakeKey = lazy(`"(registry_(type|name)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
+
+// withoutUnderscores lets the older schemas' keys match the same fields, since
+// decoding ignores case.
+func withoutUnderscores(raw []byte) []byte {
+	return snakeKey().ReplaceAllFunc(raw, func(key []byte) []byte {
+		return []byte(strings.ReplaceAll(string(key), "_", ""))
+	})
+}
+
+func (p registryPackage) kind() string {
+	kind := strings.ToLower(cmp.Or(p.RegistryType, p.RegistryName))
+	if kind == "docker" {
+		return "oci"
+	}
+	return kind
+}
+
+// rank is lowest for the package that is best to audit.
+func (p registryPackage) rank() int {
+	kinds := []string{"npm", "pypi", "oci"}
+	rank := slices.Index(kinds, p.kind())
+	if rank < 0 {
+		return 2 * len(kinds)
+	}
+	if cmp.Or(optional[string](optional[object](p.Transport).get("type")), optional[string](p.Transport), "stdio") != "stdio" {
+		rank += len(kinds)
+	}
+	return rank
+}
+
+func (m *mapping) listed(p registryPackage) error {
+	for _, v := range p.EnvironmentVariables {
+		if value, ok := m.settle(v, "The variable "+label(v.Name)); ok {
+			m.setenv(v.Name, value)
+		}
+	}
+	m.args = m.arguments(p.PackageArguments)
+	id, version := cmp.Or(p.Identifier, p.Name), string(p.Version)
+	switch p.kind() {
+	case "npm":
+		options, operands := allOptions(m.arguments(p.RuntimeArguments), npxGrammar)
+		for _, o := range options {
+			if among(o.name, "-p --package") {
+				m.listedBin(operands)
+			} else {
+				m.drop("npm", o, npxHarmless)
+			}
+		}
+		if version != "" && strings.LastIndex(id, "@") <= 0 {
+			id += "@" + version
+		}
+		return m.npmPackage(id)
+	case "pypi":
+		options, operands := allOptions(m.arguments(p.RuntimeArguments), uvGrammar)
+		// The package is always the listed one: --from may add only extras.
+		if from := requirement().FindStringSubmatch(m.toolOptions(options)); from != nil && from[1] == id {
+			id += from[2]
+			m.listedBin(operands)
+		}
+		if version != "" && !strings.ContainsAny(id, "@=") {
+			id += "@" + version
+		}
+		return m.pypiPackage(id)
+	case "oci":
+		options, _ := allOptions(m.arguments(p.RuntimeArguments), dockerGrammar)
+		if err := m.containerOptions(options, m.env); err != nil {
+			return err
+		}
+		if strings.HasPrefix(version, "sha256:") && !strings.Contains(id, "@") {
+			id += "@" + version
+		} else if version != "" && !strings.ContainsAny(baseName(id), ":@") {
+			id += ":" + version
+		}
+		return m.imageTarget(id)
+	}
+	return fmt.Errorf("its package is of the type %s, and only npm, pypi and oci are fetched: download it, and audit the file or folder by name", label(cmp.Or(p.kind(), "unknown")))
+}
+
+func (m *mapping) listedBin(operands []string) {
+	if len(operands) > 0 && m.setBin(operands[0]) != nil {
+		m.note("The program that the runtime arguments name was dropped: it is not a plain name.")
+	}
+}
+
+// allOptions separates options from operands, wherever they stand.
+func allOptions(args []string, valued grammar) (options []option, operands []string) {
+	for len(args) > 0 {
+		leading, rest := leadingOptions(args, valued)
+		options = append(options, leading...)
+		if len(rest) == 0 {
+			break
+		}
+		operands, args = append(operands, rest[0]), rest[1:]
+	}
+	return options, operands
+}
+
+func (m *mapping) arguments(settings []setting) []string {
+	var args []string
+	for _, s := range settings {
+		// Publishers write usage into the name, as in "--port <port>".
+		flag, _, _ := strings.Cut(strings.TrimSpace(s.Name), " ")
+		if s.Type == "positional" || s.Type != "named" && !strings.HasPrefix(flag, "-") || flag == "" {
+			if value, ok := m.settle(s, "The argument "+label(cmp.Or(s.ValueHint, s.Name, "value"))); ok {
+				args = append(args, value)
+			}
+			continue
+		}
+		if !strings.HasPrefix(flag, "-") {
+			flag = "--" + flag
+		}
+		if s.isSwitch(flag) {
+			if on := cmp.Or(s.Value, s.Default, s.IsRequired); on.isTrue() {
+				args = append(args, flag)
+			}
+		} else if value, ok := m.settle(s, "The value of "+label(flag)); ok {
+			args = append(args, flag, value)
+		}
+	}
+	return args
+}
+
+// isSwitch reports whether a named argument takes no value.
+func (s setting) isSwitch(flag string) bool {
+	if s.Format == "boolean" {
+		return true
+	}
+	return s.Value == "" && s.Format == "" && s.ValueHint == "" && s.fill(flag) == "" || s.Value == "" && among(flag, "--rm -i -y")
+}
+
+var templateVariable = lazy(`\$?\{[\w.-]+\}`)
+
+// settle returns the value of a setting, unless it is optional and has none.
+func (m *mapping) settle(s setting, where string) (string, bool) {
+	if s.Value == "" {
+		if !s.IsRequired.isTrue() && (s.Default == "" || s.IsSecret.isTrue()) {
+			return "", false
+		}
+		value := cmp.Or(s.fill(cmp.Or(s.Name, s.ValueHint), s.ValueHint), plainValue)
+		if value != string(s.Default) {
+			m.note("%s was filled with a stand-in.", where)
+		}
+		return value, true
+	}
+	if s.IsSecret.isTrue() && !templateVariable.matches(string(s.Value)) {
+		return cleaner{mapping: m, where: where}.hide(string(s.Value)), true
+	}
+	return templateVariable().ReplaceAllStringFunc(string(s.Value), func(ref string) string {
+		name := strings.Trim(ref, "${}")
+		v, declared := s.Variables[name]
+		if !declared && ref[0] == '$' {
+			return ref
+		}
+		m.note("%s is a template, which was filled with defaults or stand-ins.", where)
+		if v.Default = cmp.Or(v.Value, v.Default); len(v.Default) > maxOwnValue {
+			v.Default = ""
+		}
+		if s.IsSecret.isTrue() && ref == string(s.Value) {
+			v.IsSecret = s.IsSecret
+		}
+		return cmp.Or(v.fill(name), plainValue)
+	}), true
+}
