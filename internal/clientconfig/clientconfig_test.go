@@ -63,7 +63,7 @@ func TestSamples(t *testing.T) {
 		"zed.json":             {"nested npm:a env[MODE=x] unpinned", "flat npm:b unpinned disabled", "extension unauditable"},
 		"codex.toml":           {"wiki npm:wiki@2.0.0 args[{db}] env[WIKI_TOKEN={secret} TITLE=Café]", "far unauditable disabled"},
 		"server.json":          {"com.example/tides pypi:tides@0.4.0 args[serve --units m --quiet {dir}] env[TIDES={secret} SITE=eu.example.com]"},
-		"server_snake.json":    {"com.example/box oci:acme/box:1.0.0 args[{dir}] env[BOX={secret}]"},
+		"server_snake.json":    {"com.example/box oci:acme/box:1.0.0 args[{dir} --site eu -v] env[BOX={secret}]"},
 	} {
 		entries, err := Read(filepath.Join("testdata", file))
 		var got []string

@@ -212,7 +212,11 @@ func (m *mapping) arguments(settings []setting) []string {
 		if !strings.HasPrefix(flag, "-") {
 			flag = "--" + flag
 		}
-		if s.isSwitch(flag) {
+		// Older listings repeat the flag in its value.
+		s.Value = scalar(strings.TrimPrefix(string(s.Value), flag+" "))
+		if string(s.Value) == flag {
+			args = append(args, flag)
+		} else if s.isSwitch(flag) {
 			if on := cmp.Or(s.Value, s.Default, s.IsRequired); on.isTrue() {
 				args = append(args, flag)
 			}
