@@ -198,7 +198,7 @@ func (a *assembly) addSubtree(host, cell string, moved relocation, skip, within 
 
 func matchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matched, _ := path.Match(pattern, name) // the patterns are constants
+		matched, _ := path.Match(pattern, name) // a bad pattern matches nothing
 		return matched
 	})
 }

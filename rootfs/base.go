@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -32,26 +33,45 @@ var commonLibraries = []string{
 // dataFolders are copied where the host has them.
 var dataFolders = []string{"/usr/share/zoneinfo", "/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8"}
 
-// base returns the base that meets the job's needs so far.
+// base returns the base of the server's cell.
 func (j *job) base(ctx context.Context) (Part, error) {
+	if j.given != nil {
+		return j.given.part, nil
+	}
+	return j.hostBase(ctx, &j.needs)
+}
+
+// usesMusl reports whether the base has musl for its C library.
+func (j *job) usesMusl() bool {
+	root := os.DirFS("/")
+	if j.given != nil {
+		root = j.given.files
+	}
+	musl, _ := fs.Glob(root, "lib/ld-musl-*") // fails only on a bad pattern
+	glibc, _ := fs.Glob(root, "lib*/ld-linux-*")
+	return len(musl) > 0 && len(glibc) == 0
+}
+
+// hostBase returns a base, made of the host's files, that meets the needs.
+func (j *job) hostBase(ctx context.Context, n *needs) (Part, error) {
 	tools := hostUtilities()
-	libraries := slices.Concat(commonLibraries, slices.Sorted(slices.Values(j.needs.libraries)))
+	libraries := slices.Concat(commonLibraries, slices.Sorted(slices.Values(n.libraries)))
 	// Installing any system library rewrites ld.so.cache.
-	key := []string{stamp("/etc/ld.so.cache"), stamp(tools...), stamp(dataFolders...), stamp(j.needs.programs...), strings.Join(libraries, " ")}
+	key := []string{stamp("/etc/ld.so.cache"), stamp(tools...), stamp(dataFolders...), stamp(n.programs...), strings.Join(libraries, " ")}
 	contents := []string{"sh"}
 	interpreters := map[*language]*interpreter{}
 	for _, l := range languages {
-		if j.needs.runtimes[l] == nil {
+		if n.runtimes[l] == nil {
 			continue
 		}
-		i, err := j.interpreter(ctx, l)
+		i, err := n.interpreter(ctx, j.Cache, l)
 		if err != nil {
 			return Part{}, err
 		}
 		interpreters[l] = i
 		key, contents = append(key, string(i.Stamp)), append(contents, l.program+" "+i.Version)
 	}
-	for _, program := range j.needs.programs {
+	for _, program := range n.programs {
 		contents = append(contents, path.Base(program))
 	}
 
@@ -65,7 +85,7 @@ func (j *job) base(ctx context.Context) (Part, error) {
 				err = l.add(a, i)
 			}
 		}
-		for _, program := range j.needs.programs {
+		for _, program := range n.programs {
 			if err == nil {
 				err = a.addProgram(ctx, program)
 			}

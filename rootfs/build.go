@@ -5,18 +5,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path"
 	"runtime"
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/Masterminds/semver/v3"
+
 	"proofcell/internal/cache"
+	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/rootfs/internal/egress"
 )
 
 // A Builder makes images. It is safe for concurrent use if its fields are.
 type Builder struct {
 	Cache *cache.Store
-	// Runner is used only when dependencies have to be installed.
+	// Runner is used only when something has to be downloaded or installed.
 	Runner Runner
 	// Watcher is used only when code of the target or its dependencies has to run.
 	Watcher Watcher
@@ -50,13 +56,19 @@ type Options struct {
 // A job is one call of Build.
 type job struct {
 	*Builder
-	image *Image
-	needs needs
+	options Options
+	allowed []egress.Host
+	image   *Image
+	needs   needs
+	given   *container // the base, if it is not the host's
+	pip     *pipSettings
+	history history
+	scratch holder // what lasts until Build returns
 }
 
 // Build returns the image of target, which the caller must close. An error is an
-// input fault if the target or an option is wrong, and wraps a [*StepError] if
-// the dependencies would not install.
+// input fault if the target or an option is wrong, and a [*BuildError] if the
+// target would not install or build.
 func (b *Builder) Build(ctx context.Context, target Target, options Options) (*Image, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("an image is assembled from a Linux host's files; run proofcell in Lima or WSL2")
@@ -64,72 +76,135 @@ func (b *Builder) Build(ctx context.Context, target Target, options Options) (*I
 	if target.source == nil {
 		return nil, errors.New("build an image: the target is not from ParseTarget")
 	}
-	j := &job{Builder: b, image: &Image{Ref: target.ref}}
-	if err := j.build(ctx, target, options); err != nil {
+	j := &job{Builder: b, options: options, image: &Image{Ref: target.ref}}
+	defer func() { _ = j.scratch.close() }()
+	err := j.readOptions(ctx)
+	if err == nil {
+		err = target.source.build(ctx, j)
+	}
+	if err != nil {
 		_ = j.image.Close()
 		return nil, err
 	}
+	j.image.Records, j.image.Notes = j.history.Records, j.history.Notes
 	return j.image, nil
 }
 
-func (j *job) build(ctx context.Context, target Target, options Options) error {
-	for _, program := range options.With {
+func (j *job) readOptions(ctx context.Context) error {
+	o := j.options
+	for _, text := range o.AllowHosts {
+		host, err := egress.ParseHost(text)
+		if err != nil {
+			return fault.Input("--allow-host: %w", err)
+		}
+		j.allowed = append(j.allowed, host)
+	}
+	if _, err := semver.NewConstraint(o.Runtime); o.Runtime != "" && err != nil {
+		return fault.Input("%q is not a range of a runtime's versions, such as >=22", o.Runtime)
+	}
+	if o.Base != "" {
+		return j.useBase(ctx)
+	}
+	for _, program := range o.With {
 		if err := j.needs.addProgram(program); err != nil {
 			return err
 		}
 	}
-	code, err := target.source.fetch(ctx, j)
-	if err != nil {
+	return nil
+}
+
+// buildCode makes the image of a target's code.
+func (j *job) buildCode(ctx context.Context, c *code) (err error) {
+	if c.files, err = j.image.open(c.part); err != nil {
 		return err
 	}
-	if code.files, err = j.image.open(code.part); err != nil {
-		return err
-	}
-	project, argv, err := recognise(code, options.Command)
+	m := j.image
+	p, err := recognise(c, j.options)
 	if err != nil {
-		return fmt.Errorf("%s: %w", inert.Line(target.ref), err)
+		return fmt.Errorf("%s: %w", inert.Line(m.Ref), err)
 	}
-	if len(options.Command) > 0 {
-		j.needs.addCommand(argv[0])
-	}
-	if project.language != nil {
-		j.needs.addLanguage(project.language, "", project.versions)
+	m.describe(cmp.Or(c.name, p.name, c.folder), cmp.Or(c.version, p.version, c.revision))
+	m.Digest, m.LeftOut, m.Ecosystem = c.Digest, c.leftOut, p.ecosystem
+	m.Published, m.Integrity, m.Attestation = c.Published, c.Integrity, c.Attestation
+	if err := j.chooseRuntime(ctx, p); err != nil {
+		return err
 	}
 
-	app := code.part
-	if project.install != nil {
-		if app, err = project.install(ctx, j); err != nil {
-			return err
-		}
+	app := c.part
+	if p.install != nil {
+		app, err = p.install(ctx, j)
 	}
-	launch, err := j.resolve(app, project, argv)
+	if err == nil {
+		err = j.assembleImage(ctx, p, app)
+	}
+	if err != nil && (len(j.history.Records) > 0 || errors.As(err, new(*StepError))) {
+		return &BuildError{Name: m.Name, Version: m.Version, Digest: m.Digest, Records: j.history.Records, Err: err}
+	}
+	return err
+}
+
+// assembleImage finds what starts an installed project, and puts a base under it.
+func (j *job) assembleImage(ctx context.Context, p *project, app Part) error {
+	m := j.image
+	files, err := m.open(app)
 	if err != nil {
+		return err
+	}
+	own, err := fs.Sub(files, inApp(p.dir))
+	if err != nil {
+		return err
+	}
+	programs, err := p.programs(own, j.options)
+	if err != nil {
+		return fmt.Errorf("%s: %w", inert.Line(m.Ref), err)
+	}
+	if m.Launch, err = j.resolve(files, p, programs[0].argv); err != nil {
 		return err
 	}
 	base, err := j.base(ctx)
 	if err != nil {
 		return err
 	}
-	if launch.Argv[0], err = j.locate(base, launch.Argv[0]); err != nil {
-		return err
-	}
-
-	const maxName = 256
-	m := j.image
-	m.Parts, m.Launch, m.Digest, m.LeftOut = []Part{base, app}, launch, code.digest, code.leftOut
-	m.Name = inert.Clip(cmp.Or(code.name, project.name, code.folder), maxName)
-	m.Version = inert.Clip(cmp.Or(code.version, project.version), maxName)
-	m.files, m.Own = app, cmp.Or(strings.TrimPrefix(strings.TrimPrefix(project.dir, AppDir), "/"), ".")
-	files, err := m.open(app)
+	system, err := m.open(base)
 	if err != nil {
 		return err
 	}
+	if err := j.locate(system, &m.Launch); err != nil {
+		return err
+	}
+	for _, other := range programs[1:] {
+		if launch, err := j.resolve(files, p, other.argv); err == nil && j.locate(system, &launch) == nil {
+			m.Alternatives = append(m.Alternatives, launch)
+		}
+	}
+	m.Parts, m.files, m.Own = []Part{base, app}, app, inApp(cmp.Or(p.own, p.dir))
 	m.readme = findReadme(files, m.Own)
 	return nil
 }
+
+// inApp returns the name, in the app's files, of a path under AppDir.
+func inApp(name string) string { return path.Clean("./" + name[len(AppDir):]) }
 
 func (j *job) progress(format string, args ...any) {
 	if j.Progress != nil {
 		j.Progress(inert.Line(fmt.Sprintf(format, args...)))
 	}
+}
+
+func (j *job) note(format string, args ...any) {
+	const maxNotes, maxLength = 32, 400
+	note := inert.Line(inert.Clip(fmt.Sprintf(format, args...), maxLength))
+	if len(j.history.Notes) < maxNotes && !slices.Contains(j.history.Notes, note) {
+		j.history.Notes = append(j.history.Notes, note)
+	}
+}
+
+// scratchDir returns an empty folder that lasts until Build returns.
+func (j *job) scratchDir() (string, error) {
+	entry, err := j.Cache.Scratch()
+	if err != nil {
+		return "", err
+	}
+	j.scratch.hold(entry)
+	return entry.Dir, nil
 }

@@ -5,6 +5,7 @@ package rootfs
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -131,7 +132,7 @@ func TestNPMPackage(t *testing.T) {
 	wantInputFault(t, err, `no version "9.0.0"`)
 
 	tarballs["3.0.0"][20]++
-	if _, err := build(t, b, "npm:@s/x@3.0.0", Options{}); err == nil || !strings.Contains(err.Error(), "SHA-512") {
+	if _, err := build(t, b, "npm:@s/x@3.0.0", Options{}); !errors.As(err, new(*IntegrityError)) {
 		t.Errorf("got %v for a changed tarball, want a wrong hash", err)
 	}
 

@@ -3,12 +3,10 @@
 package rootfs_test
 
 import (
-	"archive/zip"
 	"bytes"
+	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
@@ -20,11 +18,43 @@ import (
 
 var must = rootfs.Must
 
+// sharedHome keeps bases and toolchains from one test to the next, for one run.
+var sharedHome string
+
+func TestMain(m *testing.M) {
+	var err error
+	if sharedHome, err = os.MkdirTemp("", "rootfs"); err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(sharedHome) }()
+	m.Run()
+}
+
+// A watcher runs a step in a real cell, and records only that it did.
+type watcher struct{ rootfs.Runner }
+
+func (w watcher) Watch(ctx context.Context, step rootfs.Step) (json.RawMessage, error) {
+	return json.RawMessage(`"watched"`), w.Run(ctx, step)
+}
+
 func newBuilder(t *testing.T) *rootfs.Builder {
 	t.Helper()
-	store, err := cache.At(t.TempDir())
+	store, err := cache.At(sharedHome)
 	must(t, err)
-	return &rootfs.Builder{Cache: store, Runner: testenv.Runner(t)}
+	runner := testenv.Runner(t)
+	return &rootfs.Builder{Cache: store, Runner: runner, Watcher: watcher{runner}}
+}
+
+// built builds an image, and compares what it prints and how many steps were watched.
+func built(t *testing.T, b *rootfs.Builder, ref string, options rootfs.Options, want string, watched int) *rootfs.Image {
+	t.Helper()
+	image, err := build(t, b, ref, options)
+	must(t, err)
+	expect(t, testenv.Runner(t), image, want)
+	if len(image.Records) != watched {
+		t.Errorf("%d steps were watched, want %d; notes: %q", len(image.Records), watched, image.Notes)
+	}
+	return image
 }
 
 func build(t *testing.T, b *rootfs.Builder, ref string, options rootfs.Options) (*rootfs.Image, error) {
@@ -81,9 +111,8 @@ func TestDynamicBinary(t *testing.T) {
 
 func TestNodeDependencies(t *testing.T) {
 	b, registry := newBuilder(t), rootfs.NewRegistry(t)
-	const script = `"scripts":{"postinstall":"echo module.exports=0 > index.js"}`
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		registry.Publish(t, rootfs.Files{"package.json": `{"name":"dep","version":"` + version + `",` + script + `}`, "index.js": "module.exports='" + version + "'"})
+		registry.Publish(t, rootfs.Files{"package.json": `{"name":"dep","version":"` + version + `"}`, "index.js": "module.exports='" + version + "'"})
 	}
 	registry.Publish(t, rootfs.Files{"package.json": `{"name":"native","version":"1.0.0","os":["linux"]}`, "index.js": "module.exports='native'"})
 	server := func(more rootfs.Files) rootfs.Files {
@@ -110,63 +139,22 @@ func TestNodeDependencies(t *testing.T) {
 		"stale lock": {server(rootfs.Files{"package-lock.json": strings.ReplaceAll(lock, "1.0.0", "1.0.9")}).Folder(t), "1.1.0 native private"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			image, err := build(t, b, c.ref, rootfs.Options{})
-			must(t, err)
-			expect(t, b.Runner, image, c.want)
+			image := built(t, b, c.ref, rootfs.Options{}, c.want, 0)
 			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(rootfs.RegistryToken)) {
 				t.Errorf("the app holds the registry's token (%v)", err)
 			}
 		})
 	}
 
+	built(t, b, "npm:@s/x", rootfs.Options{Before: rootfs.Day(1)}, "1.0.0 native private", 0)
+
 	_, err := build(t, b, rootfs.Files{"package.json": `{"dependencies":{"absent":"1"}}`, "index.js": ""}.Folder(t), rootfs.Options{})
-	if !errors.As(err, new(*rootfs.StepError)) || !strings.Contains(err.Error(), "absent") {
-		t.Errorf("got %v, want a failed step that names the package", err)
+	if !errors.As(err, new(*rootfs.BuildError)) || !strings.Contains(err.Error(), "absent") {
+		t.Errorf("got %v, want a failed build that names the package", err)
 	}
 
 	registry.Close()
 	b.Runner = nil
 	_, err = build(t, b, "npm:@s/x@1.0.0", rootfs.Options{})
 	must(t, err)
-}
-
-func TestPythonDependencies(t *testing.T) {
-	rootfs.NeedProgram(t, "python3")
-	var wheel bytes.Buffer
-	w := zip.NewWriter(&wheel)
-	for name, content := range map[string]string{
-		"dep.py":                   "word = 'wheel'",
-		"dep-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: dep\nVersion: 1\n",
-		"dep-1.dist-info/WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-		"dep-1.dist-info/RECORD":   "",
-	} {
-		f, err := w.Create(name)
-		must(t, err)
-		_, err = f.Write([]byte(content))
-		must(t, err)
-	}
-	must(t, w.Close())
-	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch _, password, _ := r.BasicAuth(); {
-		case password != "secret":
-			w.WriteHeader(http.StatusUnauthorized)
-		case r.URL.Path == "/simple/dep/":
-			_, _ = fmt.Fprint(w, `<a href="/dep-1-py3-none-any.whl">dep</a>`)
-		default:
-			_, _ = w.Write(wheel.Bytes())
-		}
-	}))
-	defer index.Close()
-	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
-	t.Setenv("PIP_EXTRA_INDEX_URL", "")
-	t.Setenv("PIP_INDEX_URL", strings.Replace(index.URL, "//", "//me:secret@", 1)+"/simple")
-
-	b := newBuilder(t)
-	image, err := build(t, b, rootfs.Files{
-		"pyproject.toml": "[project]\nname = 'my-server'\nversion = '0.3'\ndependencies = ['dep']\nscripts = {x = 'mine:main'}",
-		"src/mine.py": "import asyncio, ctypes, dep, importlib.metadata as m, sqlite3, ssl, sys\n" +
-			"def main(): print(dep.word, m.version('my-server'), sys.prefix)",
-	}.Folder(t), rootfs.Options{})
-	must(t, err)
-	expect(t, b.Runner, image, "wheel 0.3 /opt/python")
 }

@@ -3,6 +3,7 @@ package rootfs
 import (
 	"archive/tar"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -63,6 +64,12 @@ func (s fileSet) addData(name string, content []byte) {
 	}})
 }
 
+func (s fileSet) addJSON(name string, value any) error {
+	content, err := json.Marshal(value)
+	s.addData(name, content)
+	return err
+}
+
 // remove deletes name and all that lies under it.
 func (s fileSet) remove(name string) {
 	maps.DeleteFunc(s, func(other string, _ file) bool { return other == name || strings.HasPrefix(other, name+"/") })
@@ -70,12 +77,43 @@ func (s fileSet) remove(name string) {
 
 func (s fileSet) names() []string { return slices.Sorted(maps.Keys(s)) }
 
-func regularFile(info fs.FileInfo, open func() (io.ReadCloser, error)) file {
-	f := file{mode: modeData, size: info.Size(), open: open}
-	if info.Mode()&0o111 != 0 {
-		f.mode = modeProgram
+// subtree returns what lies under dir, by the names that it has there.
+func (s fileSet) subtree(dir string) fileSet {
+	tree := newFileSet()
+	for name, f := range s {
+		if rest, ok := strings.CutPrefix(name, dir+"/"); ok {
+			tree["/"+rest] = f
+		}
 	}
-	return f
+	return tree
+}
+
+// graft puts tree in the place of dir.
+func (s fileSet) graft(dir string, tree fileSet) {
+	s.remove(dir)
+	for name, f := range tree {
+		s.add(path.Join(dir, name), f)
+	}
+}
+
+// read returns the content of a text file, or nil if there is none. It follows no link.
+func (s fileSet) read(name string) []byte {
+	var content bytes.Buffer
+	if f, ok := s[name]; !ok || !f.mode.IsRegular() || f.size > maxText || f.copyTo(&content) != nil {
+		return nil
+	}
+	return bytes.TrimPrefix(content.Bytes(), []byte("\ufeff"))
+}
+
+func fileMode(mode fs.FileMode) fs.FileMode {
+	if mode&0o111 != 0 {
+		return modeProgram
+	}
+	return modeData
+}
+
+func regularFile(info fs.FileInfo, open func() (io.ReadCloser, error)) file {
+	return file{mode: fileMode(info.Mode()), size: info.Size(), open: open}
 }
 
 // hostFile plans a copy of a file of the host's own, following links.
@@ -151,6 +189,15 @@ func readFileSet(tree fs.FS, keep func(name string, info fs.FileInfo) (bool, err
 		return nil
 	})
 	return s, err
+}
+
+// readSubtree plans a copy of one folder of a part.
+func readSubtree(files fs.FS, dir string) (fileSet, error) {
+	tree, err := fs.Sub(files, dir)
+	if err != nil {
+		return nil, err
+	}
+	return readFileSet(tree, nil)
 }
 
 func (s fileSet) writeTar(w io.Writer) error {

@@ -29,7 +29,7 @@ func parseFolder(ref string) (source, error) {
 	if err != nil {
 		return nil, fault.Input("find the folder %q: %w", ref, err)
 	}
-	return folder(dir), nil
+	return fetcher(folder(dir).fetch), nil
 }
 
 func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
@@ -45,17 +45,15 @@ func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 
 	c := &code{folder: filepath.Base(string(f))}
 	tree, state := root.FS(), sha256.New()
-	var used archive.Limits
+	var used usage
 	var recent []string
 	files, err := readFileSet(tree, func(name string, info fs.FileInfo) (bool, error) {
 		if os.SameFile(info, home) || leaveOut(tree, name, info) {
 			c.leftOut = append(c.leftOut, name)
 			return false, nil
 		}
-		used.Entries++
-		used.Bytes += info.Size()
-		if used.Entries > appLimits.Entries || used.Bytes > appLimits.Bytes {
-			return false, fmt.Errorf("it is over the limit of %d files or %d bytes", appLimits.Entries, appLimits.Bytes)
+		if err := used.add(info); err != nil {
+			return false, err
 		}
 		state.Write([]byte(name + "\x00"))
 		if !info.IsDir() {
@@ -86,7 +84,7 @@ func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) && files.has("/"+denied.Path) {
 		return nil, f.unreadable(denied)
 	}
-	c.digest = c.part.Digest
+	c.Digest = c.part.Digest
 	return c, err
 }
 
@@ -95,4 +93,16 @@ func (f folder) unreadable(err error) error {
 		return err
 	}
 	return fault.Input("read the folder %q: %w", string(f), inertError{err})
+}
+
+// A usage counts the local files that go into a cell.
+type usage archive.Limits
+
+func (u *usage) add(info fs.FileInfo) error {
+	u.Entries++
+	u.Bytes += info.Size()
+	if u.Entries > appLimits.Entries || u.Bytes > appLimits.Bytes {
+		return fmt.Errorf("it is over the limit of %d files or %d bytes", appLimits.Entries, appLimits.Bytes)
+	}
+	return nil
 }

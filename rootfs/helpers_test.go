@@ -4,20 +4,24 @@ package rootfs
 
 import (
 	"archive/tar"
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // The exported helpers serve the tests that need a cell, too.
@@ -55,6 +59,50 @@ func (f Files) Folder(t testing.TB) string {
 	return dir
 }
 
+// Tarball returns the files as a compressed tar archive, with prefix before each name.
+func (f Files) Tarball(t testing.TB, prefix string) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	w := tar.NewWriter(zipped)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if to, ok := strings.CutPrefix(f[name], "-> "); ok {
+			Must(t, w.WriteHeader(&tar.Header{Name: prefix + name, Typeflag: tar.TypeSymlink, Linkname: to}))
+			continue
+		}
+		Must(t, w.WriteHeader(&tar.Header{Name: prefix + name, Size: int64(len(f[name])), Mode: 0o644}))
+		_, err := w.Write([]byte(f[name]))
+		Must(t, err)
+	}
+	Must(t, w.Close())
+	Must(t, zipped.Close())
+	return packed.Bytes()
+}
+
+func (f Files) Zip(t testing.TB) []byte {
+	t.Helper()
+	var packed bytes.Buffer
+	w := zip.NewWriter(&packed)
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		entry, err := w.Create(name)
+		Must(t, err)
+		_, err = entry.Write([]byte(f[name]))
+		Must(t, err)
+	}
+	Must(t, w.Close())
+	return packed.Bytes()
+}
+
+// Saved returns the path of a new file.
+func Saved(t testing.TB, name string, content []byte) string {
+	t.Helper()
+	name = filepath.Join(t.TempDir(), name)
+	Must(t, os.WriteFile(name, content, 0o644))
+	return name
+}
+
+var WantInputFault = wantInputFault
+
 const RegistryToken = "token-of-the-test"
 
 // A Registry is a private npm registry, which the user's settings name.
@@ -71,6 +119,7 @@ type listing struct {
 	Name     string                    `json:"name"`
 	Tags     map[string]string         `json:"dist-tags"`
 	Versions map[string]map[string]any `json:"versions"`
+	Time     map[string]time.Time      `json:"time"`
 }
 
 func NewRegistry(t *testing.T) *Registry {
@@ -116,33 +165,27 @@ func (r *Registry) Break(name string) {
 	r.broken = name
 }
 
+// Day returns when the nth version of a package was published.
+func Day(n int) time.Time { return time.Date(2025, 1, n, 0, 0, 0, 0, time.UTC) }
+
 // Publish adds a package as its latest version, and returns its tarball.
 func (r *Registry) Publish(t *testing.T, files Files) []byte {
 	t.Helper()
-	var packed bytes.Buffer
-	zipped := gzip.NewWriter(&packed)
-	w := tar.NewWriter(zipped)
-	for name, content := range files {
-		Must(t, w.WriteHeader(&tar.Header{Name: "package/" + name, Size: int64(len(content)), Mode: 0o644}))
-		_, err := w.Write([]byte(content))
-		Must(t, err)
-	}
-	Must(t, w.Close())
-	Must(t, zipped.Close())
-
+	packed := files.Tarball(t, "package/")
 	var record map[string]any
 	Must(t, json.Unmarshal([]byte(files["package.json"]), &record))
 	name, version := record["name"].(string), record["version"].(string)
-	sum := sha512.Sum512(packed.Bytes())
+	sum := sha512.Sum512(packed)
 	path := "download/" + name + "/" + version
 	record["dist"] = map[string]string{"tarball": r.URL + "/npm/" + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.listings[name] == nil {
-		r.listings[name] = &listing{name, map[string]string{}, map[string]map[string]any{}}
+		r.listings[name] = &listing{name, map[string]string{}, map[string]map[string]any{}, map[string]time.Time{}}
 	}
 	r.listings[name].Tags["latest"], r.listings[name].Versions[version] = version, record
-	r.tarballs[path] = packed.Bytes()
-	return packed.Bytes()
+	r.listings[name].Time[version] = Day(len(r.listings[name].Versions))
+	r.tarballs[path] = packed
+	return packed
 }

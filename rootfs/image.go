@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"proofcell/internal/inert"
 )
 
 // The owners of files in a part. The server runs as ServerID, and owns the app.
@@ -45,7 +47,7 @@ type Image struct {
 	Ecosystem      string    // "npm", "PyPI", "Go" or ""
 	Own            string    // the folder of Files that holds the target's own files; "." for all
 	Published      time.Time // of this version, if the registry says
-	RuntimeVersion string    // such as "node 20.20.2", if the runtime is the host's
+	RuntimeVersion string    // such as "node 20.20.2"
 	// Integrity is "verified" if the hash that a registry lists was checked, or else "".
 	Integrity string
 	// Attestation is "unverified" if a registry lists provenance for the package,
@@ -55,8 +57,7 @@ type Image struct {
 	files  Part   // what Files returns
 	readme string // its name there
 
-	mu   sync.Mutex
-	held []io.Closer
+	holder
 }
 
 // Files returns the app, or the whole of an OCI target, until the image is closed.
@@ -70,27 +71,40 @@ func (m *Image) Files() (fs.FS, error) {
 	return files, nil
 }
 
-func (m *Image) hold(c io.Closer) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.held = append(m.held, c)
+// Close releases the image's files. It may be called more than once.
+func (m *Image) Close() error { return m.close() }
+
+func (m *Image) describe(name, version string) {
+	const maxLength = 256
+	m.Name, m.Version = inert.Clip(name, maxLength), inert.Clip(version, maxLength)
 }
 
-// Close releases the image's files. It may be called more than once.
-func (m *Image) Close() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
+// A holder keeps files and cache entries open.
+type holder struct {
+	mu   sync.Mutex
+	held []io.Closer
+}
+
+func (h *holder) hold(c io.Closer) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.held = append(h.held, c)
+}
+
+func (h *holder) close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	var errs []error
-	for _, c := range slices.Backward(m.held) {
+	for _, c := range slices.Backward(h.held) {
 		errs = append(errs, c.Close())
 	}
-	m.held = nil
+	h.held = nil
 	return errors.Join(errs...)
 }
 
 // A Part is one read-only file system of an image.
 type Part struct {
-	Name   string `json:"name"`   // base, app, toolchain or agent
+	Name   string `json:"name"`   // base, app, agent, or one of a build's tools
 	Mount  string `json:"mount"`  // where a cell sees it; "/" for the base
 	Digest string `json:"digest"` // "sha256:" and the hash of its names, modes, links and contents
 	File   string `json:"-"`      // the EROFS file on the host

@@ -2,130 +2,128 @@ package rootfs
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path"
+	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"proofcell/internal/archive"
 	"proofcell/internal/excerpt"
 )
 
-// An installation is one run of a package client in a cell.
-type installation struct {
-	language *language
-	input    fileSet
-	launch   Launch
-	proxy    *proxy
-	// finish, if not nil, amends what the client left in the app's folder.
-	finish func(app fileSet)
+// A history is what a build did, beyond making files.
+type history struct {
+	Records []json.RawMessage
+	Notes   []string
 }
 
-// installed returns the cached app of c with its dependencies. If there is none,
-// it tries the installations that plan returns, in order, until one succeeds.
-func (j *job) installed(ctx context.Context, c *code, l *language, registries string, plan func(*interpreter) ([]installation, error)) (Part, error) {
-	i, err := j.interpreter(ctx, l)
-	if err != nil {
-		return Part{}, err
-	}
-	// Compiled dependencies are for one runtime.
-	key := []string{"installed", c.digest, c.name, string(i.Stamp), registries}
+const historyFile = "history.json"
+
+// installed returns the cached app of c with its dependencies, which install makes
+// if there is none. key holds all else that the result depends on.
+func (j *job) installed(ctx context.Context, c *code, key []string, install func() (fileSet, error)) (Part, error) {
+	o := j.options
+	key = append([]string{"installed", c.Digest, c.name, fmt.Sprint(o.Before.Unix(), slices.Sorted(slices.Values(o.AllowHosts)))}, key...)
+	earlier := j.history
+	j.history = history{}
 	dir, err := j.image.entry(ctx, j.Cache, appRole.name, j.image.Ref+" with its dependencies", key, func(dir string) error {
-		attempts, err := plan(i)
-		for _, attempt := range attempts {
-			if err = j.install(ctx, dir, i, attempt); !errors.As(err, new(*StepError)) {
-				break
-			}
+		app, err := install()
+		if err != nil {
+			return err
 		}
-		return err
+		if err := writePart(ctx, dir, appRole, app); err != nil {
+			return err
+		}
+		return writeJSON(filepath.Join(dir, historyFile), j.history)
 	})
-	if step, ok := errors.AsType[*StepError](err); ok {
-		return Part{}, fmt.Errorf("install the dependencies: %w%s", err, excerpt.End(step.Log, 15))
+	if err == nil {
+		err = readJSON(filepath.Join(dir, historyFile), &j.history)
 	}
+	j.history = history{slices.Concat(earlier.Records, j.history.Records), slices.Concat(earlier.Notes, j.history.Notes)}
 	if err != nil {
-		return Part{}, fmt.Errorf("install the dependencies: %w", err)
+		return Part{}, stepFailure("install the target", err)
 	}
 	return readPart(dir)
 }
 
-// install runs in, and stores its outcome as a part in dir.
-func (j *job) install(ctx context.Context, dir string, i *interpreter, in installation) error {
-	if j.Runner == nil {
-		return errors.New("there is no cell to do it in")
-	}
-	base, err := j.base(ctx)
-	if err != nil {
-		return err
-	}
-	toolchain, err := j.toolchain(ctx, in.language, i)
-	if err != nil {
-		return err
-	}
-	scratch, err := j.Cache.Scratch()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = scratch.Close() }()
+// stepFailure words an error, with the end of the log if it is a step's.
+func stepFailure(doing string, err error) error {
+	return fmt.Errorf("%s: %w%s", doing, err, excerpt.End(stepLog(err), 15))
+}
 
-	j.progress("installing the dependencies of %s", j.image.Ref)
+func stepLog(err error) string {
+	if step, ok := errors.AsType[*StepError](err); ok {
+		return step.Log
+	}
+	return ""
+}
+
+// A task is a build step, before its cell is put together.
+type task struct {
+	tools   tools
+	input   fileSet
+	launch  Launch
+	proxy   http.Handler
+	watched bool // whether code of the target or its dependencies may run
+}
+
+// run runs a task in a cell, and returns what it left in AppDir.
+func (j *job) run(ctx context.Context, t task) (fileSet, error) {
+	if t.watched && j.Watcher == nil || !t.watched && j.Runner == nil {
+		return nil, errors.New("there is no cell to do it in")
+	}
+	parts, env, err := j.equip(ctx, t.tools)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := j.scratchDir()
+	if err != nil {
+		return nil, err
+	}
+
 	input, feed := io.Pipe()
 	fed := make(chan struct{})
 	go func() {
 		defer close(fed)
-		feed.CloseWithError(in.input.writeTar(feed))
+		feed.CloseWithError(t.input.writeTar(feed))
 	}()
-	in.launch.Env = append(in.launch.Env, "PATH="+strings.Join(systemPath, ":"))
-	err = j.Runner.Run(ctx, Step{
-		Parts: []Part{base, toolchain}, Launch: in.launch, Input: input, Proxy: in.proxy,
-		Output: func(tar io.Reader) error { return archive.Untar(scratch.Dir, tar, appLimits) },
-	})
+	step := Step{
+		Parts: parts, Launch: t.launch, Input: input, Proxy: t.proxy,
+		Output: func(tar io.Reader) error { return archive.Untar(scratch, tar, appLimits) },
+	}
+	step.Launch.Env = slices.Concat(env, t.launch.Env)
+	if t.watched {
+		var record json.RawMessage
+		if record, err = j.Watcher.Watch(ctx, step); len(record) > 0 {
+			j.history.Records = append(j.history.Records, record)
+		}
+	} else {
+		err = j.Runner.Run(ctx, step)
+	}
 	_ = input.Close()
 	<-fed
-	// A client drops an optional package that it cannot get, and still succeeds.
-	if outage := in.proxy.close(); outage != nil && ctx.Err() == nil {
-		return outage
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-
-	root, err := os.OpenRoot(scratch.Dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	app, err := readFileSet(root.FS(), nil)
-	if err != nil {
-		return inertError{err}
-	}
-	if in.finish != nil {
-		in.finish(app)
-	}
-	return writePart(ctx, dir, appRole, app)
+	return j.readScratch(scratch)
 }
 
-// toolchain returns the part that holds an interpreter's package client.
-func (j *job) toolchain(ctx context.Context, l *language, i *interpreter) (Part, error) {
-	host, name, err := l.client(i)
-	if err != nil {
-		return Part{}, err
+// runWith is run with a registry's proxy, whose failure to read outranks the task's result:
+// a client drops an optional package that it cannot get, and still succeeds.
+func (j *job) runWith(ctx context.Context, t task, p *proxy) (fileSet, error) {
+	t.proxy = p
+	files, err := j.run(ctx, t)
+	if outage := p.close(); outage != nil && ctx.Err() == nil {
+		return nil, outage
 	}
-	key := []string{stamp(host, filepath.Join(host, "package.json"), filepath.Join(host, "__init__.py"))}
-	return j.image.part(ctx, j.Cache, toolchainRole, fmt.Sprintf("%s for %s %s", path.Base(name), l.program, i.Version), key, func() (fileSet, error) {
-		a := newAssembly(newFileSet())
-		moved := relocate(i.Prefix, toolchainDir)
-		var err error
-		switch {
-		case name == pipWheel:
-			err = a.addFile(host, "/"+name, relocation{})
-		case filepath.Base(filepath.Dir(host)) == "nodejs": // Debian keeps npm's modules beside it
-			err = a.addTree(filepath.Dir(host), "/"+path.Dir(name), moved, []string{"npm/npmrc"})
-		default:
-			err = a.addTree(host, "/"+name, moved, []string{"npmrc", ".npmrc", "docs", "man"})
-		}
-		return a.files, err
-	})
+	return files, err
+}
+
+// shell returns the launch of a script in AppDir, with its arguments.
+func shell(script string, args ...string) Launch {
+	return Launch{Dir: AppDir, Argv: append([]string{"/bin/sh", "-c", strings.TrimSpace(script), "sh"}, args...)}
 }

@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/Masterminds/semver/v3"
-
 	"proofcell/internal/cache"
 	"proofcell/internal/excerpt"
 )
@@ -33,6 +31,10 @@ type language struct {
 	// client returns the package client of an interpreter: its path on the host
 	// and its name in the toolchain.
 	client func(*interpreter) (host, name string, err error)
+	// headers returns the folder of an interpreter's C headers, within its prefix.
+	headers func(*interpreter) string
+	// writeVersion, as its arguments, makes it write its version to the file "version".
+	writeVersion []string
 }
 
 var languages = []*language{node, python}
@@ -98,7 +100,6 @@ func condaEnvironments() []string {
 
 // choose returns the first candidate within the range, or else the first that works.
 func (l *language) choose(ctx context.Context, store *cache.Store, candidates []string, versions string) (*interpreter, error) {
-	wanted, rangeErr := semver.NewConstraint(versions)
 	var first *interpreter
 	failure := fmt.Errorf("the target needs %s, and the host has none; install it and put it on PATH", l.program)
 	for _, program := range candidates {
@@ -110,7 +111,7 @@ func (l *language) choose(ctx context.Context, store *cache.Store, candidates []
 			failure = err
 			continue
 		}
-		if version, err := semver.NewVersion(found.Version); rangeErr != nil || err == nil && wanted.Check(version) {
+		if inRange(found.Version, versions) {
 			return found, nil
 		}
 		if first == nil {

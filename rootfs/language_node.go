@@ -28,8 +28,10 @@ var node = &language{
 			data: builtins.map(define => path.dirname(define.split("=")[1])),
 			sites: [prefix + "/lib/node_modules", prefix + "/share/nodejs"],
 		})`},
-	add:    addNode,
-	client: findNPM,
+	add:          addNode,
+	client:       findNPM,
+	headers:      func(*interpreter) string { return "include/node" },
+	writeVersion: []string{"-e", `require("fs").writeFileSync("version", process.versions.node)`},
 }
 
 func addNode(a *assembly, i *interpreter) error {

@@ -34,8 +34,10 @@ print(json.dumps({
     "sites": [library + "/site-packages", prefix + "/lib/python3/dist-packages",
         prefix + "/lib/python%d.%d/site-packages" % sys.version_info[:2]],
 }))`},
-	add:    addPython,
-	client: findPip,
+	add:          addPython,
+	client:       findPip,
+	headers:      func(i *interpreter) string { return "include/" + filepath.Base(i.Data[0]) },
+	writeVersion: []string{"-I", "-c", `import sys; f = open("version", "w"); f.write("%d.%d.%d" % sys.version_info[:3]); f.close()`},
 }
 
 // unusedByServers matches the top of Python's library: global packages, the

@@ -70,15 +70,12 @@ func commandLanguage(files fs.FS, program string) *language {
 // resolve turns a command into a launch, and notes what that needs of the base.
 // A script is put behind its interpreter, whose path in the script is seldom the
 // cell's. A program that the app lacks is left for locate.
-func (j *job) resolve(app Part, p *project, argv []string) (Launch, error) {
-	files, err := j.image.open(app)
-	if err != nil {
-		return Launch{}, err
+func (j *job) resolve(files *partFiles, p *project, argv []string) (Launch, error) {
+	launch, dirs := Launch{Argv: slices.Clone(argv), Dir: p.dir}, systemPath
+	if j.given != nil {
+		launch.Env, dirs = j.given.env(), j.given.path()
 	}
-	launch := Launch{
-		Argv: slices.Clone(argv), Dir: p.dir,
-		Env: append([]string{"PATH=" + strings.Join(slices.Concat(systemPath, p.bins), ":")}, p.env...),
-	}
+	launch.Env = slices.Concat(launch.Env, []string{"PATH=" + strings.Join(slices.Concat(dirs, p.bins), ":")}, p.env)
 	const maxInterpreters = 4
 	for range maxInterpreters {
 		program := launch.Argv[0]
@@ -86,7 +83,7 @@ func (j *job) resolve(app Part, p *project, argv []string) (Launch, error) {
 		if name == "" {
 			if l := languageOf(program); l != nil {
 				j.needs.addLanguage(l, "", "")
-			} else if strings.Contains(program, "/") && !path.IsAbs(program) {
+			} else if strings.Contains(program, "/") && !path.IsAbs(program) || strings.HasPrefix(program, AppDir+"/") {
 				return Launch{}, fault.Input("the target has no file %q; check --command", program)
 			}
 			return launch, nil
@@ -97,6 +94,9 @@ func (j *job) resolve(app Part, p *project, argv []string) (Launch, error) {
 		}
 		launch.Argv[0] = path.Join(AppDir, name)
 		if bytes.HasPrefix(head, []byte(elfMagic)) {
+			if j.given != nil {
+				return launch, nil
+			}
 			return launch, j.needs.addLibrariesOf(files, name)
 		}
 		words := scriptInterpreter(name, head)
@@ -131,21 +131,26 @@ func findInApp(files fs.FS, p *project, program string) string {
 	return ""
 }
 
-// locate returns the absolute path of a launch's program, which is either in the
+// locate makes absolute the path of a launch's program, which is either in the
 // app already or has to be in the base.
-func (j *job) locate(base Part, program string) (string, error) {
+func (j *job) locate(base fs.FS, launch *Launch) error {
+	program := launch.Argv[0]
 	if strings.HasPrefix(program, AppDir+"/") {
-		return program, nil
-	}
-	files, err := j.image.open(base)
-	if err != nil {
-		return "", err
+		return nil
 	}
 	// A user's command may give the host's path of a program that the base has elsewhere.
-	for _, name := range []string{program, "/usr/bin/" + path.Base(program)} {
-		if path.IsAbs(name) && isFile(files, path.Clean(name)[1:]) {
-			return name, nil
+	names, remedy := []string{program, "/usr/bin/" + path.Base(program)}, "add it with --with"
+	if j.given != nil {
+		names, remedy = []string{program, j.given.lookPath(path.Base(program), "/")}, "give another --base"
+		if l := languageOf(program); l != nil {
+			names = append(names, j.given.lookPath(l.program, "/"))
 		}
 	}
-	return "", fault.Input("the cell has no program %q; add it with --with, or give another --command", program)
+	for _, name := range names {
+		if path.IsAbs(name) && isFile(base, path.Clean(name)[1:]) {
+			launch.Argv[0] = name
+			return nil
+		}
+	}
+	return fault.Input("the cell has no program %q; %s, or give another --command", program, remedy)
 }

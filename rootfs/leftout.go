@@ -26,9 +26,9 @@ func leaveOut(tree fs.FS, name string, info fs.FileInfo) bool {
 		return true
 	}
 	switch {
-	case name == "node_modules":
-		m, err := readManifest(tree)
-		return err == nil && m.hasDependencies()
+	case base == "node_modules":
+		m, err := readManifest(tree, path.Dir(name))
+		return err == nil && (len(m.dependencies(false)) > 0 || m["workspaces"] != nil)
 	case info.IsDir():
 		return base == "__pycache__" || isFile(tree, name+"/pyvenv.cfg")
 	case info.Mode().IsRegular():

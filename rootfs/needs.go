@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 )
 
@@ -25,6 +27,19 @@ type runtimeNeed struct {
 	program  string // the one that the user chose, if any
 	versions string
 	found    *interpreter
+}
+
+// chosen returns what the user has said about a runtime.
+func (r *runtimeNeed) chosen() string {
+	if r == nil {
+		return ""
+	}
+	return r.program + " " + r.versions
+}
+
+// clone returns needs that can be added to. The runtimes in both stay the same.
+func (n *needs) clone() needs {
+	return needs{maps.Clone(n.runtimes), slices.Clone(n.programs), slices.Clone(n.libraries)}
 }
 
 // addLanguage asks for a runtime. The first program and the first range count.
@@ -148,9 +163,9 @@ func librariesIn(app fs.FS) map[string]string {
 	return libraries
 }
 
-// interpreter returns the host's runtime that the job uses for l.
-func (j *job) interpreter(ctx context.Context, l *language) (*interpreter, error) {
-	r := j.needs.runtimes[l]
+// interpreter returns the host's runtime that meets the need for l.
+func (n *needs) interpreter(ctx context.Context, store *cache.Store, l *language) (*interpreter, error) {
+	r := n.runtimes[l]
 	if r.found != nil {
 		return r.found, nil
 	}
@@ -159,6 +174,6 @@ func (j *job) interpreter(ctx context.Context, l *language) (*interpreter, error
 		candidates = l.candidates()
 	}
 	var err error
-	r.found, err = l.choose(ctx, j.Cache, candidates, r.versions)
+	r.found, err = l.choose(ctx, store, candidates, r.versions)
 	return r.found, err
 }

@@ -1,38 +1,23 @@
 package rootfs
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto"
 	_ "crypto/sha1" // for packages from before npm had integrity hashes
-	"crypto/sha256"
 	_ "crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 
-	"proofcell/internal/archive"
 	"proofcell/internal/fault"
-)
-
-const (
-	maxTarball = 512 << 20
-
-	// The files of a package's cache entry, beside its part.
-	tarballFile = "package.tgz"
-	digestFile  = "digest.json"
 )
 
 // An npmPackage is a name and a version, tag or range.
@@ -53,7 +38,7 @@ func parseNPM(ref string) (source, error) {
 	if _, err := semver.NewConstraint(p.wanted); p.wanted == "" || err != nil && !isWord(p.wanted) {
 		return nil, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
 	}
-	return p, nil
+	return fetcher(p.fetch), nil
 }
 
 func validPackageName(name string) bool {
@@ -74,8 +59,12 @@ func isWord(s string) bool {
 
 // A release is a registry's record of one version.
 type release struct {
-	version string
-	Dist    struct{ Tarball, Integrity, Shasum string }
+	version   string
+	published time.Time
+	Dist      struct {
+		Tarball, Integrity, Shasum string
+		Attestations               any
+	}
 }
 
 func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
@@ -98,40 +87,43 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		}
 	}()
 
-	c := &code{name: p.name, version: p.wanted}
+	version := p.wanted
 	if _, err := semver.StrictNewVersion(p.wanted); err != nil {
 		if err := resolve(); err != nil {
 			return nil, err
 		}
-		c.version = found.version
+		version = found.version
 	}
-	label := fmt.Sprintf("npm:%s@%s", c.name, c.version)
-	dir, err := j.image.entry(ctx, j.Cache, "package", label, []string{label, settings.registryOf(p.name).String()}, func(dir string) error {
+	label := fmt.Sprintf("npm:%s@%s", p.name, version)
+	c, err := j.storedPackage(ctx, label, []string{label, settings.registryOf(p.name).String()}, func(dir string) (origin, error) {
 		if found == nil {
 			if err := resolve(); err != nil {
-				return err
+				return origin{}, err
 			}
 		}
-		j.progress("downloading %s", label)
-		if err := download(ctx, client, settings, p.name, found, dir); err != nil {
-			return fmt.Errorf("download %s: %w", label, err)
+		want, err := found.strongestHash()
+		if err != nil {
+			return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
 		}
-		return j.storeTarball(ctx, dir)
+		j.progress("downloading %s", label)
+		o, err := download(ctx, client, settings.tarballURL(p.name, version, found.Dist.Tarball), want, dir)
+		if err != nil {
+			return o, fmt.Errorf("download %s: %w", label, err)
+		}
+		o.Published, o.Attestation = found.published, attestation(found.Dist.Attestations != nil)
+		return o, j.storeArchive(ctx, dir, tarball, label)
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.tarball = filepath.Join(dir, tarballFile)
-	if c.part, err = readPart(dir); err != nil {
-		return nil, err
-	}
-	return c, readJSON(filepath.Join(dir, digestFile), &c.digest)
+	c.name, c.version, c.format = p.name, version, tarball
+	return c, nil
 }
 
 // resolve picks a version as npm does: by tag, or else the latest if that is in
 // range, or else the highest that is.
 func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient) (*release, error) {
-	body, _, err := client.listing(ctx, settings.listingURL(p.name), acceptPackument)
+	body, _, err := client.listing(ctx, settings.listingURL(p.name), acceptFullPackument)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		if refused.status == http.StatusNotFound {
 			return nil, fault.Input("the registry at %s has no package %s", refused.host, p.name)
@@ -144,6 +136,7 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 	var listing struct {
 		Tags     map[string]string `json:"dist-tags"`
 		Versions map[string]*release
+		Time     map[string]any
 	}
 	if err := json.Unmarshal(body, &listing); err != nil {
 		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, inertError{err})
@@ -176,11 +169,12 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 		return nil, fault.Input("%s has no version %q", p.name, p.wanted)
 	}
 	found.version = version
+	found.published, _ = time.Parse(time.RFC3339, fmt.Sprint(listing.Time[version])) // zero if there is none
 	return found, nil
 }
 
 // strongestHash returns the best of the hashes that a registry gives for a tarball.
-func (r *release) strongestHash() (crypto.Hash, []byte, error) {
+func (r *release) strongestHash() (checksum, error) {
 	for _, algorithm := range []struct {
 		prefix string
 		hash   crypto.Hash
@@ -188,81 +182,13 @@ func (r *release) strongestHash() (crypto.Hash, []byte, error) {
 		for entry := range strings.FieldsSeq(r.Dist.Integrity) {
 			if encoded, ok := strings.CutPrefix(entry, algorithm.prefix); ok {
 				sum, err := base64.StdEncoding.DecodeString(encoded)
-				return algorithm.hash, sum, err
+				return checksum{algorithm.hash, sum}, err
 			}
 		}
 	}
 	if r.Dist.Shasum == "" {
-		return 0, nil, errors.New("there is none")
+		return checksum{}, errors.New("there is none")
 	}
 	sum, err := hex.DecodeString(r.Dist.Shasum)
-	return crypto.SHA1, sum, err
-}
-
-// download stores a release's tarball and its digest in dir.
-func download(ctx context.Context, client *registryClient, settings *npmSettings, name string, r *release, dir string) error {
-	algorithm, want, err := r.strongestHash()
-	if err != nil {
-		return fmt.Errorf("read the registry's integrity hash: %w", err)
-	}
-	response, err := client.get(ctx, settings.tarballURL(name, r.version, r.Dist.Tarball), acceptFile)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = response.Body.Close() }()
-	out, err := os.Create(filepath.Join(dir, tarballFile))
-	if err != nil {
-		return err
-	}
-	integrity, digest := algorithm.New(), sha256.New()
-	size, err := io.Copy(io.MultiWriter(out, integrity, digest), io.LimitReader(response.Body, maxTarball+1))
-	switch err := errors.Join(err, out.Close()); {
-	case err != nil:
-		return err
-	case size > maxTarball:
-		return fault.Input("it is over the limit of %d bytes", maxTarball)
-	case !bytes.Equal(integrity.Sum(nil), want):
-		return fmt.Errorf("it does not have the %v hash that the registry lists", algorithm)
-	}
-	return writeJSON(filepath.Join(dir, digestFile), fmt.Sprintf("sha256:%x", digest.Sum(nil)))
-}
-
-// storeTarball writes the content of the tarball in dir as a part beside it.
-func (j *job) storeTarball(ctx context.Context, dir string) error {
-	scratch, err := j.Cache.Scratch()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = scratch.Close() }()
-	tarball, err := os.Open(filepath.Join(dir, tarballFile))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tarball.Close() }()
-	plain, err := gzip.NewReader(tarball)
-	if err == nil {
-		err = archive.Untar(scratch.Dir, plain, appLimits)
-	}
-	if err != nil {
-		return fault.Input("unpack the package: %w", err)
-	}
-
-	// The one folder at the top is nearly always named "package".
-	top, err := os.ReadDir(scratch.Dir)
-	if err != nil {
-		return err
-	}
-	if len(top) != 1 || top[0].Type() != fs.ModeDir {
-		return fault.Input("unpack the package: it does not have one folder at its top")
-	}
-	root, err := os.OpenRoot(filepath.Join(scratch.Dir, top[0].Name()))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	files, err := readFileSet(root.FS(), nil)
-	if err != nil {
-		return fault.Input("unpack the package: %w", inertError{err})
-	}
-	return writePart(ctx, dir, appRole, files)
+	return checksum{crypto.SHA1, sum}, err
 }

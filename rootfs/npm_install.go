@@ -3,9 +3,15 @@ package rootfs
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"maps"
 	"path"
+	"slices"
 	"strings"
+	"time"
+
+	"proofcell/internal/fault"
 )
 
 const (
@@ -13,96 +19,183 @@ const (
 	shrinkwrapFile = "npm-shrinkwrap.json"
 )
 
-// An npmLayout returns the inputs and finishing touches to try, in order.
-type npmLayout func(*code) ([]installation, error)
+// An npmJob is one installation by npm.
+type npmJob struct {
+	*code
+	name     string
+	dir      string // the target's folder in the code
+	manifest manifest
+	repo     monorepo
 
-// installNPM returns the app of a Node project, installed with no scripts run.
-func (j *job) installNPM(ctx context.Context, c *code, layout npmLayout) (Part, error) {
+	asDependency bool // whether it goes under node_modules, as npx would put it
+	dev          bool // whether it needs its development dependencies
+	build        bool
+}
+
+// A layout is the inputs to try npm on, in order, and what to amend afterwards.
+type layout struct {
+	inputs []fileSet
+	finish func(app fileSet)
+}
+
+// installNPM returns the app of a Node project. It is downloaded with no script
+// run, and then any scripts run, watched and with no registry.
+func (j *job) installNPM(ctx context.Context, n npmJob) (Part, error) {
+	r, err := j.runtime(ctx, node)
+	if err != nil {
+		return Part{}, err
+	}
 	settings, err := j.npmSettings(ctx)
 	if err != nil {
 		return Part{}, err
 	}
-	return j.installed(ctx, c, node, settings.fingerprint(), func(*interpreter) ([]installation, error) {
-		client, err := settings.client()
+	settings.dated = !j.options.Before.IsZero()
+	return j.installed(ctx, n.code, []string{r.key, settings.fingerprint(), n.dir, fmt.Sprint(n.asDependency, n.dev, n.build)}, func() (fileSet, error) {
+		plan := n.inPlace
+		if n.asDependency {
+			plan = n.underModules
+		}
+		l, err := plan()
 		if err != nil {
 			return nil, err
 		}
-		attempts, err := layout(c)
-		for i := range attempts {
-			attempts[i].language, attempts[i].proxy = node, newProxy(client, settings.route)
-			attempts[i].launch = Launch{Dir: AppDir, Argv: append([]string{
-				"/usr/bin/node", path.Join(toolchainDir, "node_modules/npm", npmScript), "install",
-				"--ignore-scripts", "--omit=dev", "--include=optional", "--no-save",
-				"--registry=" + proxyURL + "/", "--fetch-retries=0", "--cache=/tmp/npm", "--logs-max=0",
-				"--no-audit", "--no-fund", "--no-update-notifier", "--no-progress", "--loglevel=error",
-			}, attempts[i].launch.Argv...)}
+		app, err := j.downloadNPM(ctx, n, r, settings, l.inputs)
+		if err != nil {
+			return nil, err
 		}
-		return attempts, err
+		l.finish(app)
+		return j.runScripts(ctx, n, app)
 	})
 }
 
-// tolerant has npm install what it can when peer dependencies conflict.
-var tolerant = Launch{Argv: []string{"--legacy-peer-deps"}}
-
-// asDependency installs a package's tarball under node_modules, as npx does.
-func asDependency(c *code) ([]installation, error) {
-	tarball, err := hostFile(c.tarball)
+func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings *npmSettings, inputs []fileSet) (app fileSet, err error) {
+	client, err := settings.client()
 	if err != nil {
 		return nil, err
 	}
-	wrapper, err := json.Marshal(map[string]map[string]string{"dependencies": {c.name: "file:" + tarballFile}})
+	argv := []string{
+		r.program, path.Join(toolchainDir, "node_modules/npm", npmScript), "install", "--include=optional", "--no-save",
+		// Some versions run a linked package's prepare script in spite of the first.
+		"--ignore-scripts", "--script-shell=true",
+	}
+	// What npm starts for a repository's dependencies takes these too.
+	env := []string{"registry=" + proxyURL + "/", "fetch_retries=0", "git=" + toolchainDir + "/bin/git-or-fail"}
+	if n.dev {
+		argv = append(argv, "--include=dev")
+	} else {
+		argv = append(argv, "--omit=dev")
+	}
+	if settings.dated {
+		env = append(env, "before="+j.options.Before.UTC().Format(time.RFC3339))
+	}
+	newProxy := func() *proxy {
+		p := newProxy(client, settings.route)
+		p.mention(n.manifest)
+		for _, m := range n.repo.members {
+			p.mention(m)
+		}
+		return p
+	}
+
+	j.progress("installing the dependencies of %s", j.image.Ref)
+	for _, input := range inputs {
+		t := task{tools: tools{language: node}, input: input, launch: Launch{Dir: AppDir, Argv: argv, Env: npmEnv(env...)}}
+		if app, err = j.runClient(ctx, t, newProxy); strings.Contains(stepLog(err), "ERESOLVE") {
+			t.launch.Argv = append(slices.Clone(argv), "--legacy-peer-deps")
+			app, err = j.runClient(ctx, t, newProxy)
+		}
+		if !errors.As(err, new(*StepError)) {
+			break
+		}
+	}
+	return app, err
+}
+
+// npmEnv returns the variables that give npm its usual settings in a cell, and more.
+func npmEnv(more ...string) []string {
+	env := slices.Concat([]string{"cache=/tmp/npm", "logs_max=0", "audit=false", "fund=false", "update_notifier=false", "progress=false", "loglevel=error"}, more)
+	for i := range env {
+		env[i] = "npm_config_" + env[i]
+	}
+	return env
+}
+
+// underModules installs a package's tarball as the one dependency of an empty project.
+func (n npmJob) underModules() (layout, error) {
+	const name = "package.tgz"
+	if err := n.manifest.checkPaths(".", false); err != nil {
+		return layout{}, fault.Input("%w", inertError{err})
+	}
+	packed, err := hostFile(n.archive)
 	if err != nil {
-		return nil, err
+		return layout{}, err
 	}
 	input := newFileSet()
-	input.add(tarballFile, tarball)
-	input.addData("package.json", wrapper)
-	finish := func(app fileSet) { app.remove("/" + tarballFile) }
-	return []installation{{input: input, finish: finish}, {input: input, finish: finish, launch: tolerant}}, nil
+	input.add(name, packed)
+	err = input.addJSON("package.json", map[string]map[string]string{"dependencies": {n.name: "file:" + name}})
+	return layout{[]fileSet{input}, func(app fileSet) { app.remove("/" + name) }}, err
 }
 
 // inPlace installs a project's dependencies in its own folder: first by its lock
 // file, and if that fails, without.
-func inPlace(c *code) ([]installation, error) {
-	original, err := readFileSet(c.files, nil)
+func (n npmJob) inPlace() (layout, error) {
+	original, err := readFileSet(n.files, nil)
 	if err != nil {
-		return nil, err
+		return layout{}, err
 	}
-	m, err := readManifest(c.files)
-	if err != nil {
-		return nil, err
+	root, err := readManifest(n.files, ".")
+	if err != nil && n.dir == "." {
+		return layout{}, err
 	}
-	// npm resolves even the dependencies that it omits, and any of them may be private.
-	delete(m, "devDependencies")
-	delete(m, "devEngines")
-	trimmed, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
+	workspaces := n.repo.needed(n.dir, n.dev)
+	manifests := map[string]manifest{".": n.repo.forNPM(root, n.dev)}
+	for _, dir := range workspaces {
+		manifests[dir] = n.repo.forNPM(n.repo.members[dir], n.dev)
+	}
+	manifests["."].set("workspaces", append([]string{}, workspaces...))
+	if n.dir != "." {
+		// The root holds the tools that build its workspaces, and often lists them all.
+		for _, field := range dependencyFields {
+			table := manifests["."].table(field)
+			for _, m := range n.repo.members {
+				delete(table, m.text("name"))
+			}
+			if table != nil {
+				manifests["."].set(field, table)
+			}
+		}
 	}
 
-	replaced := []string{"/package.json", "/.npmrc", "/" + lockFile, "/" + shrinkwrapFile, "/yarn.lock"}
+	replaced := []string{"/.npmrc", "/" + lockFile, "/" + shrinkwrapFile, "/yarn.lock"}
 	unlocked := maps.Clone(original)
 	for _, name := range replaced {
 		unlocked.remove(name)
 	}
-	unlocked.addData("package.json", trimmed)
-	finish := func(app fileSet) {
+	for dir, m := range manifests {
+		name := path.Join("/", dir, "package.json")
+		if err := m.checkPaths(dir, n.dev); err != nil {
+			return layout{}, fault.Input("%w", inertError{err})
+		}
+		if err := unlocked.addJSON(name, m); err != nil {
+			return layout{}, err
+		}
+		replaced = append(replaced, name)
+	}
+	l := layout{inputs: []fileSet{unlocked}, finish: func(app fileSet) {
 		for _, name := range replaced {
 			if app.remove(name); original.has(name) {
 				app.add(name, original[name])
 			}
 		}
-	}
-	attempts := []installation{{input: unlocked, finish: finish}, {input: unlocked, finish: finish, launch: tolerant}}
-
-	if content, err := readText(c.files, firstFile(c.files, shrinkwrapFile, lockFile)); err == nil {
+	}}
+	if content, err := readText(n.files, firstFile(n.files, shrinkwrapFile, lockFile)); err == nil {
 		if lock, err := portableLock(content); err == nil {
 			locked := maps.Clone(unlocked)
 			locked.addData(lockFile, lock)
-			attempts = append([]installation{{input: locked, finish: finish}}, attempts...)
+			l.inputs = []fileSet{locked, unlocked}
 		}
 	}
-	return attempts, nil
+	return l, nil
 }
 
 // portableLock drops from a lock file the addresses of its author's registry, so

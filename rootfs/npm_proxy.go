@@ -22,13 +22,18 @@ func (s *npmSettings) route(p *proxy, w http.ResponseWriter, r *http.Request) er
 		return p.relay(w, r, u)
 	}
 
-	body, _, err := p.client.listing(r.Context(), s.listingURL(name), acceptPackument)
+	accept := acceptPackument
+	if s.dated {
+		accept = acceptFullPackument
+	}
+	body, _, err := p.client.listing(r.Context(), s.listingURL(name), accept)
 	if err != nil {
 		return err
 	}
 	var listing struct {
 		Name     string                     `json:"name"`
 		Tags     json.RawMessage            `json:"dist-tags,omitempty"`
+		Times    json.RawMessage            `json:"time,omitempty"`
 		Versions map[string]json.RawMessage `json:"versions"`
 	}
 	if err := json.Unmarshal(body, &listing); err != nil {
@@ -59,6 +64,7 @@ func (s *npmSettings) redirect(p *proxy, name, version string, record json.RawMe
 	if err != nil || !isWord(version) {
 		return nil, errNoRoute
 	}
+	p.mention(fields)
 	local := tarballPath(name, version)
 	if u := s.tarballURL(name, version, dist.Tarball); u.String() != s.registryOf(name).JoinPath(local).String() {
 		p.link(local, u)

@@ -25,10 +25,14 @@ import (
 // acceptPackument asks for the short listing, which has all that an install needs.
 const acceptPackument = "application/vnd.npm.install-v1+json; q=1.0, application/json; q=0.8"
 
+// acceptFullPackument asks for the listing that also says when each version was published.
+const acceptFullPackument = "application/json"
+
 // npmSettings are the user's npm registries, and how to reach them.
 type npmSettings struct {
 	access
 	registries map[string]*url.URL // by "@scope", and "" for all others
+	dated      bool                // whether the proxy's listings need their times
 }
 
 // npmDefaults are what npm uses when the user has set nothing.

@@ -17,7 +17,7 @@ import (
 
 // recipe is in the key of all that this package caches. Change it with any
 // change to what an entry holds.
-const recipe = "2"
+const recipe = "3"
 
 const toolchainDir = "/opt/toolchain"
 
@@ -31,6 +31,8 @@ var (
 	baseRole      = role{"base", "/", RootID}
 	appRole       = role{"app", AppDir, ServerID}
 	toolchainRole = role{"toolchain", toolchainDir, RootID}
+	compilersRole = role{"compilers", "/opt/compilers", RootID}
+	headersRole   = role{"headers", "/opt/headers", RootID}
 	agentRole     = role{"agent", "/", RootID}
 )
 

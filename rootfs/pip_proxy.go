@@ -2,18 +2,49 @@ package rootfs
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"html"
 	"net/http"
 	"net/url"
-	"path"
+	"runtime"
 	"strings"
+	"time"
 
-	"golang.org/x/net/html"
+	"proofcell/rootfs/internal/pypi"
 )
 
-// route serves /simple/NAME/, a package's wheels in all indexes, and those wheels.
-func (s *pipSettings) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
+// files returns a package's files for this processor, in all indexes.
+func (s *pipSettings) files(ctx context.Context, client *registryClient, name string) ([]pypi.File, error) {
+	var files []pypi.File
+	var refused error
+	for _, index := range s.indexes {
+		body, from, err := client.listing(ctx, index.JoinPath(name+"/"), pypi.Accept)
+		if errors.As(err, new(refusal)) {
+			refused = err
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, pypi.ParseListing(body, from, runtime.GOARCH)...)
+	}
+	if len(files) == 0 {
+		return nil, refused
+	}
+	return files, nil
+}
+
+// A pipIndex is the user's indexes as one cell sees them.
+type pipIndex struct {
+	*pipSettings
+	sources bool      // whether it has source packages, whose code pip would run
+	before  time.Time // if set, it has no file that was uploaded later
+}
+
+// route serves /simple/NAME/, a package's listing, and the files in it.
+func (x pipIndex) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
 	name, isListing := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), "/simple/")
 	if !isListing {
 		u, ok := p.linked(r.URL.Path)
@@ -25,55 +56,30 @@ func (s *pipSettings) route(p *proxy, w http.ResponseWriter, r *http.Request) er
 	if !isWord(name) {
 		return errNoRoute
 	}
+	files, err := x.files(r.Context(), p.client, name)
+	if err != nil {
+		return err
+	}
 
-	var page bytes.Buffer
-	var refused error = errNoRoute
-	for n, index := range s.indexes {
-		body, from, err := p.client.listing(r.Context(), index.JoinPath(name+"/"), "application/vnd.pypi.simple.v1+html, text/html; q=0.5")
-		if errors.As(err, new(refusal)) {
-			refused = err
+	page := bytes.NewBufferString("<!DOCTYPE html>\n<html><body>\n")
+	seen := map[string]bool{} // the first index that has a file serves it
+	for _, f := range files {
+		if seen[f.Name] || !f.IsWheel() && !x.sources || !x.before.IsZero() && f.Uploaded.After(x.before) {
 			continue
 		}
-		if err != nil {
-			return err
+		seen[f.Name] = true
+		local := url.URL{Path: "/files/" + name + "/" + f.Name}
+		if f.SHA256 != "" {
+			local.Fragment = "sha256=" + f.SHA256
 		}
-		listWheels(p, &page, fmt.Sprintf("/files/%d/%s/", n, name), body, from)
-	}
-	if page.Len() == 0 {
-		return refused
+		p.link(local.Path, f.URL)
+		fmt.Fprintf(page, `<a href="%s" data-requires-python="%s"`, html.EscapeString(local.String()), html.EscapeString(f.RequiresPython))
+		if f.Yanked {
+			page.WriteString(` data-yanked=""`)
+		}
+		fmt.Fprintf(page, ">%s</a>\n", html.EscapeString(f.Name))
 	}
 	w.Header().Set("Content-Type", "text/html")
-	_, _ = fmt.Fprintf(w, "<!DOCTYPE html>\n<html><body>\n%s</body></html>\n", &page) // a failure is the cell hanging up
+	_, _ = fmt.Fprintf(w, "%s</body></html>\n", page) // a failure is the cell hanging up
 	return nil
-}
-
-// listWheels writes to page a link under dir for each wheel in an index's listing.
-// The index chooses where its files are, often on a host of their own.
-func listWheels(p *proxy, page *bytes.Buffer, dir string, listing []byte, from *url.URL) {
-	for tokens := html.NewTokenizer(bytes.NewReader(listing)); tokens.Next() != html.ErrorToken; {
-		tag := tokens.Token()
-		if tag.Type != html.StartTagToken || tag.Data != "a" {
-			continue
-		}
-		link := html.Token{Type: html.StartTagToken, Data: "a"}
-		wheel := ""
-		for _, attribute := range tag.Attr {
-			switch attribute.Key {
-			case "data-requires-python", "data-yanked":
-				link.Attr = append(link.Attr, attribute)
-			case "href":
-				u, err := from.Parse(attribute.Val)
-				if err != nil || path.Ext(u.Path) != ".whl" || u.Scheme != "https" && u.Scheme != from.Scheme {
-					continue
-				}
-				wheel = path.Base(u.Path)
-				local := url.URL{Path: dir + wheel, Fragment: u.Fragment} // the fragment is its hash
-				p.link(local.Path, u)
-				link.Attr = append(link.Attr, html.Attribute{Key: "href", Val: local.String()})
-			}
-		}
-		if wheel != "" {
-			fmt.Fprintf(page, "%s%s</a>\n", link, html.EscapeString(wheel))
-		}
-	}
 }

@@ -32,6 +32,25 @@ print(json.dumps({
     "cert": o.cert, "proxy": o.proxy,
 }))`
 
+// pipFingerprint changes with pip's settings, and takes no process to find.
+func pipFingerprint() string {
+	state := stamp("/etc/pip.conf", "/etc/xdg/pip/pip.conf", inUserHome(".pip/pip.conf"),
+		settingDir("XDG_CONFIG_HOME", ".config")+"/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
+	return fmt.Sprint(state, os.Getenv("PIP_INDEX_URL"), "\x00", os.Getenv("PIP_EXTRA_INDEX_URL"))
+}
+
+// pipSettings asks the host's pip for the user's settings, once in a job.
+func (j *job) pipSettings(ctx context.Context) (*pipSettings, error) {
+	if j.pip != nil {
+		return j.pip, nil
+	}
+	i, err := python.choose(ctx, j.Cache, python.candidates(), "")
+	if err == nil {
+		j.pip, err = readPipSettings(ctx, i)
+	}
+	return j.pip, err
+}
+
 func readPipSettings(ctx context.Context, i *interpreter) (*pipSettings, error) {
 	pip, name, err := findPip(i)
 	if err != nil {

@@ -2,51 +2,132 @@ package rootfs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"proofcell/internal/fault"
 )
 
 // projectKinds each return nil, nil for code that is not of their kind. Where
 // several fit, those with a manifest come first, and otherwise this order holds.
-var projectKinds = []func(*code) (*project, error){
+var projectKinds = []func(*code, Options) (*project, error){
 	binaryProject,
 	nodeProject,
 	pythonProject,
+	goProject,
 }
+
+// The values of Image.Ecosystem.
+const (
+	ecosystemNPM  = "npm"
+	ecosystemPyPI = "PyPI"
+	ecosystemGo   = "Go"
+)
 
 // A project is one way to understand a target's code.
 type project struct {
 	name, version string
+	ecosystem     string
 	manifest      bool // whether the code declares itself to be one
 
 	language *language // nil if it needs no runtime
 	versions string    // the range of the runtime's versions that it accepts
 
-	dir  string   // its own folder in the cell
+	dir  string   // the folder in the cell that it starts in
+	own  string   // the folder of its own files, if that is another
 	bins []string // the folders of its dependencies' programs
 	env  []string
 
 	// install returns the app with its dependencies. It is nil if there are none.
 	install func(context.Context, *job) (Part, error)
-	// start returns the command that starts it, or says why there is none.
-	start func() ([]string, error)
+	builds  bool // whether its programs exist only after that
+	// start returns the programs in dir, the likeliest first, or says why there are none.
+	start func(dir fs.FS) ([]program, error)
 }
 
-// recognise returns the project in c and what starts it: command, if that is given.
-func recognise(c *code, command []string) (*project, []string, error) {
+// A program is one way to start a project.
+type program struct {
+	name string
+	argv []string
+}
+
+// programs returns what may start p: at least one, and first the one to use.
+func (p *project) programs(dir fs.FS, o Options) ([]program, error) {
+	if len(o.Command) > 0 {
+		return []program{{argv: o.Command}}, nil
+	}
+	all, err := p.start(dir)
+	if err != nil {
+		return nil, fault.Input("%w; say how to start it with --command", inertError{err})
+	}
+	var names []string
+	var chosen []program
+	for _, candidate := range all {
+		if names = append(names, candidate.name); o.Bin != "" && candidate.name == o.Bin {
+			chosen = []program{candidate}
+		}
+	}
+	if o.Bin != "" && chosen == nil {
+		return nil, fault.Input("%w", inertError{fmt.Errorf("it has no program %q, only %s", o.Bin, strings.Join(names, ", "))})
+	}
+	const maxPrograms = 8
+	for _, candidate := range all {
+		if len(chosen) < maxPrograms && !slices.ContainsFunc(chosen, func(c program) bool { return slices.Equal(c.argv, candidate.argv) }) {
+			chosen = append(chosen, candidate)
+		}
+	}
+	return chosen, nil
+}
+
+// rank orders a package's programs by how much their names sound like its server.
+func rank(programs []program, packageName string) {
+	plain := func(name string) []string {
+		return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) })
+	}
+	weights := map[string]int{
+		"server": 2, "stdio": 2, "cli": -1, "http": -2, "sse": -2,
+		"setup": -4, "install": -4, "init": -4, "auth": -4, "config": -4, "test": -4, "example": -4, "client": -4,
+	}
+	score := func(p program) (n int) {
+		if slices.Equal(plain(p.name), plain(path.Base(packageName))) {
+			return 100
+		}
+		for _, word := range plain(p.name) {
+			n += weights[word]
+		}
+		if strings.Contains(strings.ToLower(p.name), "mcp") {
+			n += 5
+		}
+		return n
+	}
+	slices.SortFunc(programs, func(a, b program) int {
+		return cmp.Or(score(b)-score(a), len(a.name)-len(b.name), strings.Compare(a.name, b.name))
+	})
+}
+
+// recognise returns the project in c.
+func recognise(c *code, o Options) (*project, error) {
+	kinds := projectKinds
+	switch {
+	case c.format == wheel || c.format == sourcePackage:
+		kinds = []func(*code, Options) (*project, error){distributionProject}
+	case c.format == mcpBundle:
+		kinds = []func(*code, Options) (*project, error){bundleProject}
+	case c.workspace != "":
+		kinds = []func(*code, Options) (*project, error){nodeProject}
+	}
 	var declared, others []*project
-	for _, kind := range projectKinds {
-		p, err := kind(c)
+	for _, kind := range kinds {
+		p, err := kind(c, o)
 		switch {
 		case err != nil:
-			return nil, nil, fault.Input("%w", inertError{err})
+			return nil, fault.Input("%w", inertError{err})
 		case p != nil && p.manifest:
 			declared = append(declared, p)
 		case p != nil:
@@ -55,23 +136,30 @@ func recognise(c *code, command []string) (*project, []string, error) {
 	}
 	projects := slices.Concat(declared, others)
 
-	if len(command) > 0 {
-		if language := commandLanguage(c.files, command[0]); language != nil {
+	if len(o.Command) > 0 {
+		if language := commandLanguage(c.files, o.Command[0]); language != nil {
 			if i := slices.IndexFunc(projects, func(p *project) bool { return p.language == language }); i >= 0 {
-				return projects[i], command, nil
+				return projects[i], nil
 			}
 		}
-		if len(declared) > 0 {
-			return declared[0], command, nil
+		// A module's program that is built already needs no compiler.
+		if len(declared) > 0 && (declared[0].language != nil || firstFile(c.files, o.Command[0]) == "") {
+			return declared[0], nil
 		}
-		return &project{dir: AppDir}, command, nil
+		return &project{dir: AppDir}, nil
 	}
 
-	reason := errors.New("it holds no package.json, Python program or Linux executable")
+	reason := fault.Input("it holds no package.json, Python program, Go program or Linux executable; say how to start it with --command")
 	for i, p := range projects {
-		argv, err := p.start()
+		if p.builds {
+			return p, nil
+		}
+		dir, err := fs.Sub(c.files, cmp.Or(c.workspace, "."))
 		if err == nil {
-			return p, argv, nil
+			_, err = p.programs(dir, o)
+		}
+		if err == nil {
+			return p, nil
 		}
 		if i == 0 {
 			reason = err
@@ -80,7 +168,7 @@ func recognise(c *code, command []string) (*project, []string, error) {
 			break // a stray script is not what a manifest describes
 		}
 	}
-	return nil, nil, fault.Input("%w; say how to start it with --command", inertError{reason})
+	return nil, reason
 }
 
 // maxText bounds a manifest or lock file.
@@ -113,6 +201,19 @@ func isFile(files fs.FS, name string) bool {
 	}
 	info, err := fs.Stat(files, name)
 	return err == nil && info.Mode().IsRegular()
+}
+
+func isFolder(files fs.FS, name string) bool {
+	if !fs.ValidPath(name) {
+		return false
+	}
+	info, err := fs.Stat(files, name)
+	return err == nil && info.IsDir()
+}
+
+func hasEntries(files fs.FS, dir string) bool {
+	entries, _ := fs.ReadDir(files, dir) // a folder that is not there has none
+	return len(entries) > 0
 }
 
 // firstFile returns the first of names that is a file, or "".

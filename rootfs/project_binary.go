@@ -1,27 +1,27 @@
 package rootfs
 
 import (
-	"fmt"
+	"io/fs"
 	"path"
 	"strings"
 )
 
 // binaryProject recognises a ready executable, at the top of the code or in bin.
-func binaryProject(c *code) (*project, error) {
+func binaryProject(c *code, _ Options) (*project, error) {
 	for _, dir := range []string{".", "bin"} {
-		programs := filesIn(c.files, dir, func(name string) bool {
+		names := filesIn(c.files, dir, func(name string) bool {
 			head, _ := readHead(c.files, name, int64(len(elfMagic)))
 			return string(head) == elfMagic && !isLibraryName(path.Base(name))
 		})
-		if len(programs) == 0 {
+		if len(names) == 0 {
 			continue
 		}
-		return &project{dir: AppDir, start: func() ([]string, error) {
-			if len(programs) > 1 {
-				return nil, fmt.Errorf("it holds several executables (%s)", strings.Join(programs, ", "))
-			}
-			return []string{"./" + programs[0]}, nil
-		}}, nil
+		var programs []program
+		for _, name := range names {
+			programs = append(programs, program{path.Base(name), []string{"./" + name}})
+		}
+		rank(programs, c.folder)
+		return &project{dir: AppDir, start: func(fs.FS) ([]program, error) { return programs, nil }}, nil
 	}
 	return nil, nil
 }

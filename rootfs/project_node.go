@@ -1,8 +1,8 @@
 package rootfs
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,45 +12,18 @@ import (
 	"strings"
 )
 
-// A manifest is a package.json. Its fields are read one by one, since npm
-// tolerates many that have the wrong type.
-type manifest map[string]json.RawMessage
-
-func readManifest(files fs.FS) (manifest, error) {
-	content, err := readText(files, "package.json")
-	if err != nil {
-		return nil, err
-	}
-	var m manifest
-	if err := json.Unmarshal(content, &m); err != nil {
-		return nil, fmt.Errorf("read package.json: %w", err)
-	}
-	return m, nil
-}
-
-func (m manifest) text(field string) string {
-	var s string
-	_ = json.Unmarshal(m[field], &s)
-	return s
-}
-
-func (m manifest) table(field string) map[string]string {
-	var t map[string]string
-	_ = json.Unmarshal(m[field], &t)
-	return t
-}
-
-func (m manifest) hasDependencies() bool {
-	return len(m.table("dependencies"))+len(m.table("optionalDependencies"))+len(m.table("peerDependencies")) > 0
-}
-
 func isJavaScript(name string) bool {
 	return slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(name))
 }
 
+func isTypeScript(name string) bool {
+	return slices.Contains([]string{".ts", ".mts", ".cts"}, path.Ext(name))
+}
+
 // nodeProject recognises a package.json, or JavaScript files without one.
-func nodeProject(c *code) (*project, error) {
-	m, err := readManifest(c.files)
+func nodeProject(c *code, o Options) (*project, error) {
+	dir := cmp.Or(c.workspace, ".")
+	m, err := readManifest(c.files, dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		if len(filesIn(c.files, ".", isJavaScript)) == 0 {
 			return nil, nil
@@ -58,77 +31,126 @@ func nodeProject(c *code) (*project, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	own, err := fs.Sub(c.files, dir)
+	if err != nil {
+		return nil, err
+	}
 	p := &project{
-		name: m.text("name"), version: m.text("version"), manifest: m != nil,
+		name: m.text("name"), version: m.text("version"), ecosystem: ecosystemNPM, manifest: m != nil,
 		language: node, versions: m.table("engines")["node"],
-		dir: AppDir, bins: []string{AppDir + "/node_modules/.bin"},
-		start: func() ([]string, error) { return nodeStart(c.files, m) },
+		dir: path.Join(AppDir, dir), bins: []string{AppDir + "/node_modules/.bin"},
+		start: func(files fs.FS) ([]program, error) { return nodePrograms(files, m) },
 	}
+	n := npmJob{code: c, dir: dir, manifest: m, name: cmp.Or(c.name, p.name)}
+	if c.format != tarball {
+		n.repo = readMonorepo(c.files)
+	}
+	n.build, n.dev = needsBuild(own, m, o)
+	hasScripts := len(m.installCommands(isFile(own, "binding.gyp"))) > 0
+	// An install script may make the program.
+	p.builds = n.build || hasScripts && m["bin"] != nil
+
 	switch {
-	case !m.hasDependencies():
+	case len(m.dependencies(n.dev))+len(n.repo.members) == 0 && !n.build && !hasScripts:
+		return p, nil
 	// npm honours the shrinkwrap file of a local tarball only at the top of a tree.
-	case c.tarball != "" && validPackageName(c.name) && !isFile(c.files, shrinkwrapFile):
-		p.dir = AppDir + "/node_modules/" + c.name
-		p.install = func(ctx context.Context, j *job) (Part, error) { return j.installNPM(ctx, c, asDependency) }
-	default:
-		p.install = func(ctx context.Context, j *job) (Part, error) { return j.installNPM(ctx, c, inPlace) }
+	case c.format == tarball && validPackageName(n.name) && !n.dev && !isFile(c.files, shrinkwrapFile):
+		n.asDependency, p.dir = true, AppDir+"/node_modules/"+n.name
+	case c.workspace != "":
+		p.bins = append([]string{p.dir + "/node_modules/.bin"}, p.bins...)
 	}
+	p.install = func(ctx context.Context, j *job) (Part, error) { return j.installNPM(ctx, n) }
 	return p, nil
 }
 
-// nodeStart returns the package's bin, or else its main file. A bin is started
-// by its path: its name could be that of another package.
-func nodeStart(files fs.FS, m manifest) ([]string, error) {
+// needsBuild reports whether what starts a package has yet to be built, and whether
+// it needs its development dependencies, for that or to run TypeScript as it is.
+func needsBuild(files fs.FS, m manifest, o Options) (build, dev bool) {
+	var missing bool
+	argv := o.Command
+	if len(argv) > 0 {
+		missing = slices.ContainsFunc(argv, func(word string) bool { return isJavaScript(word) && !path.IsAbs(word) && firstFile(files, word) == "" })
+	} else if programs, err := nodePrograms(files, m); err != nil {
+		missing = true
+	} else {
+		argv = programs[0].argv
+	}
+	build = missing && m.buildCommand(files, ".") != ""
+	return build, build || len(argv) > 0 && slices.Contains(typeScriptRunners, argv[0])
+}
+
+var typeScriptRunners = []string{"tsx", "ts-node"}
+
+// nodePrograms returns a package's bins, and then its main file and what `npm start`
+// runs. A bin is started by its path: its name could be that of another package.
+func nodePrograms(files fs.FS, m manifest) ([]program, error) {
 	bins := m.table("bin")
 	if only := m.text("bin"); only != "" {
-		bins = map[string]string{"": only}
+		bins = map[string]string{path.Base(m.text("name")): only}
 	}
-	if bin := pickProgram(bins, m.text("name")); bin != "" {
-		name := firstFile(files, path.Join("/", bin)[1:])
-		if name == "" {
-			return nil, fmt.Errorf("its bin %q is missing, so it may need to be built first", bin)
+	var programs []program
+	for _, name := range slices.Sorted(maps.Keys(bins)) {
+		programs = append(programs, program{name, []string{"./" + path.Join("/", bins[name])[1:]}})
+	}
+	rank(programs, m.text("name"))
+	if len(programs) > 0 && firstFile(files, programs[0].argv[0]) == "" {
+		return nil, fmt.Errorf("its bin %q is missing, so it may need to be built first", bins[programs[0].name])
+	}
+	for i, p := range programs {
+		if isTypeScript(p.argv[0]) {
+			programs[i].argv = m.runFile(p.argv[0])
 		}
-		return []string{"./" + name}, nil
 	}
 
 	main := m.text("main")
-	name := firstFile(files, main, main+".js", path.Join(main, "index.js"))
-	switch {
-	case main != "" && name != "":
-	case len(bins) > 0:
-		return nil, fmt.Errorf("it has several bins (%s)", strings.Join(slices.Sorted(maps.Keys(bins)), ", "))
-	case main != "" && main != "index.js": // which `npm init` writes whether or not it is there
-		return nil, fmt.Errorf("its main file %q is missing, so it may need to be built first", main)
-	default:
-		name = firstFile(files, "server.js", "server.mjs", "server.cjs", "index.js", "index.mjs", "index.cjs")
-		if scripts := filesIn(files, ".", isJavaScript); name == "" && len(scripts) == 1 {
-			name = scripts[0]
+	if name := firstFile(files, main, main+".js", path.Join(main, "index.js")); main != "" && name != "" {
+		programs = append(programs, program{"main", m.runFile("./" + name)})
+	}
+	// A start script counts if it is one plain command.
+	if words := strings.Fields(m.table("scripts")["start"]); len(words) > 1 && !strings.ContainsAny(strings.Join(words, ""), `&|;$'"<>`) {
+		if name := firstFile(files, words[1]); name != "" && (words[0] == "node" || slices.Contains(typeScriptRunners, words[0])) {
+			programs = append(programs, program{"start", append(m.runFile("./"+name), words[2:]...)})
 		}
 	}
-	if name == "" {
-		return nil, errors.New("it has no bin, main file, server.js or index.js")
+	if len(programs) > 0 {
+		return programs, nil
 	}
-	return []string{"node", "./" + name}, nil
+	if main != "" && main != "index.js" { // which `npm init` writes whether or not it is there
+		return nil, fmt.Errorf("its main file %q is missing, so it may need to be built first", main)
+	}
+	if name := likelyScript(files, m); name != "" {
+		return []program{{name, m.runFile("./" + name)}}, nil
+	}
+	return nil, errors.New("it has no bin, main file, server.js or index.js")
 }
 
-// pickProgram returns the one of a package's programs that is its server: the
-// only one, the one named like the package, or the one with "mcp" in its name.
-// It returns "" if that leaves none, or several that differ.
-func pickProgram(programs map[string]string, packageName string) string {
-	for _, fits := range []func(name string) bool{
-		func(string) bool { return true },
-		func(name string) bool { return name == path.Base(packageName) },
-		func(name string) bool { return strings.Contains(strings.ToLower(name), "mcp") },
-	} {
-		var found []string
-		for name, program := range programs {
-			if program = path.Clean(program); fits(name) && !slices.Contains(found, program) {
-				found = append(found, program)
+func likelyScript(files fs.FS, m manifest) string {
+	extensions := []string{".js", ".mjs", ".cjs"}
+	if m.buildCommand(files, ".") == "" {
+		extensions = append(extensions, ".ts")
+	}
+	for _, dir := range []string{".", "dist", "build", "dist/src", "src"} {
+		for _, stem := range []string{"server", "index"} {
+			for _, extension := range extensions {
+				if name := firstFile(files, path.Join(dir, stem+extension)); name != "" {
+					return name
+				}
 			}
 		}
-		if len(found) == 1 {
-			return found[0]
-		}
+	}
+	if scripts := filesIn(files, ".", isJavaScript); len(scripts) == 1 && !strings.Contains(scripts[0], ".config.") {
+		return scripts[0]
 	}
 	return ""
+}
+
+// runFile returns the command that runs a file: for TypeScript, with the runner
+// that the package depends on, if any.
+func (m manifest) runFile(name string) []string {
+	for _, runner := range typeScriptRunners {
+		if isTypeScript(name) && m.dependencies(true)[runner] != "" {
+			return []string{runner, name}
+		}
+	}
+	return []string{"node", name}
 }

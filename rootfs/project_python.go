@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -15,21 +14,32 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
-// pythonUserBase is where a project's dependencies are installed.
-const pythonUserBase = AppDir + "/.python"
-
 type pyproject struct {
 	Project struct {
-		Name, Version  string
-		RequiresPython string `toml:"requires-python"`
-		Dependencies   []string
-		Scripts        map[string]string
+		Name, Version         string
+		RequiresPython        string `toml:"requires-python"`
+		Dependencies, Dynamic []string
+		Scripts               map[string]string
+	}
+	Tool struct {
+		Poetry struct {
+			Name, Version string
+			Dependencies  map[string]any
+		}
 	}
 }
 
-// pythonProject recognises a pyproject.toml, a requirements.txt or Python files.
-func pythonProject(c *code) (*project, error) {
-	declared := firstFile(c.files, "pyproject.toml", requirementsFile) != ""
+// needsBackEnd reports whether only a project's build back end knows its dependencies.
+func (meta pyproject) needsBackEnd(files fs.FS) bool {
+	if meta.Project.Name != "" {
+		return slices.Contains(meta.Project.Dynamic, "dependencies") || meta.Project.Dependencies == nil && len(meta.Tool.Poetry.Dependencies) > 0
+	}
+	return meta.Tool.Poetry.Name != "" || isFile(files, "setup.py")
+}
+
+// pythonProject recognises a pyproject.toml, a setup.py, a requirements.txt or Python files.
+func pythonProject(c *code, o Options) (*project, error) {
+	declared := firstFile(c.files, "pyproject.toml", "setup.py", requirementsFile) != ""
 	if !declared && len(filesIn(c.files, ".", isPython)) == 0 {
 		return nil, nil
 	}
@@ -42,54 +52,95 @@ func pythonProject(c *code) (*project, error) {
 		return nil, fmt.Errorf("read pyproject.toml: %w", err)
 	}
 
-	p := &project{
-		name: meta.Project.Name, version: meta.Project.Version, manifest: declared,
-		language: python, versions: pythonRange(meta.Project.RequiresPython),
-		dir: AppDir, bins: []string{pythonUserBase + "/bin"},
-		env:   []string{"PYTHONUSERBASE=" + pythonUserBase, "PYTHONPATH=" + AppDir + ":" + AppDir + "/src", "PYTHONUNBUFFERED=1"},
-		start: func() ([]string, error) { return pythonStart(c.files, meta) },
+	p := newPythonProject(cmp.Or(meta.Project.Name, meta.Tool.Poetry.Name), cmp.Or(meta.Project.Version, meta.Tool.Poetry.Version), meta.Project.RequiresPython)
+	p.manifest = declared
+	if meta.needsBackEnd(c.files) {
+		p.dir, p.builds = packageDir, true
+		var installed fs.FS
+		p.install = func(ctx context.Context, j *job) (Part, error) {
+			app, err := j.installDistribution(ctx, c, p.versions)
+			if err == nil {
+				installed, err = j.image.open(app)
+			}
+			return app, err
+		}
+		p.start = func(dir fs.FS) ([]program, error) {
+			if programs, err := installedPrograms(installed); err == nil {
+				return programs, nil
+			}
+			return pythonPrograms(dir, meta)
+		}
+		return p, nil
 	}
-	if len(meta.Project.Dependencies) > 0 || isFile(c.files, requirementsFile) {
-		p.install = func(ctx context.Context, j *job) (Part, error) { return j.installPip(ctx, c, meta) }
+
+	p.env = append(p.env, "PYTHONPATH="+AppDir+":"+AppDir+"/src")
+	p.start = func(dir fs.FS) ([]program, error) { return pythonPrograms(dir, meta) }
+	if len(meta.Project.Dependencies)+len(o.Requires) > 0 || isFile(c.files, requirementsFile) {
+		p.install = func(ctx context.Context, j *job) (Part, error) { return j.installRequirements(ctx, c, meta) }
 	}
 	return p, nil
 }
 
+func newPythonProject(name, version, requiresPython string) *project {
+	return &project{
+		name: name, version: version, ecosystem: ecosystemPyPI, manifest: true,
+		language: python, versions: pythonRange(requiresPython),
+		dir: AppDir, bins: []string{pythonUserBase + "/bin"},
+		env: []string{"PYTHONUSERBASE=" + pythonUserBase, "PYTHONUNBUFFERED=1"},
+	}
+}
+
 func isPython(name string) bool { return path.Ext(name) == ".py" }
 
-func pythonStart(files fs.FS, meta pyproject) ([]string, error) {
-	scripts := meta.Project.Scripts
-	if script := pickProgram(scripts, meta.Project.Name); script != "" {
-		m := regexp.MustCompile(`^\s*([\w.]+)\s*:\s*(\w+)([\w.]*)\s*(\[.*\])?\s*$`).FindStringSubmatch(script)
+// pythonPrograms returns the scripts of a project that is not installed, and then its likely files.
+func pythonPrograms(files fs.FS, meta pyproject) ([]program, error) {
+	var programs []program
+	form := regexp.MustCompile(`^\s*([\w.]+)\s*:\s*(\w+)([\w.]*)\s*(\[.*\])?\s*$`)
+	for name, script := range meta.Project.Scripts {
+		m := form.FindStringSubmatch(script)
 		if m == nil {
 			return nil, fmt.Errorf("its script %q is not of the form module:function", script)
 		}
-		return []string{"python3", "-c", fmt.Sprintf("import sys; from %s import %s; sys.exit(%[2]s%s())", m[1], m[2], m[3])}, nil
+		call := fmt.Sprintf("import sys; from %s import %s; sys.exit(%[2]s%s())", m[1], m[2], m[3])
+		programs = append(programs, program{name, []string{"python3", "-c", call}})
 	}
+	rank(programs, meta.Project.Name)
 
-	name := firstFile(files, "server.py", "main.py", "__main__.py", "src/server.py", "src/main.py")
-	loose := filesIn(files, ".", func(name string) bool { return isPython(name) && name != "setup.py" })
-	packages, _ := fs.Glob(files, "*/__main__.py") // fails only on a bad pattern
-	inSrc, _ := fs.Glob(files, "src/*/__main__.py")
-	packages = append(packages, inSrc...)
-	switch {
-	case name != "":
-	case len(scripts) > 0:
-		return nil, fmt.Errorf("it has several scripts (%s)", strings.Join(slices.Sorted(maps.Keys(scripts)), ", "))
-	case len(packages) == 1:
-		return []string{"python3", "-m", path.Base(path.Dir(packages[0]))}, nil
-	case len(loose) != 1:
-		return nil, errors.New("it has no project.scripts, server.py, main.py or __main__.py")
-	default:
-		name = loose[0]
+	for _, name := range []string{"server.py", "main.py", "__main__.py", "src/server.py", "src/main.py", "mcp_server.py", "app.py"} {
+		if isFile(files, name) {
+			programs = append(programs, program{name, []string{"python3", "./" + name}})
+		}
 	}
-	return []string{"python3", "./" + name}, nil
+	for _, pattern := range []string{"*/__main__.py", "src/*/__main__.py", "*/server.py", "src/*/server.py"} {
+		found, _ := fs.Glob(files, pattern) // fails only on a bad pattern
+		for _, name := range found {
+			if name != "src/server.py" {
+				programs = append(programs, moduleProgram(strings.TrimPrefix(name, "src/")))
+			}
+		}
+	}
+	if loose := filesIn(files, ".", func(name string) bool { return isPython(name) && name != "setup.py" }); len(programs) == 0 && len(loose) == 1 {
+		programs = append(programs, program{loose[0], []string{"python3", "./" + loose[0]}})
+	}
+	if len(programs) == 0 {
+		return nil, errors.New("it has no project.scripts, server.py, main.py or __main__.py")
+	}
+	return programs, nil
+}
+
+// moduleProgram runs, as a module, a file that is on Python's path.
+func moduleProgram(file string) program {
+	module := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__main__"), "/", ".")
+	return program{module, []string{"python3", "-m", module}}
 }
 
 // pythonRange restates the specifiers of requires-python as a semver range.
 func pythonRange(specifiers string) string {
 	var clauses []string
 	for clause := range strings.SplitSeq(strings.ReplaceAll(specifiers, " ", ""), ",") {
+		if clause == "" {
+			continue
+		}
 		version := strings.TrimLeft(clause, "<>=!~")
 		operator := clause[:len(clause)-len(version)]
 		short := strings.Count(version, ".") == 1 && !strings.Contains(version, "*")
@@ -105,5 +156,5 @@ func pythonRange(specifiers string) string {
 		}
 		clauses = append(clauses, operator+cmp.Or(version, "*"))
 	}
-	return strings.Join(clauses, ", ")
+	return cmp.Or(strings.Join(clauses, ", "), "*")
 }

@@ -17,6 +17,9 @@ func TestParseTargetRefuses(t *testing.T) {
 	for _, ref := range []string{
 		"", "npm:", "npm:@scope", "npm:../x", "npm:a/b", "npm:@a/../b", "npm:-g", "npm:a b", "npm:a@", "npm:a@file:../b",
 		"npm:a@https://example.test/a.tgz", "npm:a\nb", "no/such/folder", "/dev/null",
+		"pypi:", "pypi:-r", "pypi:a/b", "pypi:a@", "pypi:a@https://example.test/a.whl", "pypi:a[", "pypi:a\nb", "absent.whl",
+		"git+ssh://example.test/a", "git+ext::sh", "git+file://a/b", "git+https://example.test/a#--upload-pack=x", "git+https://example.test/a#v1:../x",
+		"oci:", "oci:./absent", "oci:A B",
 	} {
 		if _, err := ParseTarget(ref); !fault.IsInput(err) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q: got %v, want an input fault in one line", ref, err)
@@ -25,7 +28,7 @@ func TestParseTargetRefuses(t *testing.T) {
 }
 
 func TestRecognise(t *testing.T) {
-	const program = elfMagic + "..."
+	const executable = elfMagic + "..."
 	for name, c := range map[string]struct {
 		files      Files
 		argv, fail string
@@ -34,7 +37,11 @@ func TestRecognise(t *testing.T) {
 		"bin by name":   {files: Files{"package.json": `{"name":"@s/x","bin":{"x":"a","x-mcp":"b"}}`, "a": "", "b": ""}, argv: "./a"},
 		"bin with mcp":  {files: Files{"package.json": `{"name":"y","bin":{"x":"a","x-mcp":"b"}}`, "a": "", "b": ""}, argv: "./b"},
 		"aliased bin":   {files: Files{"package.json": `{"bin":{"x":"./a","y":"a"}}`, "a": ""}, argv: "./a"},
-		"several bins":  {files: Files{"package.json": `{"bin":{"x":"a","y":"b"}}`, "a": "", "b": ""}, fail: "several bins (x, y)"},
+		"several bins":  {files: Files{"package.json": `{"bin":{"x":"a","y":"b"}}`, "a": "", "b": ""}, argv: "./a"},
+		"not the setup": {files: Files{"package.json": `{"bin":{"mcp-setup":"a","mcp-x-server":"b"}}`, "a": "", "b": ""}, argv: "./b"},
+		"start script":  {files: Files{"package.json": `{"scripts":{"start":"node lib/a.js stdio"}}`, "lib/a.js": ""}, argv: "node ./lib/a.js stdio"},
+		"TypeScript":    {files: Files{"package.json": `{"devDependencies":{"tsx":"4"}}`, "src/index.ts": ""}, argv: "tsx ./src/index.ts"},
+		"Go":            {files: Files{"go.mod": "module a.test/x/v2", "cmd/gen/a.go": "package main", "cmd/x/a.go": "package main", "a.go": "//go:build ignore\npackage main"}, argv: "./.bin/x"},
 		"bin outside":   {files: Files{"package.json": `{"bin":"../../bin/sh"}`}, fail: "is missing"},
 		"unbuilt":       {files: Files{"package.json": `{"bin":"dist/a.js"}`, "helper.py": ""}, fail: "built first"},
 		"main":          {files: Files{"package.json": "\ufeff" + `{"main":"lib/x","engines":[]}`, "lib/x.js": ""}, argv: "node ./lib/x.js"},
@@ -44,12 +51,19 @@ func TestRecognise(t *testing.T) {
 		"server.py":     {files: Files{"server.py": "", "util.py": ""}, argv: "python3 ./server.py"},
 		"python module": {files: Files{"requirements.txt": "", "src/m/__main__.py": ""}, argv: "python3 -m m"},
 		"python script": {files: Files{"pyproject.toml": "[project.scripts]\nx = 'a.b:c.d'"}, argv: "python3 -c import sys; from a.b import c; sys.exit(c.d())"},
-		"binary":        {files: Files{"server": program, "libx.so.1": program, "notes.py": ""}, argv: "./server"},
-		"two binaries":  {files: Files{"a": program, "b": program}, fail: "several executables (a, b)"},
+		"binary":        {files: Files{"server": executable, "libx.so.1": executable, "notes.py": ""}, argv: "./server"},
+		"two binaries":  {files: Files{"a": executable, "b-mcp": executable}, argv: "./b-mcp"},
 		"nothing":       {files: Files{"README": ""}, fail: "--command"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, argv, err := recognise(&code{files: os.DirFS(c.files.Folder(t))}, nil)
+			files := os.DirFS(c.files.Folder(t))
+			var argv []string
+			p, err := recognise(&code{files: files}, Options{})
+			if err == nil {
+				programs, err := p.programs(files, Options{})
+				Must(t, err)
+				argv = programs[0].argv
+			}
 			if got := strings.Join(argv, " "); got != c.argv {
 				t.Errorf("starts with %q (%v), want %q", got, err, c.argv)
 			}
@@ -85,10 +99,10 @@ func TestReadRequirements(t *testing.T) {
 		"more/a.txt":       "b>=2; python_version < '4' # why\n-r ../requirements.txt\n",
 	}.Folder(t)), meta)
 	Must(t, err)
-	if diff := cmp.Diff([]string{"b>=2; python_version < '4'", "a==1   --hash=sha256:00", "own[cli] (>=1)"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"b>=2; python_version < '4'", "a==1   --hash=sha256:00", "own[cli] (>=1)"}, got.lines); diff != "" {
 		t.Error(diff)
 	}
-	for _, line := range []string{"./local", "a @ https://example.test/a.whl", "git+https://example.test/a", "-e lib", "a-1.tar.gz", "-r /etc/passwd", "-r ../x"} {
+	for _, line := range []string{"./local", "a @ file:///etc/a.whl", "git+file:///a", "../a", "/etc", "-e lib", "a-1.tar.gz", "-r /etc/passwd", "-r ../x"} {
 		if _, err := readRequirements(os.DirFS(Files{"requirements.txt": line}.Folder(t)), meta); err == nil {
 			t.Errorf("%q was accepted", line)
 		}

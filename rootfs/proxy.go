@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strconv"
 	"sync"
+
+	"proofcell/rootfs/internal/egress"
 )
 
 const (
@@ -28,17 +30,26 @@ type proxy struct {
 	client *registryClient
 	route  func(p *proxy, w http.ResponseWriter, r *http.Request) error
 	slots  chan struct{}
+	gate   *egress.Gate // takes the requests that are for other hosts
 
-	mu     sync.Mutex
-	links  map[string]string // by path at the proxy
-	outage error
+	mu       sync.Mutex
+	links    map[string]string // by path at the proxy
+	mentions map[string]string // npm packages, by a part of the address that they are to come from
+	outage   error
 }
 
 func newProxy(client *registryClient, route func(*proxy, http.ResponseWriter, *http.Request) error) *proxy {
-	return &proxy{client: client, route: route, slots: make(chan struct{}, maxProxied), links: map[string]string{}}
+	return &proxy{
+		client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil),
+		links: map[string]string{}, mentions: map[string]string{},
+	}
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Host != "" && r.URL.Host != ProxyAddr {
+		p.gate.ServeHTTP(w, r)
+		return
+	}
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {
 		http.Error(w, "the proxy only reads", http.StatusMethodNotAllowed)
 		return

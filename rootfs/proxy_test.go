@@ -52,7 +52,7 @@ func TestNPMProxy(t *testing.T) {
 	for request, want := range map[string]int{
 		"GET /away": 200, "HEAD /away": 200, "PUT /away": 405, "POST /-/npm/v1/tokens": 405, "DELETE /away": 405,
 		"GET /-/whoami": 404, "GET /../x": 404, "GET /away/-/..%2f..%2fx.tgz": 404, "GET /absent": 404,
-		"GET " + other.URL + "/absent": 404, "GET /" + strings.TrimPrefix(other.URL, "http:"): 404,
+		"GET " + other.URL + "/absent": 403, "GET /" + strings.TrimPrefix(other.URL, "http:"): 404,
 	} {
 		method, target, _ := strings.Cut(request, " ")
 		if got := ask(p, method, target).Code; got != want {
@@ -113,16 +113,16 @@ func TestPipProxyServesOnlyListedWheels(t *testing.T) {
 	settings := &pipSettings{indexes: []*url.URL{u}}
 	client, err := settings.client()
 	Must(t, err)
-	p := newProxy(client, settings.route)
+	p := newProxy(client, pipIndex{pipSettings: settings}.route)
 
-	const wheel = "/files/0/a/a-1-py3-none-any.whl"
+	const wheel = "/files/a/a-1-py3-none-any.whl"
 	if page := ask(p, "GET", "/simple/a/").Body.String(); !strings.Contains(page, wheel+`#sha256=00" data-requires-python="&gt;=3"`) || strings.Contains(page, "tar.gz") {
 		t.Errorf("the page is %s", page)
 	}
 	if got := ask(p, "GET", wheel).Body.String(); got != "/f/a-1-py3-none-any.whl" {
 		t.Errorf("the wheel came from %q", got)
 	}
-	for _, target := range []string{"/files/0/a/a-1.tar.gz", "/f/a-1.tar.gz", "/simple/../"} {
+	for _, target := range []string{"/files/a/a-1.tar.gz", "/f/a-1.tar.gz", "/simple/../"} {
 		if got := ask(p, "GET", target).Code; got != http.StatusNotFound {
 			t.Errorf("%s: got %d, want 404", target, got)
 		}

@@ -16,7 +16,7 @@ func (m *Image) Readme() string {
 	}
 	content, _ := readHead(files, m.readme, maxReadme) // a target need not have one
 	text := strings.ToValidUTF8(string(content), "")
-	if path.Base(m.readme) == "METADATA" {
+	if name := path.Base(m.readme); name == "METADATA" || name == "PKG-INFO" {
 		_, text, _ = strings.Cut(strings.ReplaceAll(text, "\r\n", "\n"), "\n\n")
 	}
 	return text
@@ -24,6 +24,9 @@ func (m *Image) Readme() string {
 
 // findReadme returns the name of the README in dir, or "".
 func findReadme(files fs.FS, dir string) string {
+	if name := metadataFile(files, dir); name != "" {
+		return name
+	}
 	found := filesIn(files, dir, func(name string) bool { return strings.HasPrefix(strings.ToLower(path.Base(name)), "readme") })
 	for _, name := range found {
 		if strings.EqualFold(path.Base(name), "readme.md") {

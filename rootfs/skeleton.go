@@ -14,7 +14,8 @@ const caBundle = "/etc/ssl/certs/ca-certificates.crt"
 // skeleton returns what every base has and takes nothing from the host: its
 // mount points, its links and its /etc. The agent writes the network's files.
 func skeleton() fileSet {
-	s := newFileSet(AppDir, toolchainDir, "/proc", "/dev", "/sys", "/tmp", "/home/user", "/root", "/workspace",
+	s := newFileSet(AppDir, toolchainDir, compilersRole.mount, headersRole.mount,
+		"/proc", "/dev", "/sys", "/tmp", "/home/user", "/root", "/workspace",
 		"/usr/bin", "/usr/lib", "/usr/local/bin", "/etc", "/var", "/run")
 	for link, dir := range mergedFolders {
 		s.addLink(link, strings.TrimPrefix(strings.TrimPrefix(dir, path.Dir(link)), "/"))

@@ -3,6 +3,7 @@ package rootfs
 import (
 	"context"
 	"io/fs"
+	"time"
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
@@ -15,24 +16,53 @@ var appLimits = archive.Limits{Bytes: 2 << 30, Entries: 250_000}
 // not of its kind.
 var targetKinds = []func(ref string) (source, error){
 	parseNPM,
+	parsePyPI,
+	parseGit,
+	parseOCI,
 	parseFolder,
+	parsePackageFile,
 }
 
-// A source is where a target's code comes from.
+// A source is where a target comes from.
 type source interface {
-	// fetch runs nothing of the target. What is wrong with the target is a fault.Input.
-	fetch(ctx context.Context, j *job) (*code, error)
+	// build fills in the job's image. What is wrong with the target is a fault.Input.
+	build(ctx context.Context, j *job) error
+}
+
+// A fetcher is a source of code. It runs nothing of the target.
+type fetcher func(ctx context.Context, j *job) (*code, error)
+
+func (f fetcher) build(ctx context.Context, j *job) error {
+	c, err := f(ctx, j)
+	if err != nil {
+		return err
+	}
+	return j.buildCode(ctx, c)
 }
 
 // code is a target as it came, without its dependencies.
 type code struct {
+	origin
 	part          Part
 	files         fs.FS  // of part; the job opens it
 	name, version string // if the source knows them; otherwise the project's count
 	folder        string // its name, if neither of them gives one
-	digest        string
+	revision      string // its version, likewise
 	leftOut       []string
-	tarball       string // the npm package on the host that it was unpacked from, if any
+
+	format    format
+	archive   string // the file on the host that it was unpacked from, if any
+	extras    string // of a Python package, as in "[cli]"
+	workspace string // the target's folder, if the code is a whole npm monorepo
+}
+
+// An origin is what is cached about a target beside its files.
+type origin struct {
+	Digest                 string
+	Published              time.Time
+	Integrity, Attestation string
+	File                   string // the name of a Python package's archive
+	Pythons                string // the versions of Python that it is for
 }
 
 // A Target is something to build an image of.
@@ -41,20 +71,26 @@ type Target struct {
 	source source
 }
 
-// String returns the reference that the target was parsed from.
+// String returns the reference that the target was parsed from, less any password.
 func (t Target) String() string { return t.ref }
 
-// ParseTarget reads a reference: npm:NAME[@VERSION], where the version may be a
-// tag or a range, or the path of a folder. Its errors are input faults.
+// ParseTarget reads a reference. Its errors are input faults.
+//
+//	npm:NAME[@VERSION]               the version may be a tag or a range
+//	pypi:NAME[[EXTRAS]][@VERSION]    the version may be a range
+//	git+URL[#REF[:SUBDIR]]           over https, http or file
+//	oci:REF                          in a registry, a layout or a saved archive
+//	PATH                             a folder, or a .tgz, .whl or .mcpb file
 func ParseTarget(ref string) (Target, error) {
+	shown := withoutLogin(ref)
 	for _, parse := range targetKinds {
 		source, err := parse(ref)
 		if err != nil {
 			return Target{}, err
 		}
 		if source != nil {
-			return Target{ref, source}, nil
+			return Target{shown, source}, nil
 		}
 	}
-	return Target{}, fault.Input("the target %q is not a folder or npm:NAME[@VERSION]", ref)
+	return Target{}, fault.Input("the target %q is not a folder, a .tgz, .whl or .mcpb file, npm:NAME, pypi:NAME, git+URL or oci:REF", shown)
 }

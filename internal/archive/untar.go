@@ -1,5 +1,5 @@
-// Package archive moves folders in and out of tar streams. It stores symbolic
-// links and never follows them, and it takes every stream for hostile.
+// Package archive packs and unpacks tar streams, zip files and image layers. It
+// never follows a symbolic link on the host, and it takes every input for hostile.
 package archive
 
 import (
@@ -41,7 +41,12 @@ func Untar(dir string, r io.Reader, limits Limits) error {
 	}
 	defer func() { _ = root.Close() }()
 
-	u := unpacker{root: root, limits: limits, folders: map[string]bool{".": true}}
+	u := newUnpacker(root, limits)
+	return u.eachEntry(r, u.create)
+}
+
+// eachEntry hands over the files, folders and links of a tar stream that fit the budget.
+func (b *budget) eachEntry(r io.Reader, take func(*tar.Header, io.Reader) error) error {
 	stream := &meter{r: r}
 	entries := tar.NewReader(stream)
 	for {
@@ -54,7 +59,17 @@ func Untar(dir string, r io.Reader, limits Limits) error {
 		if err != nil {
 			return fmt.Errorf("read the archive: %w", err)
 		}
-		if err := u.unpack(h, entries, stream); err != nil {
+		if err = b.spend(1, h.Size); err == nil {
+			stream.left = h.Size
+			switch h.Typeflag {
+			case tar.TypeDir, tar.TypeReg, tar.TypeGNUSparse, tar.TypeSymlink, tar.TypeLink:
+				err = take(h, entries)
+			}
+		}
+		if err == nil {
+			_, err = io.Copy(io.Discard, entries)
+		}
+		if err != nil {
 			return fmt.Errorf("unpack %.200q: %w", h.Name, withoutPath(err))
 		}
 	}
@@ -87,37 +102,31 @@ func (m *meter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-type unpacker struct {
-	root    *os.Root
-	limits  Limits
-	used    Limits
-	folders map[string]bool // known to be folders, with no link on the way
-}
+type budget struct{ limits, used Limits }
 
-func (u *unpacker) spend(entries int, size int64) error {
-	if entries > u.limits.Entries-u.used.Entries {
-		return fmt.Errorf("the archive is over the limit of %d entries", u.limits.Entries)
+func (b *budget) spend(entries int, size int64) error {
+	if entries > b.limits.Entries-b.used.Entries {
+		return fmt.Errorf("the archive is over the limit of %d entries", b.limits.Entries)
 	}
-	if size < 0 || size > u.limits.Bytes-u.used.Bytes {
-		return fmt.Errorf("the archive is over the limit of %d bytes", u.limits.Bytes)
+	if size < 0 || size > b.limits.Bytes-b.used.Bytes {
+		return fmt.Errorf("the archive is over the limit of %d bytes", b.limits.Bytes)
 	}
-	u.used.Entries += entries
-	u.used.Bytes += size
+	b.used.Entries += entries
+	b.used.Bytes += size
 	return nil
 }
 
-func (u *unpacker) unpack(h *tar.Header, content io.Reader, stream *meter) error {
-	if err := u.spend(1, h.Size); err != nil {
-		return err
-	}
-	stream.left = h.Size
-	switch h.Typeflag {
-	case tar.TypeDir, tar.TypeReg, tar.TypeGNUSparse, tar.TypeSymlink, tar.TypeLink:
-	default:
-		_, err := io.Copy(io.Discard, content)
-		return err
-	}
+type unpacker struct {
+	budget
+	root    *os.Root
+	folders map[string]bool // known to be folders, with no link on the way
+}
 
+func newUnpacker(root *os.Root, limits Limits) *unpacker {
+	return &unpacker{budget{limits: limits}, root, map[string]bool{".": true}}
+}
+
+func (u *unpacker) create(h *tar.Header, content io.Reader) error {
 	name, err := localName(h.Name)
 	if err != nil {
 		return err

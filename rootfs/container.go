@@ -1,0 +1,242 @@
+package rootfs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"proofcell/internal/archive"
+	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/oci"
+)
+
+const containerFile = "container.json"
+
+// A container is an OCI image, stored as a base.
+type container struct {
+	Entrypoint, Cmd, Env []string
+	Dir                  string
+	Created              time.Time
+
+	digest string
+	part   Part
+	files  fs.FS
+}
+
+// An imageTarget is a container image that holds the server.
+type imageTarget struct{ oci.Reference }
+
+func parseOCI(ref string) (source, error) {
+	text, ok := strings.CutPrefix(ref, "oci:")
+	if !ok {
+		return nil, nil
+	}
+	parsed, err := oci.Parse(text)
+	if err != nil {
+		return nil, fault.Input("%w", err)
+	}
+	return imageTarget{parsed}, nil
+}
+
+var errWithContainer = fault.Input("--with adds the host's programs only to the default base; put the program in the image")
+
+func (t imageTarget) build(ctx context.Context, j *job) error {
+	switch {
+	case j.given != nil:
+		return fault.Input("an oci: target is its own base; leave out --base")
+	case len(j.options.With) > 0:
+		return errWithContainer
+	}
+	m := j.image
+	c, err := j.container(ctx, t.Reference, m.Ref)
+	if err != nil {
+		return err
+	}
+	// A cell can write only to the part at AppDir, which hides that folder of the base.
+	app, err := m.part(ctx, j.Cache, appRole, "the "+AppDir+" of "+m.Ref, []string{"container", c.part.Digest}, func() (fileSet, error) {
+		if !isFolder(c.files, AppDir[1:]) {
+			return newFileSet(), nil
+		}
+		return readSubtree(c.files, AppDir[1:])
+	})
+	if err != nil {
+		return err
+	}
+	m.describe(t.Name())
+	m.Parts, m.files, m.Digest, m.Published, m.Integrity = []Part{c.part, app}, c.part, c.digest, c.Created, "verified"
+	m.Own = cmp.Or(c.Dir[1:], ".")
+	if !isFolder(c.files, m.Own) {
+		m.Own, c.Dir = ".", "/"
+	}
+	m.readme = findReadme(c.files, m.Own)
+	for _, hidden := range []string{"home/user", "workspace"} {
+		if hasEntries(c.files, hidden) {
+			j.note("the cell's own /%s hides that of the image", hidden)
+		}
+	}
+
+	argv := j.options.Command
+	if len(argv) == 0 {
+		argv = slices.Concat(c.Entrypoint, c.Cmd)
+	}
+	if len(argv) == 0 {
+		return fault.Input("the image has no entrypoint or command; say how to start it with --command")
+	}
+	program := c.lookPath(argv[0], c.Dir)
+	if program == "" {
+		return fault.Input("the image has no program %.200q; say how to start it with --command", argv[0])
+	}
+	m.Launch = Launch{Argv: slices.Concat([]string{program}, argv[1:]), Dir: c.Dir, Env: c.env()}
+	if n := len(c.Entrypoint); len(j.options.Command) == 0 && n > 0 && len(c.Cmd) > 0 {
+		m.Alternatives = []Launch{{Argv: slices.Clone(m.Launch.Argv[:n]), Dir: c.Dir, Env: c.env()}}
+	}
+	return nil
+}
+
+// useBase takes the base that the user named.
+func (j *job) useBase(ctx context.Context) error {
+	if len(j.options.With) > 0 {
+		return errWithContainer
+	}
+	ref, err := oci.Parse(strings.TrimPrefix(j.options.Base, "oci:"))
+	if err != nil {
+		return fault.Input("--base: %w", err)
+	}
+	if j.given, err = j.container(ctx, ref, j.options.Base); err == nil && hasEntries(j.given.files, AppDir[1:]) {
+		j.note("the target's %s hides that of the base", AppDir)
+	}
+	return err
+}
+
+// container returns an image from the cache, and puts it there first if need be.
+func (j *job) container(ctx context.Context, ref oci.Reference, label string) (*container, error) {
+	c, err := j.loadContainer(ctx, ref, label)
+	if changed, ok := errors.AsType[*oci.LayerError](err); ok {
+		err = &IntegrityError{Want: changed.Want, Got: changed.Got}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the image %q: %w", label, inertError{err})
+	}
+	return c, nil
+}
+
+func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string) (*container, error) {
+	var image *oci.Image
+	open := func() error {
+		j.progress("looking up %s", label)
+		scratch, err := j.scratchDir()
+		if err == nil {
+			image, err = ref.Open(ctx, scratch)
+		}
+		return err
+	}
+	key := ref.Pinned()
+	if key == "" {
+		if err := open(); err != nil {
+			return nil, err
+		}
+		key = image.Digest
+	}
+	const digestFile = "digest.json"
+	dir, err := j.image.entry(ctx, j.Cache, baseRole.name, label, []string{"container", key}, func(dir string) error {
+		if image == nil {
+			if err := open(); err != nil {
+				return err
+			}
+		}
+		j.progress("unpacking %s", label)
+		files, err := j.flatten(image)
+		if err != nil {
+			return err
+		}
+		config := image.Config.Config
+		c := container{Entrypoint: config.Entrypoint, Cmd: config.Cmd, Env: config.Env, Dir: path.Join("/", config.WorkingDir), Created: image.Config.Created.Time}
+		return errors.Join(writePart(ctx, dir, baseRole, files), writeJSON(filepath.Join(dir, containerFile), c), writeJSON(filepath.Join(dir, digestFile), image.Digest))
+	})
+	if err != nil {
+		return nil, err
+	}
+	c := new(container)
+	if c.part, err = readPart(dir); err != nil {
+		return nil, err
+	}
+	if c.files, err = j.image.open(c.part); err != nil {
+		return nil, err
+	}
+	return c, errors.Join(readJSON(filepath.Join(dir, containerFile), c), readJSON(filepath.Join(dir, digestFile), &c.digest))
+}
+
+// flatten plans the file system of an image's layers.
+func (j *job) flatten(image *oci.Image) (fileSet, error) {
+	scratch, err := j.scratchDir()
+	if err != nil {
+		return nil, err
+	}
+	spool, err := os.Create(filepath.Join(scratch, "contents"))
+	if err != nil {
+		return nil, err
+	}
+	j.scratch.hold(spool)
+	stack := archive.NewStack(spool, oci.Limits)
+	if err := image.Unpack(stack); err != nil {
+		return nil, err
+	}
+	files := newFileSet()
+	stack.Walk(func(name string, e archive.Entry) {
+		switch {
+		case e.Mode.IsDir():
+			files.add(name, file{mode: modeFolder})
+		case e.Content == nil:
+			files.addLink(name, e.Link)
+		default:
+			files.add(name, file{mode: fileMode(e.Mode), size: e.Content.Size(), open: func() (io.ReadCloser, error) {
+				return io.NopCloser(io.NewSectionReader(e.Content, 0, e.Content.Size())), nil
+			}})
+		}
+	})
+	return files, nil
+}
+
+// path returns the folders of the image's PATH.
+func (c *container) path() []string {
+	for _, variable := range slices.Backward(c.Env) {
+		if list, ok := strings.CutPrefix(variable, "PATH="); ok {
+			return strings.Split(list, ":")
+		}
+	}
+	return []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+}
+
+// env returns the image's variables. HOME is the cell's, where the decoys are.
+func (c *container) env() []string {
+	env := slices.DeleteFunc(slices.Clone(c.Env), func(variable string) bool {
+		name, _, ok := strings.Cut(variable, "=")
+		return !ok || name == "HOME" || name == "PATH"
+	})
+	return append(env, "PATH="+strings.Join(c.path(), ":"))
+}
+
+// lookPath returns the absolute path of the program that a name starts from dir, or "".
+func (c *container) lookPath(program, dir string) string {
+	dirs := c.path()
+	if path.IsAbs(program) {
+		dirs = []string{"/"}
+	} else if strings.Contains(program, "/") {
+		dirs = []string{dir}
+	}
+	for _, dir := range dirs {
+		if name := path.Join("/", dir, program); isFile(c.files, name[1:]) {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,120 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"proofcell/internal/fault"
+)
+
+// gitRoute is where a cell finds the repository at its proxy.
+const gitRoute = "/repository"
+
+// A gitProxy serves the two requests that read one repository over smart HTTP.
+type gitProxy struct {
+	client *registryClient
+
+	mu      sync.Mutex
+	base    *url.URL
+	failure error
+}
+
+func newGitProxy(u *url.URL) (*gitProxy, error) {
+	a := access{caFiles: []string{os.Getenv("GIT_SSL_CAINFO")}, proxies: *httpproxy.FromEnvironment()}
+	base, err := a.addRegistry(u.String())
+	if err != nil {
+		return nil, err
+	}
+	client, err := a.client()
+	return &gitProxy{client: client, base: base}, err
+}
+
+func (p *gitProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	const maxRequest = 8 << 20
+	p.mu.Lock()
+	u := p.base
+	p.mu.Unlock()
+	var body io.Reader
+	switch r.Method + " " + r.URL.RequestURI() {
+	case "GET " + gitRoute + "/info/refs?service=git-upload-pack":
+		u = u.JoinPath("info/refs")
+		u.RawQuery = r.URL.RawQuery
+	case "POST " + gitRoute + "/git-upload-pack":
+		u, body = u.JoinPath("git-upload-pack"), io.LimitReader(r.Body, maxRequest)
+	default:
+		http.NotFound(w, r)
+		return
+	}
+	if err := p.relay(w, r, u, body); err != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.failure = err
+		http.Error(w, "the repository is not reachable", http.StatusBadGateway)
+	}
+}
+
+func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, body io.Reader) error {
+	request, err := http.NewRequestWithContext(r.Context(), r.Method, u.String(), body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("User-Agent", "git/2 (proofcell)") // some hosts tell git by it
+	request.Header.Set("Git-Protocol", "version=2")
+	if body != nil {
+		request.ContentLength = r.ContentLength
+		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+		if r.Header.Get("Content-Encoding") == "gzip" {
+			request.Header.Set("Content-Encoding", "gzip")
+		}
+	}
+	response, err := (&http.Client{Transport: p.client, CheckRedirect: stayOnHost}).Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("reach %s: %w", u.Host, inertError{failed.Err})
+	}
+	if err != nil {
+		return err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if status := response.StatusCode; status >= http.StatusInternalServerError {
+		return refusal{status, u.Host}
+	} else if status != http.StatusOK {
+		return fault.Input("%w; check the URL, and put a login in it if the repository is private", refusal{status, u.Host})
+	}
+	kind := response.Header.Get("Content-Type")
+	if !strings.HasPrefix(kind, "application/x-git-upload-pack-") {
+		return fault.Input("%s does not serve a git repository at that URL", u.Host)
+	}
+	// A repository that was renamed redirects only the first request.
+	if moved := response.Request.URL; body == nil {
+		p.mu.Lock()
+		p.base = &url.URL{Scheme: moved.Scheme, Host: moved.Host, Path: strings.TrimSuffix(moved.Path, "info/refs")}
+		p.mu.Unlock()
+	}
+	w.Header().Set("Content-Type", kind)
+	_, _ = io.Copy(w, io.LimitReader(response.Body, appLimits.Bytes)) // git reports a stream that is cut short
+	return nil
+}
+
+func stayOnHost(r *http.Request, via []*http.Request) error {
+	const maxRedirects = 5
+	if r.URL.Host != via[0].URL.Host || len(via) > maxRedirects {
+		return fault.Input("it redirects to %s; give that URL", r.URL.Host)
+	}
+	return nil
+}
+
+// close returns the last failure to read from the repository.
+func (p *gitProxy) close() error {
+	p.client.close()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.failure
+}

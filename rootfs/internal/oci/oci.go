@@ -1,0 +1,199 @@
+// Package oci reads container images from registries, OCI layouts and saved archives.
+package oci
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+
+	"proofcell/internal/archive"
+	"proofcell/internal/fault"
+)
+
+// Limits bound all of an image's layers together, unpacked.
+var Limits = archive.Limits{Bytes: 8 << 30, Entries: 1_000_000}
+
+const (
+	maxLayers   = 256
+	maxDocument = 16 << 20 // an index, manifest or configuration
+)
+
+// A Reference says where an image is.
+type Reference struct {
+	remote    name.Reference
+	path, tag string // of a layout or a saved archive
+}
+
+// Parse reads PATH[:TAG] if there is such a path, and otherwise a registry's reference.
+func Parse(text string) (Reference, error) {
+	for end := len(text); end > 0; end = strings.LastIndex(text[:end], ":") {
+		info, err := os.Stat(text[:end])
+		if err != nil {
+			continue
+		}
+		// A bare name is a registry's, unless it is plainly that of a layout or archive.
+		if _, err := os.Stat(text[:end] + "/" + indexFile); err == nil || info.Mode().IsRegular() && strings.ContainsAny(text[:end], "./") {
+			return Reference{path: text[:end], tag: strings.TrimPrefix(text[end:], ":")}, nil
+		}
+	}
+	ref, err := name.ParseReference(text)
+	if err != nil || strings.HasPrefix(text, ".") || strings.HasPrefix(text, "/") {
+		return Reference{}, fmt.Errorf("%q is not an image's reference, an OCI layout or a saved archive", text)
+	}
+	return Reference{remote: ref}, nil
+}
+
+// Pinned returns the full name of a registry's image that is given by digest, or "".
+func (r Reference) Pinned() string {
+	if digest, ok := r.remote.(name.Digest); ok {
+		return digest.Name()
+	}
+	return ""
+}
+
+// Name returns the repository and the tag of a registry's image, or else the path and the tag.
+func (r Reference) Name() (repository, tag string) {
+	switch ref := r.remote.(type) {
+	case nil:
+		return r.path, r.tag
+	case name.Tag:
+		tag = ref.TagStr()
+	}
+	return r.remote.Context().Name(), tag
+}
+
+// An Image is one platform's image, with its layers not yet read.
+type Image struct {
+	// ID is the hash of the configuration, which lists the hashes of the layers.
+	ID string
+	// Digest is the hash of the manifest, or ID for an archive that has none.
+	Digest string
+	Config *v1.ConfigFile
+
+	layers []layer
+}
+
+type layer interface {
+	Uncompressed() (io.ReadCloser, error)
+}
+
+// Open finds the image for this host's processor. It may use the empty folder
+// scratch until the layers are read. What is wrong with the image is a fault.Input.
+func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
+	if r.remote == nil {
+		image, err := r.openLocal(scratch)
+		if err != nil {
+			return nil, fault.Input("%w", err)
+		}
+		return image, nil
+	}
+	image, err := r.pull(ctx)
+	if refused, ok := errors.AsType[*transport.Error](err); ok && refused.StatusCode < http.StatusInternalServerError {
+		return nil, fault.Input("%s answers %d %s; check the name, and log in to it if the image is private",
+			r.remote.Context().RegistryStr(), refused.StatusCode, http.StatusText(refused.StatusCode))
+	}
+	return image, err
+}
+
+func (r Reference) pull(ctx context.Context) (*Image, error) {
+	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("proofcell"))
+	if err != nil {
+		return nil, err
+	}
+	top, err := puller.Get(ctx, r.remote)
+	if err != nil {
+		return nil, err
+	}
+	repository := r.remote.Context()
+	return store{
+		manifest: func(digest v1.Hash) ([]byte, error) {
+			found, err := puller.Get(ctx, repository.Digest(digest.String()))
+			if err != nil {
+				return nil, err
+			}
+			return found.Manifest, nil
+		},
+		// Asked for by digest alone, a layer never comes from the URLs that a manifest may list.
+		blob: func(digest v1.Hash) (io.ReadCloser, error) {
+			blob, err := puller.Layer(ctx, repository.Digest(digest.String()))
+			if err != nil {
+				return nil, err
+			}
+			return blob.Compressed()
+		},
+	}.image(top.Manifest)
+}
+
+func newImage(config []byte, layers []layer) (*Image, error) {
+	parsed, err := v1.ParseConfigFile(bytes.NewReader(config))
+	switch {
+	case err != nil:
+		return nil, fault.Input("read its configuration: %w", err)
+	case !fits(parsed.Platform()):
+		return nil, wrongPlatform(parsed.Platform().String())
+	case len(layers) > maxLayers:
+		return nil, fault.Input("it is over the limit of %d layers", maxLayers)
+	case len(layers) != len(parsed.RootFS.DiffIDs):
+		return nil, fault.Input("it has %d layers, and its configuration lists %d", len(layers), len(parsed.RootFS.DiffIDs))
+	}
+	return &Image{ID: digestOf(config), Digest: digestOf(config), Config: parsed, layers: layers}, nil
+}
+
+func digestOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
+
+func fits(p *v1.Platform) bool {
+	return p == nil || p.OS == "linux" && p.Architecture == runtime.GOARCH
+}
+
+func wrongPlatform(has ...string) error {
+	return fault.Input("it is for %s, and this host needs linux/%s", strings.Join(slices.Compact(has), ", "), runtime.GOARCH)
+}
+
+// A LayerError reports a layer whose hash is not the one in the image's configuration.
+type LayerError struct{ Want, Got string }
+
+func (e *LayerError) Error() string { return "a layer has the hash " + e.Got + ", not " + e.Want }
+
+// Unpack applies the image's layers to an empty stack.
+func (m *Image) Unpack(stack *archive.Stack) error {
+	for i, l := range m.layers {
+		if err := apply(stack, l, m.Config.RootFS.DiffIDs[i].String()); err != nil {
+			return fmt.Errorf("layer %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func apply(stack *archive.Stack, l layer, want string) error {
+	content, err := l.Uncompressed()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }()
+	hash := sha256.New()
+	if err := stack.Apply(io.TeeReader(content, hash)); err != nil {
+		return fault.Input("%w", err)
+	}
+	const maxPadding = 16 << 20
+	if _, err := io.Copy(hash, io.LimitReader(content, maxPadding)); err != nil {
+		return err
+	}
+	if got := fmt.Sprintf("sha256:%x", hash.Sum(nil)); got != want {
+		return &LayerError{want, got}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package pypi
+
+import (
+	"slices"
+	"strings"
+)
+
+// IsWheel reports whether f is a wheel, and not a source package.
+func (f File) IsWheel() bool { return strings.HasSuffix(f.Name, ".whl") }
+
+// tags returns the fields of a wheel's name, or nil if it is not one.
+func (f File) tags() []string {
+	fields := strings.Split(strings.TrimSuffix(f.Name, ".whl"), "-")
+	if !f.IsWheel() || len(fields) != 5 && len(fields) != 6 {
+		return nil
+	}
+	return slices.Delete(fields, 2, len(fields)-3) // its build number
+}
+
+// The fields that tags returns.
+const (
+	_ = iota
+	versionField
+	pythonField
+	abiField
+	platformField
+)
+
+// Version returns the version in f's name, or "" if that is no name of a package.
+func (f File) Version() string {
+	if strings.ContainsFunc(f.Name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`/\[];#%@"'`, r) }) {
+		return ""
+	}
+	if tags := f.tags(); tags != nil {
+		return tags[versionField]
+	}
+	for _, extension := range []string{".tar.gz", ".zip"} {
+		if stem, ok := strings.CutSuffix(f.Name, extension); ok && strings.Contains(stem, "-") {
+			return stem[strings.LastIndex(stem, "-")+1:]
+		}
+	}
+	return ""
+}
+
+func (f File) runsOn(arch string) bool {
+	tags := f.tags()
+	if tags == nil {
+		return true
+	}
+	machine := map[string]string{"amd64": "_x86_64", "arm64": "_aarch64"}[arch]
+	python, platform := tags[pythonField], tags[platformField]
+	return (strings.Contains(python, "py3") || strings.HasPrefix(python, "cp3")) && !strings.HasSuffix(tags[abiField], "t") &&
+		(platform == "any" || strings.Contains(platform, "linux") && strings.Contains(platform, machine))
+}
+
+// NeedsMusl reports whether f is a wheel for musl's C library only.
+func (f File) NeedsMusl() bool {
+	return strings.Contains(f.Name, "musllinux") && !strings.Contains(f.Name, "manylinux")
+}
+
+// Pythons returns the specifiers that the version of Python has to meet: those
+// that f declares, and those that follow from a wheel's name.
+func (f File) Pythons() string {
+	tags := f.tags()
+	if tags == nil || !strings.HasPrefix(tags[pythonField], "cp3") {
+		return f.RequiresPython
+	}
+	minor, _, _ := strings.Cut(strings.TrimPrefix(tags[pythonField], "cp3"), ".")
+	own := "==3." + minor + ".*"
+	if tags[abiField] == "abi3" {
+		own = ">=3." + minor
+	}
+	return strings.TrimSuffix(own+","+f.RequiresPython, ",")
+}
+
+// rank is lower for a file that needs less of the host.
+func (f File) rank() int {
+	switch tags := f.tags(); {
+	case tags == nil:
+		return 3
+	case strings.HasPrefix(tags[abiField], "cp"):
+		return 2
+	case tags[platformField] == "any":
+		return 1 // where there are both, the wheel for Linux has what this one lacks
+	}
+	return 0
+}

@@ -1,0 +1,105 @@
+package rootfs
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"strings"
+)
+
+// A manifest is a package.json. Its fields are read one by one, since npm
+// tolerates many that have the wrong type.
+type manifest map[string]json.RawMessage
+
+func readManifest(files fs.FS, dir string) (manifest, error) {
+	name := path.Join(dir, "package.json")
+	content, err := readText(files, name)
+	if err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err := json.Unmarshal(content, &m); err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	return m, nil
+}
+
+func (m manifest) text(field string) string {
+	var s string
+	_ = json.Unmarshal(m[field], &s)
+	return s
+}
+
+func (m manifest) table(field string) map[string]string {
+	var t map[string]string
+	_ = json.Unmarshal(m[field], &t)
+	return t
+}
+
+func (m manifest) set(field string, value any) {
+	m[field], _ = json.Marshal(value) // of texts, which cannot fail
+}
+
+// dependencyFields are in rising order of precedence.
+var dependencyFields = []string{"devDependencies", "peerDependencies", "dependencies", "optionalDependencies"}
+
+// dependencies returns what a package asks for, by name; with dev, to be built too.
+func (m manifest) dependencies(dev bool) map[string]string {
+	all := map[string]string{}
+	for i, field := range dependencyFields {
+		if dev || i > 0 {
+			maps.Copy(all, m.table(field))
+		}
+	}
+	return all
+}
+
+// checkPaths fails if the package in dir depends on a path outside the target.
+func (m manifest) checkPaths(dir string, dev bool) error {
+	for name, spec := range m.dependencies(dev) {
+		to, isPath := spec, strings.HasPrefix(spec, ".") || strings.HasPrefix(spec, "/") || strings.HasPrefix(spec, "~/")
+		for _, scheme := range []string{"file:", "link:", "portal:", "git+file:"} {
+			if rest, ok := strings.CutPrefix(spec, scheme); ok {
+				to, isPath = rest, true
+			}
+		}
+		if isPath && (path.IsAbs(to) || strings.HasPrefix(to, "~") || !fs.ValidPath(path.Join(dir, to))) {
+			return fmt.Errorf("the dependency %s is %q, which is not a path inside the target", name, spec)
+		}
+	}
+	return nil
+}
+
+// installCommands returns what npm would run as it installs the package.
+func (m manifest) installCommands(hasGyp bool) []string {
+	scripts := m.table("scripts")
+	// npm runs the other two around this one. Without --force, it would check devEngines.
+	if scripts["install"] != "" {
+		return []string{"npm run --force install"}
+	}
+	var commands []string
+	if scripts["preinstall"] != "" {
+		commands = append(commands, "npm run --force preinstall")
+	} else if hasGyp && string(m["gypfile"]) != "false" {
+		commands = append(commands, "node-gyp rebuild")
+	}
+	if scripts["postinstall"] != "" {
+		commands = append(commands, "npm run --force postinstall")
+	}
+	return commands
+}
+
+// buildCommand returns what builds the package in dir from its sources, or "".
+func (m manifest) buildCommand(files fs.FS, dir string) string {
+	for _, script := range []string{"build", "compile", "prepare"} {
+		if m.table("scripts")[script] != "" {
+			return "npm run --force " + script
+		}
+	}
+	if isFile(files, path.Join(dir, "tsconfig.json")) && m.dependencies(true)["typescript"] != "" {
+		return "npx --no-install tsc"
+	}
+	return ""
+}

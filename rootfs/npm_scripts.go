@@ -1,0 +1,154 @@
+package rootfs
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A script is the commands that one package needs run in its folder.
+type script struct {
+	what     string // for a note
+	dir      string
+	commands []string
+}
+
+// failedDir holds, in the app, the end of the log of each script that failed.
+const failedDir = ".failed-scripts"
+
+// runEach runs each pair of a folder and a command, and goes on after a failure.
+const runEach = `
+failed=$PWD/` + failedDir + ` n=0
+rm -rf "$failed" && mkdir "$failed" || exit
+while [ $# -gt 0 ]; do
+	(cd "./$1" && eval "$2") >/tmp/script.log 2>&1 </dev/null || tail -c 4096 /tmp/script.log >"$failed/$n"
+	n=$((n + 1))
+	shift 2
+done`
+
+// runScripts returns the app after the install scripts in it and the target's own
+// build. A failure is only a note, unless it leaves nothing to start.
+func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, error) {
+	own := append(n.repo.needed(n.dir, n.dev), n.dir)
+	if own = slices.Compact(own); n.asDependency {
+		own = []string{"node_modules/" + n.name}
+	}
+	scripts, native := installScripts(app, own)
+	if n.build {
+		for _, dir := range own {
+			m, _ := readManifest(n.files, dir) // it has been read before
+			if command := m.buildCommand(n.files, dir); command != "" {
+				scripts = append(scripts, script{"the build of " + cmp.Or(m.text("name"), dir), dir, []string{command}})
+			}
+		}
+	}
+	if len(scripts) == 0 {
+		return app, nil
+	}
+
+	var args []string
+	for _, s := range scripts {
+		args = append(args, s.dir, strings.Join(s.commands, " && "))
+	}
+	t := task{tools: tools{language: node, native: native}, input: app, launch: shell(runEach, args...), watched: true}
+	t.launch.Env = append(npmEnv("offline=true"), "INIT_CWD="+AppDir)
+	j.progress("running the install and build scripts of %s", j.image.Ref)
+	app, err := j.run(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range scripts {
+		name := fmt.Sprint("/", failedDir, "/", i)
+		if !app.has(name) {
+			continue
+		}
+		log := string(app.read(name))
+		// tsc fails on a wrong type, and still writes its output.
+		if n.build && i == len(scripts)-1 && !n.hasProgram(app) {
+			return nil, &StepError{Status: "a failure of " + strings.Join(s.commands, ""), Log: log}
+		}
+		j.note("%s failed: %s", s.what, failureLine(log))
+	}
+	app.remove("/" + failedDir)
+	for name, f := range app {
+		if f.mode.IsRegular() && strings.Contains(name, "/build/Release/") && slices.Contains([]string{".o", ".a", ".d"}, path.Ext(name)) {
+			delete(app, name)
+		}
+	}
+	return app, nil
+}
+
+// hasProgram reports whether a build has made a script that the target did not have.
+func (n npmJob) hasProgram(app fileSet) bool {
+	for name := range app.subtree(strings.TrimSuffix(path.Join("/", n.dir), "/")) {
+		if isJavaScript(name) && !strings.Contains(name, "/node_modules/") && !isFile(n.files, path.Join(n.dir, name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// failureLine returns the line of a script's log that says most about its failure.
+func failureLine(log string) string {
+	telling := regexp.MustCompile(`(?m)^.*(Error\b|error[: ]|not found).*$`)
+	for _, line := range telling.FindAllString(log, -1) {
+		if !strings.HasPrefix(line, "npm ") {
+			return strings.TrimSpace(line)
+		}
+	}
+	return cmp.Or(lastLine(log), "it printed nothing")
+}
+
+// installScripts returns the install scripts of the installed packages and of the
+// folders own, dependencies first, and whether any may compile an addon. It goes by
+// the packages themselves: a registry's listing need not match them.
+func installScripts(app fileSet, own []string) (scripts []script, native bool) {
+	installed := regexp.MustCompile(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
+	compiles := regexp.MustCompile(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
+	manifests, byName := map[string]manifest{}, map[string][]string{}
+	var dirs []string
+	for _, name := range app.names() {
+		dir := path.Dir("." + name)
+		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !slices.Contains(own, dir) {
+			continue
+		}
+		var m manifest
+		if json.Unmarshal(app.read(name), &m) != nil {
+			continue
+		}
+		manifests[dir], byName[m.text("name")] = m, append(byName[m.text("name")], dir)
+		if !slices.Contains(own, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+
+	var visit func(dir string)
+	visit = func(dir string) {
+		m, ok := manifests[dir]
+		if !ok {
+			return
+		}
+		delete(manifests, dir)
+		for _, name := range slices.Sorted(maps.Keys(m.dependencies(false))) {
+			for _, other := range byName[name] {
+				visit(other)
+			}
+		}
+		hasGyp := app.has(path.Join("/", dir, "binding.gyp"))
+		if commands := m.installCommands(hasGyp); commands != nil {
+			text := m.table("scripts")
+			native = native || hasGyp || compiles.MatchString(text["preinstall"]+" "+text["install"]+" "+text["postinstall"])
+			scripts = append(scripts, script{"the install script of " + cmp.Or(m.text("name"), dir), dir, commands})
+		}
+	}
+	for _, dir := range slices.Concat(dirs, own) {
+		visit(dir)
+	}
+	return scripts, native
+}

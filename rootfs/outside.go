@@ -1,0 +1,92 @@
+package rootfs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/egress"
+)
+
+// proxyEnv sends all of a package client's requests to the proxy, so that it can
+// name a host that it refuses. git has no keys, and so tries https in place of ssh.
+var proxyEnv = []string{
+	"http_proxy=" + proxyURL, "https_proxy=" + proxyURL, "HTTP_PROXY=" + proxyURL, "HTTPS_PROXY=" + proxyURL,
+	"GIT_TERMINAL_PROMPT=0", "GIT_CONFIG_COUNT=2",
+	"GIT_CONFIG_KEY_0=url.https://.insteadOf", "GIT_CONFIG_VALUE_0=ssh://git@",
+	"GIT_CONFIG_KEY_1=url.https://.insteadOf", "GIT_CONFIG_VALUE_1=git://",
+}
+
+// runClient runs a package client with the user's registries only. If it asks for
+// another host and the user has allowed some, it runs again with those, and
+// watched: clients run the code of what they get from a repository or a URL.
+func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fileSet, error) {
+	t.launch.Env = slices.Concat(proxyEnv, t.launch.Env)
+	p := newProxy()
+	files, err := j.runWith(ctx, t, p)
+	hosts := append(p.gate.Refused(), gitHosts(stepLog(err))...)
+	if len(hosts) > 0 && len(j.allowed) > 0 && (err == nil || stepLog(err) != "") {
+		p = newProxy()
+		p.gate, t.watched, t.tools.git = egress.New(j.allowed), true, true
+		files, err = j.runWith(ctx, t, p)
+		hosts = p.gate.Refused()
+	}
+	if len(hosts) == 0 || err != nil && stepLog(err) == "" {
+		return files, err
+	}
+	refusal := fmt.Errorf("%s comes from %s, which is none of your registries; allow it with --allow-host %[2]s", p.culprit(stepLog(err)), hosts[0])
+	if err == nil {
+		j.note("left out: %v", refusal)
+		return files, nil
+	}
+	return nil, fault.Input("%w", inertError{refusal})
+}
+
+// gitHosts returns the hosts that a client without git, by its log, wanted to clone from.
+func gitHosts(log string) []string {
+	var hosts []string
+	for _, m := range regexp.MustCompile(`(?:ls-remote |Collecting \S* ?git\+|Cloning )(\w+://\S+)`).FindAllStringSubmatch(log, 8) {
+		if u, err := url.Parse(m[1]); err == nil && u.Host != "" {
+			hosts = append(hosts, u.Host)
+		}
+	}
+	return hosts
+}
+
+// mention keeps the names of the npm dependencies that are given by an address.
+func (p *proxy) mention(m manifest) {
+	const maxMentions = 1024
+	for name, spec := range m.dependencies(true) {
+		if !strings.Contains(spec, "/") || strings.HasPrefix(spec, "npm:") {
+			continue
+		}
+		// What is left is in every URL that npm may make of it.
+		spec, _, _ = strings.Cut(spec, "#")
+		spec = strings.TrimSuffix(spec[strings.LastIndexAny(spec, ":@")+1:], ".git")
+		p.mu.Lock()
+		if len(p.mentions) < maxMentions && len(spec) > 2 {
+			p.mentions[spec] = name
+		}
+		p.mu.Unlock()
+	}
+}
+
+// culprit names the dependency whose address is in a client's log.
+func (p *proxy) culprit(log string) string {
+	if all := regexp.MustCompile(`Collecting ([\w.-]+)(?:\[\S*\])? ?@`).FindAllStringSubmatch(log, -1); all != nil {
+		return "the dependency " + all[len(all)-1][1]
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, address := range slices.Sorted(maps.Keys(p.mentions)) {
+		if strings.Contains(log, address) {
+			return "the dependency " + p.mentions[address]
+		}
+	}
+	return "a dependency"
+}

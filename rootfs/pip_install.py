@@ -1,0 +1,38 @@
+"""Runs pip with the given arguments, then compiles what it installed.
+
+This runs in a cell. It starts before anything is installed and imports nothing
+afterwards, so no .pth file or module of a package gets to run in it.
+"""
+
+import os
+import py_compile
+import subprocess
+import sys
+import warnings
+
+# What a process has compiled before shows in its next file, so the shares are
+# the same however many processors there are.
+SHARES = 4
+
+status = subprocess.call([sys.executable, "-m", "pip"] + sys.argv[1:])
+if status != 0:
+    sys.exit(status)
+
+sources = sorted(
+    os.path.join(folder, name)
+    for folder, _, names in os.walk(os.environ["PYTHONUSERBASE"] + "/lib")
+    if "tests" not in folder.split("/")
+    for name in names
+    if name.endswith(".py")
+)
+warnings.simplefilter("ignore")
+for share in range(SHARES):
+    if os.fork() == 0:
+        for source in sources[share::SHARES]:
+            try:
+                py_compile.compile(source, doraise=True, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+            except Exception:
+                pass  # packages hold templates, and files for other versions of Python
+        os._exit(0)
+for share in range(SHARES):
+    os.wait()

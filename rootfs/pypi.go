@@ -1,0 +1,135 @@
+package rootfs
+
+import (
+	"cmp"
+	"context"
+	"crypto"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/pypi"
+)
+
+// A pypiPackage is a name with its extras, and a version or range.
+type pypiPackage struct {
+	name, extras, wanted string
+	specifier            pypi.Specifier
+}
+
+func parsePyPI(ref string) (source, error) {
+	spec, ok := strings.CutPrefix(ref, "pypi:")
+	if !ok {
+		return nil, nil
+	}
+	m := regexp.MustCompile(`^([A-Za-z0-9](?:[\w.-]{0,200}[A-Za-z0-9])?)(\[[\w.-]+(?:, ?[\w.-]+)*\])?(?:@(.+)|([<>=!~].+))?$`).FindStringSubmatch(spec)
+	if m == nil {
+		return nil, fault.Input("%q is not the name of a PyPI package; write pypi:NAME[[EXTRAS]][@VERSION]", spec)
+	}
+	p := pypiPackage{name: pypi.Normalize(m[1]), extras: strings.ReplaceAll(m[2], " ", ""), wanted: cmp.Or(m[3], m[4], "latest")}
+	if p.specifier, ok = pypi.ParseSpecifier(p.wanted); !ok && p.wanted != "latest" {
+		return nil, fault.Input("%q is not a version or range of a PyPI package", p.wanted)
+	}
+	return fetcher(p.fetch), nil
+}
+
+func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
+	var client *registryClient
+	var found *pypi.File
+	resolve := func() error {
+		j.progress("looking up %s", p.name)
+		settings, err := j.pipSettings(ctx)
+		if err != nil {
+			return err
+		}
+		if client, err = settings.client(); err == nil {
+			found, err = p.resolve(ctx, j, settings, client)
+		}
+		return err
+	}
+	defer func() {
+		if client != nil {
+			client.close()
+		}
+	}()
+
+	version := strings.TrimLeft(p.wanted, "= ")
+	if !p.specifier.IsPinned() {
+		if err := resolve(); err != nil {
+			return nil, err
+		}
+		version = found.Version()
+	}
+	label := fmt.Sprintf("pypi:%s@%s", p.name, version)
+	// Which of a version's files fits depends on the Pythons that there are.
+	key := []string{label, pipFingerprint(), j.options.Runtime, fmt.Sprint(python.candidates(), j.needs.runtimes[python].chosen())}
+	if j.given != nil {
+		key = append(key, j.given.part.Digest)
+	}
+	c, err := j.storedPackage(ctx, label, key, func(dir string) (origin, error) {
+		if found == nil {
+			if err := resolve(); err != nil {
+				return origin{}, err
+			}
+		}
+		j.progress("downloading %s", label)
+		var want checksum
+		if found.SHA256 != "" {
+			want.algorithm = crypto.SHA256
+			want.sum, _ = hex.DecodeString(found.SHA256) // what is no hash matches no file
+		}
+		o, err := download(ctx, client, found.URL, want, dir)
+		if err != nil {
+			return o, fmt.Errorf("download %s: %w", label, err)
+		}
+		o.File, o.Pythons, o.Published, o.Attestation = found.Name, found.Pythons(), found.Uploaded, attestation(found.Provenance)
+		return o, j.storeArchive(ctx, dir, pythonFormat(*found), found.Name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	listed := pypi.File{Name: c.File}
+	c.name, c.version, c.extras, c.format = p.name, listed.Version(), p.extras, pythonFormat(listed)
+	return c, nil
+}
+
+func pythonFormat(f pypi.File) format {
+	if f.IsWheel() {
+		return wheel
+	}
+	return sourcePackage
+}
+
+// resolve picks a version, and the file of it that one of the host's Pythons can install.
+func (p pypiPackage) resolve(ctx context.Context, j *job, settings *pipSettings, client *registryClient) (*pypi.File, error) {
+	listed, err := settings.files(ctx, client, p.name)
+	if refused, ok := errors.AsType[refusal](err); ok {
+		if refused.status == http.StatusNotFound {
+			return nil, fault.Input("the index at %s has no package %s", refused.host, p.name)
+		}
+		return nil, fault.Input("look up %s: %w; check the name, and the credentials in pip's settings", p.name, err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	musl := j.usesMusl()
+	listed = slices.DeleteFunc(listed, func(f pypi.File) bool {
+		return f.NeedsMusl() && !musl || musl && strings.Contains(f.Name, "manylinux") && !strings.Contains(f.Name, "musllinux")
+	})
+	files := pypi.Release(listed, p.specifier)
+	if len(files) == 0 {
+		if latest := pypi.Release(listed, pypi.Specifier{}); len(latest) > 0 {
+			return nil, fault.Input("%s has no version %q for this system; its latest is %.64s", p.name, p.wanted, latest[0].Version())
+		}
+		return nil, fault.Input("%s has no version for this system", p.name)
+	}
+	i := slices.IndexFunc(files, func(f pypi.File) bool {
+		return j.hasRuntime(ctx, python, strings.TrimSuffix(pythonRange(f.Pythons())+", "+j.options.Runtime, ", "))
+	})
+	return &files[max(i, 0)], ctx.Err()
+}
