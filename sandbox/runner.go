@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
 
 	"proofcell/guest/wire"
@@ -19,7 +20,16 @@ func buildLimits() wire.Limits {
 }
 
 // Run runs one step of a build in a cell of its own. It implements [rootfs.Runner].
-func (s *Sandbox) Run(ctx context.Context, step rootfs.Step) (err error) {
+func (s *Sandbox) Run(ctx context.Context, step rootfs.Step) error {
+	return s.RunWatched(ctx, step, nil)
+}
+
+// A Watch is handed a build's cell, and must call run once to run the step's
+// program there. run takes further variables, and returns the end of the output.
+type Watch func(cell *Cell, run func(env []string) (string, error)) error
+
+// RunWatched is like [Sandbox.Run], with every event reported to watch if that is not nil.
+func (s *Sandbox) RunWatched(ctx context.Context, step rootfs.Step, watch Watch) (err error) {
 	cell, err := s.Open(ctx, step.Parts, buildLimits())
 	if err != nil {
 		return err
@@ -37,19 +47,24 @@ func (s *Sandbox) Run(ctx context.Context, step rootfs.Step) (err error) {
 		}
 		defer stop()
 	}
-	if err := cell.runToEnd(ctx, wire.Command{Argv: step.Launch.Argv, Dir: step.Launch.Dir, Env: step.Launch.Env}); err != nil {
-		return err
+	run := func(env []string) (string, error) {
+		return cell.runToEnd(ctx, wire.Command{Argv: step.Launch.Argv, Dir: step.Launch.Dir, Env: slices.Concat(env, step.Launch.Env), Watch: watch != nil})
 	}
-	if step.Output == nil {
-		return nil
+	if watch != nil {
+		err = watch(cell, run)
+	} else {
+		_, err = run(nil)
+	}
+	if err != nil || step.Output == nil {
+		return err
 	}
 	return cell.Pack(ctx, rootfs.AppDir, step.Output)
 }
 
-func (c *Cell) runToEnd(ctx context.Context, command wire.Command) error {
+func (c *Cell) runToEnd(ctx context.Context, command wire.Command) (string, error) {
 	stdio, err := c.Start(ctx, command)
 	if err != nil {
-		return err
+		return "", err
 	}
 	_ = stdio.Stdin.Close() // fails only if the program has ended
 	log := inert.NewTail(8 << 10)
@@ -58,12 +73,15 @@ func (c *Cell) runToEnd(ctx context.Context, command wire.Command) error {
 		copying.Go(func() { _, _ = io.Copy(log, output) })
 	}
 	exit, err := c.Wait(ctx)
-	if err != nil || exit.Code == 0 {
-		return err
+	if err != nil {
+		return log.String(), err
 	}
 	defer context.AfterFunc(ctx, func() { _ = c.Close() })()
 	copying.Wait()
-	return &rootfs.StepError{Status: exit.String(), Log: log.String()}
+	if exit.Code != 0 {
+		err = &rootfs.StepError{Status: exit.String(), Log: log.String()}
+	}
+	return log.String(), err
 }
 
 // Fastest returns the quickest of the named back ends that works here, for

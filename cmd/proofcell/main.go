@@ -1,25 +1,103 @@
+// Proofcell audits MCP servers: it runs one in a sealed cell, attacks its tools,
+// and reports what it can prove.
+//
+// The same binary is the agent in every cell, and gVisor, according to how it is started.
 package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
 
-	"proofcell/guest"
-	"proofcell/internal/cache"
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/version"
 	"proofcell/sandbox"
 )
 
+// An exitCode is an error that has been reported already.
+type exitCode int
+
+const (
+	exitPass         exitCode = 0
+	exitFail         exitCode = 1
+	exitUsage        exitCode = 2
+	exitInconclusive exitCode = 3
+	exitBroken       exitCode = 4
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// worst returns the code that wins over several servers.
+func worst(codes ...exitCode) exitCode {
+	for _, code := range []exitCode{exitFail, exitBroken, exitUsage, exitInconclusive} {
+		if slices.Contains(codes, code) {
+			return code
+		}
+	}
+	return exitPass
+}
+
 func main() {
-	if guest.Invoked() {
-		guest.Main()
-	}
+	dispatchAgent()
 	sandbox.Dispatch()
-	st, _ := cache.Open()
-	exe, _ := os.Executable()
-	s, err := sandbox.Try(context.Background(), sandbox.Host{Store: st, Executable: exe}, os.Args[1])
-	fmt.Println(err)
-	if err == nil {
-		fmt.Println(s.Trial(context.Background()))
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(int(execute(ctx)))
+}
+
+func execute(ctx context.Context) exitCode {
+	root := &cobra.Command{
+		Use:           "proofcell",
+		Short:         "Audit MCP servers in sealed cells, and prove every finding",
+		Version:       version.String(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 	}
+	root.AddCommand(commands()...)
+	// Whatever fails before a command runs is a mistake in the command line.
+	running := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		running = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !running {
+		err = fault.Input("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())
+	}
+	if err != nil && ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	return complain(err)
+}
+
+func commands() []*cobra.Command {
+	return []*cobra.Command{auditCommand(), runCommand(), replayCommand(), doctorCommand(), setupCommand(), cacheCommand()}
+}
+
+// complain prints an error, and returns the exit code for it.
+func complain(err error) exitCode {
+	if err == nil {
+		return exitPass
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return code
+	}
+	prefix := "proofcell: "
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(os.Stderr, prefix+inert.Line(line))
+		prefix = "  "
+	}
+	if fault.IsInput(err) {
+		return exitUsage
+	}
+	return exitBroken
 }

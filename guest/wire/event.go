@@ -11,6 +11,7 @@ const (
 	Opened   EventKind = "read"    // Path of a watched file that was opened for reading
 	Changed  EventKind = "change"  // Change, Path, From; Errno if it failed
 	Connect  EventKind = "connect" // Addr, Host; Own if the server listens there itself
+	Bound    EventKind = "bind"    // Addr of a stream socket
 	Lookup   EventKind = "dns"     // Host
 	Received EventKind = "request" // Addr, Host, and the Data that a decoy was sent
 	Refused  EventKind = "refused" // Call, and the Path of the program that made it

@@ -31,6 +31,7 @@ type File struct {
 	Mode    fs.FileMode `json:"mode"`              // with fs.ModeDir or fs.ModeSymlink for those
 	Content []byte      `json:"content,omitempty"` // a link's target
 	Watch   bool        `json:"watch,omitempty"`   // report its reads and changes
+	Remove  bool        `json:"remove,omitempty"`  // put nothing in its place
 }
 
 // InitEnviron is the environment of what the server takes for process 1. It is

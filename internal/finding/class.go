@@ -75,3 +75,8 @@ func (c Class) About() About {
 	}
 	return About{}
 }
+
+// FollowsInput reports whether a finding of the class depends only on what its own tool was sent.
+func (c Class) FollowsInput() bool {
+	return slices.Contains([]Class{CommandInjection, CodeInjection, ArgumentInjection, SQLInjection, PathTraversal, SSRF, DenialOfService}, c)
+}

@@ -47,6 +47,9 @@ func (f *FS) plant(file wire.File) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
+	if file.Remove {
+		return root.RemoveAll(name)
+	}
 	p := planter{root: root}
 	if place.writable {
 		p.owner = f.Owner()

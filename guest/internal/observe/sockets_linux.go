@@ -20,9 +20,7 @@ func (c call) network(number uint32) continuation {
 			}
 		}
 	case unix.SYS_BIND:
-		if addr, err := c.readAddress(a[1], a[2]); err == nil && addr.IsValid() {
-			c.Network.Yield(addr.Port())
-		}
+		c.bind()
 	case unix.SYS_CONNECT:
 		return c.reach(a[1], a[2])
 	case unix.SYS_SENDTO:
@@ -35,6 +33,17 @@ func (c call) network(number uint32) continuation {
 		return c.reach(binary.NativeEndian.Uint64(header[:]), binary.NativeEndian.Uint64(header[8:]))
 	}
 	return nil
+}
+
+func (c call) bind() {
+	addr, err := c.readAddress(c.args[1], c.args[2])
+	if err != nil || addr.Port() == 0 {
+		return
+	}
+	c.Network.Yield(addr.Port())
+	if socket, err := c.descriptor(c.args[0]); err == nil && !c.datagrams.has(socket) {
+		c.Feed.Send(wire.Event{Kind: wire.Bound, PID: c.id, Addr: addr})
+	}
 }
 
 // reach puts a decoy at the address that the call's socket is aimed at.

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package main
+
+// dispatchAgent does nothing: only Linux has cells.
+func dispatchAgent() {}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/docker/go-units"
+	"github.com/google/shlex"
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/audit"
+	"proofcell/internal/cache"
+	"proofcell/internal/fault"
+	"proofcell/internal/progress"
+	"proofcell/sandbox"
+)
+
+// cellFlags are those of every command that starts a server.
+type cellFlags struct {
+	request         audit.Request
+	command, memory string
+	kernel          string
+	quiet           bool
+}
+
+func (f *cellFlags) register(cmd *cobra.Command) {
+	flags, r := cmd.Flags(), &f.request
+	flags.StringSliceVar(&r.Backends, "backend", sandbox.Names(), "back ends to try, in order; one name means no fallback")
+	flags.StringArrayVar(&r.Env, "env", nil, "a variable for the server, as `NAME=VALUE`; {secret} stands for a decoy")
+	flags.StringArrayVar(&r.With, "with", nil, "add a host `PROGRAM` to the cell")
+	flags.StringVar(&r.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
+	flags.StringArrayVar(&r.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`")
+	flags.StringVar(&f.kernel, "kernel", "", "the guest kernel `FILE` for Firecracker")
+	flags.StringVar(&f.memory, "memory", "", "the server's memory limit, a `SIZE` (default 256MiB)")
+	flags.Float64Var(&r.Limits.CPUs, "cpus", 0, "the server's CPU limit; fractions work (default 1)")
+	flags.IntVar(&r.Limits.Tasks, "pids", 0, "the server's limit on processes and threads (default 64)")
+	flags.DurationVar(&r.Timeout, "timeout", 0, "bounds the audit, and scales the waits in it (default 5m)")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show no progress")
+	offer(cmd, "backend", sandbox.Names())
+}
+
+func (f *cellFlags) registerCommand(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.command, "command", "", "how to start the server in its own folder, such as 'node server.js'")
+}
+
+func offer(cmd *cobra.Command, flag string, values []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+// parse returns the request that the flags describe.
+func (f *cellFlags) parse(cmd *cobra.Command) (r audit.Request, err error) {
+	r = f.request
+	if r.Command, err = shlex.Split(f.command); err != nil || cmd.Flags().Changed("command") && len(r.Command) == 0 {
+		return r, fault.Input("--command %q is empty or has an open quote", f.command)
+	}
+	if cmd.Flags().Changed("memory") {
+		if r.Limits.Memory, err = units.RAMInBytes(f.memory); err != nil {
+			return r, fault.Input("--memory %q is not a size: write one such as 512m or 1GiB", f.memory)
+		}
+	}
+	for flag, zero := range map[string]bool{"memory": r.Limits.Memory == 0, "cpus": r.Limits.CPUs == 0, "pids": r.Limits.Tasks == 0, "timeout": r.Timeout == 0} {
+		if zero && cmd.Flags().Changed(flag) {
+			return r, fault.Input("--%s must be above zero", flag)
+		}
+	}
+	return r, sandbox.CheckNames(r.Backends)
+}
+
+// auditor returns one that shows its progress on the display.
+func (f *cellFlags) auditor() (*audit.Auditor, *progress.Display, error) {
+	host, err := thisHost(f.kernel)
+	display := progress.New(os.Stderr, f.quiet)
+	return &audit.Auditor{Host: host, Step: display.Step, Count: display.Count}, display, err
+}
+
+func thisHost(kernel string) (sandbox.Host, error) {
+	if err := sandbox.Supported(); err != nil {
+		return sandbox.Host{}, err
+	}
+	store, err := cache.Open()
+	if err != nil {
+		return sandbox.Host{}, err
+	}
+	self, err := os.Executable()
+	return sandbox.Host{Store: store, Executable: self, Kernel: kernel}, err
+}
+
+// splitArgs returns the target, if any, and the server's arguments after "--".
+func splitArgs(cmd *cobra.Command, args []string) (target string, serverArgs []string, err error) {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		args, serverArgs = args[:dash], args[dash:]
+	}
+	if len(args) > 1 {
+		return "", nil, fault.Input("one target is expected, not %q: put the server's own arguments after --", strings.Join(args, " "))
+	}
+	return strings.Join(args, ""), serverArgs, nil
+}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/probe"
+)
+
+func replayCommand() *cobra.Command {
+	var f cellFlags
+	cmd := &cobra.Command{
+		Use:   "replay REPORT FINDING_ID",
+		Short: "Reproduce one finding in a fresh cell",
+		Long: "Reproduce one finding of a JSON report in a fresh cell, with the same inputs.\n\n" +
+			"Exit status: 1 if it is still there, 0 if it is gone, 3 if that cannot be told.",
+		Args: cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			old, wanted, err := findFinding(args[0], args[1])
+			if err != nil {
+				return err
+			}
+			request, err := f.parse(cmd)
+			if err != nil {
+				return err
+			}
+			auditor, display, err := f.auditor()
+			if err != nil {
+				return err
+			}
+			r, err := auditor.Replay(cmd.Context(), old, wanted, request)
+			display.Clear()
+			if err != nil {
+				return err
+			}
+			return showReplay(r, wanted)
+		},
+	}
+	f.register(cmd)
+	cmd.Flags().StringVar(&f.request.Target, "target", "", "replay against this `TARGET`, such as a fixed version, in place of the report's")
+	return cmd
+}
+
+func findFinding(file, id string) (*report.Report, finding.Finding, error) {
+	reports, err := report.Read(file)
+	if err != nil {
+		return nil, finding.Finding{}, err
+	}
+	var ids []string
+	for _, r := range reports {
+		for _, f := range r.Findings {
+			if ids = append(ids, f.ID); strings.EqualFold(f.ID, id) {
+				return r, f, nil
+			}
+		}
+	}
+	return nil, finding.Finding{}, fault.Input("%s has no finding %q; it has [%s]", file, id, inert.Clip(strings.Join(ids, " "), 300))
+}
+
+func showReplay(r *report.Report, wanted finding.Finding) error {
+	i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool {
+		return finding.ID("", f) == finding.ID("", wanted) && (f.Confidence == finding.Confirmed || wanted.Confidence != finding.Confirmed)
+	})
+	name := inert.Line(wanted.ID + " " + report.Where(wanted))
+	if i >= 0 {
+		fmt.Printf("STILL THERE  %s\n", name)
+		for _, fact := range report.Timeline(r.Findings[i]) {
+			fmt.Printf("  %-10s| %s\n", fact.Label, inert.Line(inert.Clip(fact.Text, 400)))
+		}
+		return exitFail
+	}
+	untested := func(t probe.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
+	if r.Coverage.Calls == 0 && wanted.Evidence.Phase != finding.Static || slices.ContainsFunc(slices.Concat(r.Coverage.Tools, r.Coverage.Others), untested) {
+		fmt.Printf("INCONCLUSIVE  %s\n  The server did not start, or the tool could not be tested.\n", name)
+		return exitInconclusive
+	}
+	fmt.Printf("GONE  %s\n", name)
+	return nil
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"proofcell/internal/audit"
+	"proofcell/internal/clientconfig"
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+)
+
+func runCommand() *cobra.Command {
+	var f cellFlags
+	var server string
+	cmd := &cobra.Command{
+		Use:   "run TARGET [flags] [-- SERVER_ARGS...]",
+		Short: "Run a server in a cell, as a stdio server for any MCP client",
+		Long:  "Run a server in a cell, as a stdio server for any MCP client. It is never probed, and its exit status is passed on.\n\n" + targetHelp,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := runRequest(&f, server, cmd, args)
+			if err != nil {
+				return err
+			}
+			auditor, _, err := f.auditor()
+			if err != nil {
+				return err
+			}
+			// Plain lines, since the server's own log shares the stream.
+			if auditor.Step = func(text string) { fmt.Fprintln(os.Stderr, "proofcell:", text) }; f.quiet {
+				auditor.Step = nil
+			}
+			var stdout io.Writer = os.Stdout
+			if term.IsTerminal(int(os.Stdout.Fd())) {
+				stdout = inert.NewWriter(os.Stdout)
+			}
+			exit, err := auditor.Relay(cmd.Context(), request, os.Stdin, stdout, inert.NewWriter(os.Stderr))
+			if err != nil {
+				return err
+			}
+			if exit.Code != 0 && (exit.OutOfMemory || exit.OutOfTasks) {
+				fmt.Fprintf(os.Stderr, "proofcell: the server ended with %s; --memory and --pids raise the limits\n", exit)
+			}
+			return exitCode(exit.Code)
+		},
+	}
+	f.register(cmd)
+	f.registerCommand(cmd)
+	cmd.Flags().StringVar(&server, "server", "", "the `NAME` of the server to run, if a config has several")
+	cmd.Flags().Lookup("timeout").Usage = "bounds the build (default 5m)"
+	return cmd
+}
+
+func runRequest(f *cellFlags, server string, cmd *cobra.Command, args []string) (audit.Request, error) {
+	request, err := f.parse(cmd)
+	if err != nil {
+		return request, err
+	}
+	switch request.Target, request.Args, err = splitArgs(cmd, args); {
+	case err == nil && request.Target == "":
+		return request, fault.Input("give a target; see `proofcell run --help`")
+	case err != nil || !clientconfig.Is(request.Target):
+		return request, err
+	}
+	switch requests, err := audit.FromConfigs([]string{request.Target}, server, request); {
+	case err != nil:
+		return request, err
+	case len(requests) > 1:
+		return request, fault.Input("%s declares %d servers: pick one with --server", request.Target, len(requests))
+	case requests[0].Unauditable != "":
+		return request, fault.Input("%s", requests[0].Unauditable)
+	default:
+		return requests[0], nil
+	}
+}

@@ -1,0 +1,133 @@
+// Package audit is the pipeline: a target goes in, and a report comes out.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/version"
+	"proofcell/probe"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// An Auditor audits servers on one host. It is safe for concurrent use if its fields are.
+type Auditor struct {
+	Host sandbox.Host
+	// Step and Count, if not nil, are told of the progress.
+	Step  func(string)
+	Count func(done, total int)
+}
+
+// A job is one audit.
+type job struct {
+	*Auditor
+	Request
+	report *report.Report
+
+	sandbox *sandbox.Sandbox
+	image   *rootfs.Image
+	records []probe.Record // of the build
+
+	// What kept the probe from running to its end, if anything.
+	cause    report.Cause
+	obstacle string
+}
+
+var errTimeout = fmt.Errorf("the time ran out: %w", context.DeadlineExceeded)
+
+// Run audits one server. Whatever the server does is in the report. An error is
+// bad input, for which [fault.IsInput] holds, or a failure of the host.
+func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, err error) {
+	began := time.Now()
+	j, err := a.newJob(request)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, j.release()) }()
+
+	if j.Unauditable != "" {
+		j.cause, j.obstacle = report.Unauditable, j.Unauditable
+	} else if err := j.audit(ctx); err != nil {
+		return nil, err
+	}
+
+	r := j.report
+	j.addBuildRecords()
+	finding.Identify(cmp.Or(r.Target.Name, r.Target.Ref), r.Findings)
+	r.Decide(j.cause, j.obstacle)
+	if r.Verdict != report.Inconclusive && j.cause == "" {
+		r.Server.Stderr = ""
+	}
+	r.Redact(j.Env)
+	r.Timings.Total = time.Since(began).Milliseconds()
+	return r, nil
+}
+
+func (j *job) audit(ctx context.Context) error {
+	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
+	defer cancel()
+	err := j.build(limited, j.options())
+	if err == nil {
+		err = j.probe(limited)
+	}
+	for err == nil && j.RetryWeaker && j.failedToStart() && j.weaken(limited) {
+		err = j.probe(limited)
+	}
+	switch failure, unbuilt := errors.AsType[*rootfs.BuildError](err); {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case err != nil && limited.Err() != nil:
+		j.cause, j.obstacle = report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"
+	case unbuilt:
+		return j.unbuilt(failure)
+	case err != nil:
+		return err
+	}
+	return j.remember(ctx)
+}
+
+func (a *Auditor) newJob(request Request) (*job, error) {
+	if err := request.complete(); err != nil {
+		return nil, err
+	}
+	r := &report.Report{
+		Schema: report.Schema,
+		Audit: report.Audit{
+			Version: version.String(), Rules: version.Rules, Date: time.Now().UTC().Truncate(time.Second),
+			Seed: *request.Seed, FailOn: request.FailOn, TimeoutMS: request.Timeout.Milliseconds(),
+		},
+		Target:   report.Target{Ref: request.Target, Entry: request.Entry, Config: request.Config, Changes: request.Changes},
+		Warnings: request.Warnings,
+	}
+	r.Server.Launch.Given = request.given()
+	return &job{Auditor: a, Request: request, report: r}, nil
+}
+
+func (j *job) release() error {
+	if j.image == nil {
+		return nil
+	}
+	return j.image.Close()
+}
+
+func (j *job) step(format string, args ...any) {
+	if j.Step != nil {
+		j.Step(inert.Line(fmt.Sprintf(format, args...)))
+	}
+}
+
+// timed adds the time until its result is called to a timing.
+func timed(timing *int64) func() {
+	began := time.Now()
+	return func() { *timing += time.Since(began).Milliseconds() }
+}

@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/probe"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// build makes the image, in place of any that the job has.
+func (j *job) build(ctx context.Context, options rootfs.Options) error {
+	defer timed(&j.report.Timings.Build)()
+	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, j.Host, j.Backends) })
+	builder := rootfs.Builder{Cache: j.Host.Store, Runner: lazyRunner(fastest), Watcher: j, Progress: j.Step}
+	image, err := builder.Build(ctx, j.target, options)
+	if err != nil {
+		return err
+	}
+	if err := j.release(); err != nil {
+		return errors.Join(err, image.Close())
+	}
+	j.image = image
+	t := &j.report.Target
+	t.Digest, t.Name, t.Version, t.Ecosystem = image.Digest, image.Name, image.Version, image.Ecosystem
+	t.Runtime, t.Parts, t.Integrity, t.Provenance = image.RuntimeVersion, image.Parts, image.Integrity, image.Attestation
+	t.LeftOut, t.Changes = image.LeftOut, slices.Concat(j.Changes, image.Notes)
+	return j.keep(image.Records)
+}
+
+// A lazyRunner chooses its back end only if the build has something to download.
+type lazyRunner func() (*sandbox.Sandbox, error)
+
+func (choose lazyRunner) Run(ctx context.Context, step rootfs.Step) error {
+	s, err := choose()
+	if err != nil {
+		return err
+	}
+	return s.Run(ctx, step)
+}
+
+// Watch implements [rootfs.Watcher], in the back end that the server will get.
+func (j *job) Watch(ctx context.Context, step rootfs.Step) (json.RawMessage, error) {
+	var record probe.Record
+	err := j.sandbox.RunWatched(ctx, step, func(cell *sandbox.Cell, run func([]string) (string, error)) (err error) {
+		record, err = probe.WatchBuild(ctx, cell, *j.Seed, run)
+		return err
+	})
+	data, encodeErr := json.Marshal(record)
+	return data, errors.Join(err, encodeErr)
+}
+
+func (j *job) keep(records []json.RawMessage) error {
+	for _, data := range records {
+		var record probe.Record
+		if err := json.Unmarshal(data, &record); err != nil {
+			return errors.New("the cache holds a damaged record of the build: run `proofcell cache prune --all`")
+		}
+		j.records = append(j.records, record)
+	}
+	return nil
+}
+
+// unbuilt reports a target that exists and would not install. What its scripts did still counts.
+func (j *job) unbuilt(failure *rootfs.BuildError) error {
+	if fault.IsInput(failure) && len(failure.Records) == 0 {
+		return failure
+	}
+	t := &j.report.Target
+	t.Name, t.Version, t.Digest = failure.Name, failure.Version, failure.Digest
+	line, _, _ := strings.Cut(failure.Error(), "\n")
+	j.cause, j.obstacle = report.BuildFailed, "the target could not be built: "+inert.Clip(strings.TrimSuffix(line, ":"), 400)
+	if step, ok := errors.AsType[*rootfs.StepError](failure); ok {
+		j.report.Server.Stderr = step.Log
+	}
+	return j.keep(failure.Records)
+}
+
+func (j *job) addBuildRecords() {
+	r := j.report
+	for _, record := range j.records {
+		r.Coverage.EventsDropped += record.Dropped
+		j.addFindings(record.Findings)
+		for _, c := range record.Capabilities {
+			if !slices.ContainsFunc(r.Capabilities, func(old finding.Capability) bool { return old.Kind == c.Kind && old.Value == c.Value }) {
+				r.Capabilities = append(r.Capabilities, c)
+			}
+		}
+	}
+}
+
+// addFindings adds those whose id the report does not have yet.
+func (j *job) addFindings(findings []finding.Finding) {
+	have := map[string]bool{}
+	for _, f := range j.report.Findings {
+		have[finding.ID("", f)] = true
+	}
+	for _, f := range findings {
+		if id := finding.ID("", f); !have[id] {
+			have[id], j.report.Findings = true, append(j.report.Findings, f)
+		}
+	}
+}

@@ -1,0 +1,108 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"proofcell/internal/clientconfig"
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+)
+
+// FromConfigs returns a request for each server in the files, or only for the
+// one named, with base's flags on top. With several files, one that declares
+// no server is passed over.
+func FromConfigs(files []string, only string, base Request) ([]Request, error) {
+	var requests []Request
+	var names []string
+	for _, file := range files {
+		entries, err := clientconfig.Read(file)
+		switch {
+		case err != nil && len(files) == 1:
+			return nil, err
+		case errors.Is(err, clientconfig.ErrNoServers):
+		case err != nil && only == "":
+			broken := base
+			broken.Config, broken.Entry, broken.Unauditable = file, file, err.Error()
+			requests = append(requests, broken)
+		}
+		for _, entry := range entries {
+			if names = append(names, entry.Name); only == "" || only == entry.Name {
+				requests = append(requests, FromEntry(entry, base))
+			}
+		}
+	}
+	switch {
+	case len(requests) > 0:
+		return requests, nil
+	case len(names) > 0:
+		return nil, fault.Input("no server is named %q: there are %s", only, inert.Clip(strings.Join(names, ", "), 500))
+	}
+	return nil, fault.Input("no MCP server is declared in %s", strings.Join(files, ", "))
+}
+
+// FromEntry returns the request for a config's entry, with base's flags on top.
+func FromEntry(e clientconfig.Entry, base Request) Request {
+	r := base
+	r.Target, r.Bin, r.Requires, r.Args, r.Settings = e.Target, e.Bin, e.Requires, slices.Concat(e.Args, base.Args), e.Env
+	r.Config, r.Entry, r.Changes, r.Unauditable = e.File, e.Name, e.Changes, e.Unauditable
+	if len(r.Command) == 0 {
+		r.Command = e.Command
+	}
+	if e.Unpinned {
+		r.Warnings = append(r.Warnings, "the version is not pinned, so the client may run other code tomorrow")
+	}
+	if e.Disabled {
+		r.Warnings = append(r.Warnings, "the entry is disabled")
+	}
+	return r
+}
+
+// RunAll audits each server in turn. One that cannot be audited gets an
+// inconclusive report, and its error is returned beside the reports.
+func (a *Auditor) RunAll(ctx context.Context, requests []Request) (reports []*report.Report, errs []error) {
+	for _, request := range requests {
+		if a.Step != nil {
+			a.Step("auditing " + request.Entry)
+		}
+		r, err := a.Run(ctx, request)
+		if ctx.Err() != nil {
+			return reports, append(errs, context.Cause(ctx))
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", request.Entry, err))
+			request.Unauditable, _, _ = strings.Cut(err.Error(), "\n")
+			if r, err = a.Run(ctx, request); err != nil {
+				return reports, errs // the flags are at fault, for every server alike
+			}
+		}
+		reports = append(reports, r)
+	}
+	noteCollisions(reports)
+	return reports, errs
+}
+
+// noteCollisions warns of tools that two servers in one config both offer: a client may call either.
+func noteCollisions(reports []*report.Report) {
+	for _, r := range reports {
+		mine := map[string]bool{}
+		for _, tool := range r.Server.Tools {
+			mine[tool.Name] = true
+		}
+		for _, other := range reports {
+			var shared []string
+			for _, tool := range other.Server.Tools {
+				if other != r && other.Target.Config == r.Target.Config && mine[tool.Name] {
+					shared = append(shared, tool.Name)
+				}
+			}
+			if len(shared) > 0 {
+				r.Warnings = append(r.Warnings, fmt.Sprintf("tool names collide with those of %s: %s", other.Target.Entry, inert.Clip(strings.Join(shared, ", "), 1000)))
+			}
+		}
+	}
+}

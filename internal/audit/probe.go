@@ -1,0 +1,45 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"proofcell/internal/report"
+	"proofcell/probe"
+)
+
+// probe starts the server and attacks it.
+func (j *job) probe(ctx context.Context) error {
+	c := &cells{job: j, limits: j.limits()}
+	p, err := probe.New(probe.Config{
+		Open: c.open, Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count,
+		Subject: j.image.Name + " " + strings.Join(j.envNames(), " "),
+	})
+	if err != nil {
+		return err
+	}
+	r := j.report
+	err = j.start(ctx, p, c)
+	stop := timed(&r.Timings.Probe)
+	if err == nil && j.cause == "" {
+		j.step("probing it")
+		err = p.Attack(ctx)
+	}
+	result, finishErr := p.Finish(ctx)
+	stop()
+
+	r.Server.Server, r.Coverage.Coverage, r.FileChanges, r.Counts = result.Server, result.Coverage, result.Changes, result.Counts
+	r.Capabilities = result.Capabilities
+	j.addFindings(result.Findings)
+	if j.cause == "" {
+		r.Server.Stderr = result.Stderr
+	}
+	if result.Stopped != "" {
+		j.cause, j.obstacle = report.Stopped, "the probe stopped early: "+result.Stopped
+		if ctx.Err() != nil {
+			j.cause = report.TimedOut
+		}
+	}
+	return errors.Join(err, finishErr)
+}

@@ -1,0 +1,131 @@
+package audit
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/report"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// DefaultTimeout bounds an audit.
+const DefaultTimeout = 5 * time.Minute
+
+// A Request asks for one server. A zero field has its default.
+type Request struct {
+	Target string
+	Args   []string
+	// Env is K=V from the user. The values reach the running server and nothing else.
+	Env []string
+	// Settings are K=V that hold no secret, such as a client config's once it is cleaned.
+	Settings   []string
+	Command    []string
+	Bin        string
+	Requires   []string
+	With       []string
+	Base       string
+	AllowHosts []string
+
+	Backends    []string
+	RetryWeaker bool
+	Limits      wire.Limits // those that the user set, which no repair raises
+	Timeout     time.Duration
+	Cells       int // probed at once
+	Seed        *uint64
+	FailOn      finding.Severity
+	// Only, if not empty, is the one tool that gets hostile inputs.
+	Only string
+
+	// These say where the request came from, and go into the report.
+	Config, Entry     string
+	Changes, Warnings []string
+	// Unauditable, if not empty, says why the entry has no target.
+	Unauditable string
+
+	target rootfs.Target
+}
+
+// complete checks the request and fills in its defaults.
+func (r *Request) complete() (err error) {
+	if r.Unauditable == "" {
+		if r.target, err = rootfs.ParseTarget(r.Target); err != nil {
+			return err
+		}
+	}
+	for _, pair := range slices.Concat(r.Env, r.Settings) {
+		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" || strings.ContainsRune(pair, 0) {
+			return fault.Input("a variable is not of the form NAME=VALUE: write --env NAME=VALUE, or NAME={secret} for a decoy")
+		}
+	}
+	if r.Backends == nil {
+		r.Backends = sandbox.Names()
+	}
+	if r.Seed == nil {
+		r.Seed = new(rand.Uint64N(1 << 48)) // which every JSON reader holds exactly
+	}
+	r.Timeout, r.FailOn, r.Cells = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.FailOn, finding.High), cmp.Or(r.Cells, min(runtime.NumCPU(), 8))
+	switch l := r.Limits; {
+	case r.FailOn.Rank() < 0:
+		return fault.Input("%q is not a severity: use info, low, medium, high or critical", r.FailOn)
+	case r.Timeout < time.Second:
+		return fault.Input("a timeout of %s is too short: give at least 1s", r.Timeout)
+	case l.Memory != 0 && (l.Memory < 16<<20 || l.Memory > 1<<40):
+		return fault.Input("the memory limit must lie between 16MiB and 1TiB: give it with a unit, such as 512m")
+	case l.CPUs != 0 && (l.CPUs < 0.01 || l.CPUs > 1024 || math.IsNaN(l.CPUs)):
+		return fault.Input("the CPU limit must lie between 0.01 and 1024")
+	case l.Tasks != 0 && (l.Tasks < 8 || l.Tasks > 1<<16):
+		return fault.Input("the task limit must lie between 8 and 65536")
+	}
+	return sandbox.CheckNames(r.Backends)
+}
+
+// limits returns the user's limits over the defaults.
+func (r *Request) limits() wire.Limits {
+	d := sandbox.DefaultLimits()
+	return wire.Limits{
+		Memory: cmp.Or(r.Limits.Memory, d.Memory), CPUs: cmp.Or(r.Limits.CPUs, d.CPUs),
+		Tasks: cmp.Or(r.Limits.Tasks, d.Tasks), Scratch: cmp.Or(r.Limits.Scratch, d.Scratch),
+	}
+}
+
+func (r *Request) options() rootfs.Options {
+	return rootfs.Options{With: r.With, Command: r.Command, Base: r.Base, AllowHosts: r.AllowHosts, Bin: r.Bin, Requires: r.Requires}
+}
+
+// shownEnv is the variables as a report may hold them.
+func (r *Request) shownEnv() []string {
+	shown := slices.Clone(r.Settings)
+	for _, pair := range r.Env {
+		name, value, _ := strings.Cut(pair, "=")
+		if !slices.Contains([]string{"{secret}", "{dir}", "{db}", "{repo}", ""}, value) {
+			pair = name
+		}
+		shown = append(shown, pair)
+	}
+	return shown
+}
+
+func (r *Request) envNames() []string {
+	var names []string
+	for _, pair := range slices.Concat(r.Settings, r.Env) {
+		name, _, _ := strings.Cut(pair, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
+func (r *Request) given() report.Given {
+	return report.Given{
+		Args: r.Args, Env: r.shownEnv(), Command: r.Command, Bin: r.Bin, Requires: r.Requires,
+		With: r.With, Base: r.Base, AllowHosts: r.AllowHosts,
+	}
+}

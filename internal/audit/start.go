@@ -1,0 +1,202 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"proofcell/internal/cache"
+	"proofcell/internal/inert"
+	"proofcell/internal/repair"
+	"proofcell/internal/report"
+	"proofcell/internal/version"
+	"proofcell/probe"
+)
+
+const recipeKind = "launch"
+
+// A starter tries recipes until the server starts.
+type starter struct {
+	*cells
+	probe *probe.Probe
+	built repair.Recipe // the one that the image is for
+}
+
+// start gets the server running, or else sets the job's cause.
+func (j *job) start(ctx context.Context, p *probe.Probe, c *cells) error {
+	built := j.report.Timings.Build
+	defer func() { j.report.Timings.Start -= j.report.Timings.Build - built }()
+	defer timed(&j.report.Timings.Start)()
+	s := &starter{cells: c, probe: p}
+	facts, key := j.facts(), j.recipeKey()
+	j.step("starting the server under %s", j.sandbox.Name())
+
+	if known, ok := load[repair.Recipe](j.Host.Store, recipeKind, key); ok {
+		if failure, err := s.try(ctx, known); failure == nil && err == nil {
+			return nil
+		}
+		_ = j.Host.Store.Remove(recipeKind, key) // if another run has it open, that one finds it stale too
+	}
+	search := repair.New(facts, func(r repair.Recipe) string { return s.help(ctx, r) })
+	giveUp := time.Now().Add(j.Timeout / 2)
+	var telling *probe.StartError
+	var tellingRecipe repair.Recipe
+	for recipe, more := (repair.Recipe{}), true; more; {
+		failure, err := s.try(ctx, recipe)
+		switch {
+		case err == nil && failure == nil && len(recipe.Why) == 0:
+			return nil
+		case err == nil && failure == nil:
+			return store(ctx, j.Host.Store, recipeKind, key, j.Target, recipe)
+		case err != nil && (!errors.Is(err, errNoImage) || ctx.Err() != nil):
+			return err
+		case failure != nil && (telling == nil || progress(failure) > progress(telling)):
+			telling, tellingRecipe = failure, recipe
+		}
+		if more = time.Now().Before(giveUp); more {
+			recipe, more = search.Next(recipe, failure)
+		}
+		if more {
+			j.step("it did not start; trying again, having %s", recipe.Why[len(recipe.Why)-1])
+		}
+	}
+	cause, advice := repair.Diagnose(facts, tellingRecipe, telling)
+	s.describe(tellingRecipe)
+	j.cause, j.obstacle = report.Cause(cause), fmt.Sprintf("the server gave nothing to probe: %s; %s", inert.Clip(telling.Cause, 300), inert.Clip(advice, 300))
+	j.report.Server.Stderr = telling.Output
+	return nil
+}
+
+// progress ranks failures by how far the server got.
+func progress(failure *probe.StartError) int {
+	rank := 0
+	if failure.Answered {
+		rank++
+	}
+	if len(failure.Hosts) > 0 {
+		rank += 2
+	}
+	return rank
+}
+
+func (j *job) facts() repair.Facts {
+	facts := repair.Facts{
+		Name: j.image.Name, Readme: j.image.Readme(), Dir: j.image.Launch.Dir, Runtime: j.image.RuntimeVersion,
+		Dated: !j.image.Published.IsZero(), Args: j.Args, Env: j.envNames(),
+	}
+	if len(j.Command) == 0 && j.Bin == "" {
+		facts.Programs = len(j.image.Alternatives)
+	}
+	if j.Limits.Memory == 0 {
+		facts.Memory = j.limits().Memory
+	}
+	if j.Limits.Tasks == 0 {
+		facts.Tasks = j.limits().Tasks
+	}
+	return facts
+}
+
+func (j *job) recipeKey() string {
+	return cache.Key(version.Rules, j.image.Digest, fmt.Sprintf("%q %v", j.given(), j.Limits))
+}
+
+var errNoImage = errors.New("the recipe's image cannot be built here")
+
+// try returns neither a failure nor an error if the server started.
+func (s *starter) try(ctx context.Context, recipe repair.Recipe) (*probe.StartError, error) {
+	launch, err := s.prepare(ctx, recipe)
+	if err != nil {
+		return nil, err
+	}
+	s.describe(recipe)
+	err = s.probe.Start(ctx, launch)
+	if failure, ok := errors.AsType[*probe.StartError](err); ok {
+		return failure, nil
+	}
+	return nil, err
+}
+
+// help returns what the recipe's program prints for --help.
+func (s *starter) help(ctx context.Context, recipe repair.Recipe) string {
+	launch, err := s.prepare(ctx, recipe)
+	if err != nil {
+		return ""
+	}
+	launch.Argv = slices.Concat(s.program(recipe).Argv, recipe.Before, []string{"--help"})
+	return s.probe.Output(ctx, launch)
+}
+
+// prepare gives the job the recipe's image and limits, and returns its launch.
+func (s *starter) prepare(ctx context.Context, recipe repair.Recipe) (probe.Launch, error) {
+	if recipe.Runtime != s.built.Runtime || recipe.Period != s.built.Period {
+		options := s.options()
+		if options.Runtime = recipe.Runtime; recipe.Period {
+			options.Before = s.image.Published.Add(24 * time.Hour)
+		}
+		if err := s.build(ctx, options); err != nil {
+			return probe.Launch{}, errors.Join(errNoImage, err)
+		}
+		s.built = recipe
+	}
+	given := s.job.limits()
+	s.limits.Memory, s.limits.Tasks = cmp.Or(recipe.Memory, given.Memory), cmp.Or(recipe.Tasks, given.Tasks)
+	return s.launch(recipe), nil
+}
+
+func (j *job) program(recipe repair.Recipe) probe.Launch {
+	program := j.image.Launch
+	if recipe.Program > 0 && recipe.Program <= len(j.image.Alternatives) {
+		program = j.image.Alternatives[recipe.Program-1]
+	}
+	return probe.Launch{Argv: program.Argv, Dir: program.Dir, Env: program.Env}
+}
+
+// launch puts what the user gave over the recipe, and that over the image.
+func (j *job) launch(recipe repair.Recipe) probe.Launch {
+	launch := j.program(recipe)
+	launch.Argv = slices.Concat(launch.Argv, recipe.Before, j.Args, recipe.After)
+	launch.Env, launch.Files = slices.Concat(launch.Env, pairs(recipe.Env), j.Settings, j.Env), recipe.Files
+	return launch
+}
+
+func pairs(env map[string]string) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	return list
+}
+
+func (j *job) describe(recipe repair.Recipe) {
+	launch, shown := j.launch(recipe), &j.report.Server.Launch
+	shown.Argv, shown.Dir, shown.Env, shown.Repairs = launch.Argv, launch.Dir, slices.Concat(pairs(recipe.Env), j.shownEnv()), recipe.Why
+}
+
+// load reads a value that store has cached. A damaged one counts as absent.
+func load[T any](s *cache.Store, kind, key string) (value T, ok bool) {
+	entry, ok, err := s.Lookup(kind, key)
+	if err != nil || !ok {
+		return value, false
+	}
+	defer func() { _ = entry.Close() }()
+	data, err := os.ReadFile(filepath.Join(entry.Dir, "value.json"))
+	return value, err == nil && json.Unmarshal(data, &value) == nil
+}
+
+func store[T any](ctx context.Context, s *cache.Store, kind, key, label string, value T) error {
+	entry, err := s.Get(ctx, kind, key, label, func(dir string) error {
+		data, err := json.Marshal(value)
+		return errors.Join(err, os.WriteFile(filepath.Join(dir, "value.json"), data, 0o600))
+	})
+	if err != nil {
+		return err
+	}
+	return entry.Close()
+}

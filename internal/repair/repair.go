@@ -1,0 +1,158 @@
+// Package repair finds a way to start a server that will not start as given.
+//
+// A [Search] reads each failure and proposes a changed [Recipe], from the
+// error's text, the package's README and its --help. It follows a change that
+// gets the server further, and takes back one that does not. It runs nothing
+// itself, and all that it proposes stays inside the cell.
+package repair
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"proofcell/probe"
+)
+
+// The bounds of a search.
+const (
+	MaxTries  = 16
+	MaxMemory = 2 << 30
+	MaxTasks  = 512
+)
+
+// A Recipe is what is added to the launch that the user gave. The zero value adds nothing.
+type Recipe struct {
+	Program int               `json:"program,omitempty"` // 0 is the default, and n the nth alternative
+	Before  []string          `json:"before,omitempty"`  // arguments ahead of the user's
+	After   []string          `json:"after,omitempty"`   // and behind them
+	Env     map[string]string `json:"env,omitempty"`
+	Files   map[string]string `json:"files,omitempty"`
+	Memory  int64             `json:"memory,omitempty"`
+	Tasks   int               `json:"tasks,omitempty"`
+	Runtime string            `json:"runtime,omitempty"` // a range of versions
+	// Period says to resolve the dependencies as of the package's own release.
+	Period bool `json:"period,omitempty"`
+	// Why has a sentence for each change.
+	Why []string `json:"why,omitempty"`
+}
+
+// Facts are what is known of the target, and of what the user has fixed.
+type Facts struct {
+	Name     string
+	Readme   string
+	Dir      string // the working folder
+	Programs int    // how many alternatives it has
+	Runtime  string // such as "node 20.20.2"
+	Dated    bool   // its release date is known
+
+	Args   []string
+	Env    []string // the names that the user set
+	Memory int64    // zero if the user set the limit
+	Tasks  int      // likewise
+}
+
+// A Search is one hunt for a recipe.
+type Search struct {
+	facts Facts
+	// help returns what the program prints for --help, and is called at most once for each.
+	help  func(Recipe) string
+	helps map[int]string
+
+	tries   int
+	tried   map[string]bool
+	seen    map[string]bool // failures
+	pending []Recipe        // the likeliest last
+}
+
+// New starts a search. help runs a recipe's program with --help.
+func New(facts Facts, help func(Recipe) string) *Search {
+	return &Search{facts: facts, help: help, helps: map[int]string{}, tried: map[string]bool{}, seen: map[string]bool{}}
+}
+
+// A clue is one failure, as the repairs see it.
+type clue struct {
+	*Search
+	Recipe
+	failure *probe.StartError
+	text    string
+}
+
+// repairs each return the recipes that a failure suggests. The surer come first.
+var repairs = []func(clue) []Recipe{
+	clue.limits, clue.runtime, clue.period, clue.flags, clue.variables, clue.files, clue.positionals,
+	clue.subcommand, clue.documented, clue.programs, clue.guesses,
+}
+
+// Next returns the recipe to try after last has failed, and false when there is
+// none. A nil failure means that last could not be tried.
+func (s *Search) Next(last Recipe, failure *probe.StartError) (Recipe, bool) {
+	s.tried[last.key()] = true
+	if s.tries++; s.tries >= MaxTries {
+		return Recipe{}, false
+	}
+	if failure != nil {
+		c := clue{s, last, failure, plain(failure.Output + "\n" + failure.Cause)}
+		// The same failure again means that the last change did nothing.
+		if print := digits().ReplaceAllString(c.text, ""); !s.seen[print] || c.atLimit() {
+			s.seen[print] = true
+			var found []Recipe
+			for _, repair := range repairs {
+				found = append(found, repair(c)...)
+			}
+			slices.Reverse(found)
+			s.pending = append(s.pending, found...)
+		}
+	}
+	for len(s.pending) > 0 {
+		next := s.pending[len(s.pending)-1]
+		if s.pending = s.pending[:len(s.pending)-1]; !s.tried[next.key()] {
+			return next, true
+		}
+	}
+	return Recipe{}, false
+}
+
+func (r Recipe) key() string {
+	r.Why = nil
+	key, _ := json.Marshal(r) // of strings and numbers
+	return string(key)
+}
+
+// with returns a copy of the recipe with one change.
+func (r Recipe) with(why string, change func(*Recipe)) Recipe {
+	r.Before, r.After, r.Why = slices.Clone(r.Before), slices.Clone(r.After), append(slices.Clone(r.Why), why)
+	r.Env, r.Files = copyOf(r.Env), copyOf(r.Files)
+	change(&r)
+	return r
+}
+
+func copyOf(m map[string]string) map[string]string {
+	copied := map[string]string{}
+	maps.Copy(copied, m)
+	return copied
+}
+
+func lazy(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
+
+var (
+	digits  = lazy(`\d+`)
+	escapes = lazy(`\x1b\[[0-9;]*[A-Za-z]|[│╭╮╰╯─]`)
+	frame   = lazy(`^\s+at |^\s+File "|^Node\.js v`)
+)
+
+// plain takes colours, boxes, stack frames and lines of minified code out of output.
+func plain(output string) string {
+	var lines []string
+	for line := range strings.Lines(escapes().ReplaceAllString(output, "")) {
+		if len(line) < 2000 && !frame().MatchString(line) {
+			lines = append(lines, strings.ReplaceAll(line, `\n`, "\n"))
+		}
+	}
+	return strings.Join(lines, "")
+}

@@ -1,0 +1,80 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"unicode"
+	"unicode/utf16"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/textfile"
+)
+
+const maxFile = 256 << 20
+
+func writeJSON(w io.Writer, set Set) error {
+	return encodeEach(w, set, func(r *Report) *Report { return r })
+}
+
+// encodeEach writes one value for each report, in an array if the set calls for one.
+func encodeEach[T any](w io.Writer, set Set, convert func(*Report) T) error {
+	values := []T{}
+	for _, r := range set.Reports {
+		values = append(values, convert(r))
+	}
+	if !set.Several && len(values) == 1 {
+		return Encode(w, values[0])
+	}
+	return Encode(w, values)
+}
+
+// Encode writes indented JSON that is safe to show: whatever is invisible, or a
+// CI runner would act on, is written as an escape.
+func Encode[T any](w io.Writer, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	var out bytes.Buffer
+	for _, r := range string(bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("##["), []byte(`#\u0023[`)), []byte("##vso["), []byte(`#\u0023vso[`))) {
+		if r == '\n' || unicode.IsGraphic(r) && !unicode.Is(unicode.Variation_Selector, r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	out.WriteByte('\n')
+	_, err = out.WriteTo(w)
+	return err
+}
+
+// Read reads a JSON report, or an array of them. Its errors are input faults.
+func Read(path string) ([]*Report, error) {
+	data, err := textfile.Read(path, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	reports := []*Report{new(Report)}
+	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")) {
+		reports = nil
+		err = textfile.JSON(data, &reports)
+	} else {
+		err = textfile.JSON(data, reports[0])
+	}
+	if err != nil {
+		return nil, fault.Input("%s is not a JSON report (write one with --format json): %w", path, err)
+	}
+	for _, r := range reports {
+		switch {
+		case r == nil || r.Schema == 0 || r.Verdict == "":
+			return nil, fault.Input("%s is not a proofcell report: it has no schema or no verdict", path)
+		case r.Schema > Schema:
+			return nil, fault.Input("%s has schema %d, and this proofcell reads up to %d: upgrade it", path, r.Schema, Schema)
+		}
+	}
+	return reports, nil
+}

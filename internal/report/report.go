@@ -1,0 +1,146 @@
+// Package report defines an audit's report, gives it its verdict, and writes it in each format.
+//
+// A report holds a server's text as it came. Each format makes it inert in its own way.
+package report
+
+import (
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
+	"proofcell/probe"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// Schema is the version of the report's format.
+const Schema = 1
+
+// A Report is all that an audit of one server found.
+type Report struct {
+	Schema  int     `json:"schema"`
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	// Cause names the reason for an inconclusive verdict.
+	Cause Cause    `json:"cause,omitempty"`
+	Score *float64 `json:"score"`
+	Risk  string   `json:"risk"`
+
+	Audit        Audit                `json:"audit"`
+	Target       Target               `json:"target"`
+	Sandbox      Sandbox              `json:"sandbox"`
+	Server       Server               `json:"server"`
+	Coverage     Coverage             `json:"coverage"`
+	Findings     []finding.Finding    `json:"findings"`
+	Capabilities []finding.Capability `json:"capabilities"`
+	FileChanges  []probe.Change       `json:"file_changes"`
+	Counts       probe.Counts         `json:"counts"`
+	// Warnings are about how the server is configured, not about what it does.
+	Warnings []string `json:"warnings,omitempty"`
+	Timings  Timings  `json:"timings_ms"`
+}
+
+// Audit says who audited, when and how.
+type Audit struct {
+	Version   string           `json:"proofcell"`
+	Rules     string           `json:"rules"`
+	Date      time.Time        `json:"date"`
+	Seed      uint64           `json:"seed"`
+	FailOn    finding.Severity `json:"fail_on"`
+	TimeoutMS int64            `json:"timeout_ms"`
+}
+
+// Target is what was audited.
+type Target struct {
+	Ref       string `json:"ref"`
+	Digest    string `json:"digest"`
+	Name      string `json:"name,omitempty"`
+	Version   string `json:"version,omitempty"`
+	Ecosystem string `json:"ecosystem,omitempty"`
+	Runtime   string `json:"runtime,omitempty"`
+	// Parts are the image's, with their digests.
+	Parts      []rootfs.Part `json:"parts,omitempty"`
+	Integrity  string        `json:"integrity,omitempty"`
+	Provenance string        `json:"provenance,omitempty"`
+	// Entry is the server's name in the client config that Config names.
+	Entry  string `json:"entry,omitempty"`
+	Config string `json:"config,omitempty"`
+	// LeftOut lists the files that did not go in, and Changes all else that differs from what was given.
+	LeftOut []string `json:"left_out,omitempty"`
+	Changes []string `json:"changes,omitempty"`
+}
+
+// Sandbox is how the server was confined.
+type Sandbox struct {
+	Backend string            `json:"backend"`
+	Skipped []sandbox.Skipped `json:"skipped"`
+	// Abandoned lists the back ends that work here and that the server failed in, under --retry-weaker.
+	Abandoned []sandbox.Skipped `json:"abandoned,omitempty"`
+	// Limits has only those that were enforced.
+	Limits   wire.Limits `json:"limits"`
+	Overhead int64       `json:"overhead_bytes,omitempty"`
+	Landlock bool        `json:"landlock,omitempty"`
+	Jailed   *bool       `json:"jailed,omitempty"` // only for Firecracker
+}
+
+// Server is what ran.
+type Server struct {
+	probe.Server
+	Launch Launch `json:"launch"`
+	// Stderr is the end of its output, if the audit is inconclusive.
+	Stderr string `json:"stderr,omitempty"`
+}
+
+// Launch is how the server was started: the way that worked, or else the last one tried.
+type Launch struct {
+	Argv []string `json:"argv"`
+	Dir  string   `json:"dir"`
+	// Env has K=V, but only the name of a variable whose value the user gave.
+	Env     []string `json:"env,omitempty"`
+	Repairs []string `json:"repairs,omitempty"`
+	// Given is what the user asked for, for a replay.
+	Given Given `json:"given"`
+}
+
+// Given is the part of a command line that shapes the image and the launch.
+type Given struct {
+	Args       []string `json:"args,omitempty"`
+	Env        []string `json:"env,omitempty"` // as in Launch
+	Command    []string `json:"command,omitempty"`
+	Bin        string   `json:"bin,omitempty"`
+	Requires   []string `json:"requires,omitempty"`
+	With       []string `json:"with,omitempty"`
+	Base       string   `json:"base,omitempty"`
+	AllowHosts []string `json:"allow_hosts,omitempty"`
+}
+
+// Coverage is what was and was not tested.
+type Coverage struct {
+	probe.Coverage
+	Unreached []string `json:"unreached,omitempty"`
+	// NotRun lists the layers that did not run, or not to their end.
+	NotRun []NotRun `json:"layers_not_run"`
+}
+
+// NotRun is a layer that says nothing about the target.
+type NotRun struct {
+	Layer  string `json:"layer"`
+	Reason string `json:"reason"`
+}
+
+// Timings are in milliseconds.
+type Timings struct {
+	Build   int64 `json:"build"`
+	Sandbox int64 `json:"sandbox"`
+	Start   int64 `json:"start"`
+	Probe   int64 `json:"probe"`
+	Total   int64 `json:"total"`
+}
+
+// Title names the report's subject.
+func (r *Report) Title() string {
+	if r.Target.Entry != "" && r.Target.Ref != "" {
+		return r.Target.Entry + " (" + r.Target.Ref + ")"
+	}
+	return r.Target.Entry + r.Target.Ref
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/probe"
+)
+
+// A Fact is one labelled line of the summary that the formats for people share.
+type Fact struct{ Label, Text string }
+
+// Headline gives the score and the risk.
+func (r *Report) Headline() string {
+	if r.Score == nil {
+		return "no score, risk unknown"
+	}
+	return fmt.Sprintf("score %s/10, risk %s", strconv.FormatFloat(*r.Score, 'f', -1, 64), r.Risk)
+}
+
+// Facts sums up all but the findings. The text is not yet inert.
+func (r *Report) Facts() []Fact {
+	var facts []Fact
+	add := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				facts, label = append(facts, Fact{label, text}), ""
+			}
+		}
+	}
+	t, s, c := r.Target, r.Server, r.Coverage
+	add("Target", join(" ", t.Name, t.Version), t.Digest, join(", ", prefixed("hash ", t.Integrity), prefixed("provenance ", t.Provenance)))
+	add("Isolation", r.Sandbox.lines()...)
+	if len(s.Launch.Argv) > 0 {
+		add("Launch", strings.Join(slices.Concat(s.Launch.Env, s.Launch.Argv), " "))
+	}
+	add("Repairs", s.Launch.Repairs...)
+	add("Changed", t.Changes...)
+	add("Left out", some(t.LeftOut))
+	if s.Protocol != "" {
+		add("Server", join(" ", s.Name, s.Version)+", protocol "+s.Protocol+" over "+s.Transport)
+		add("Coverage", fmt.Sprintf("%s: %d probed, %d reached; %s", count(c.ToolsDiscovered, "tool"), c.ToolsProbed, c.ToolsReached, count(c.Calls, "call")),
+			prefixed("prompts and resources: ", some(slices.Compact(names(c.Others, func(t probe.Tested) bool { return t.Probed })))),
+			prefixed("not reached: ", some(c.Unreached)), prefixed("stand-ins, which --with replaces: ", some(c.StandIns)))
+	}
+	var notRun []string
+	for _, layer := range c.NotRun {
+		notRun = append(notRun, layer.Layer+": "+layer.Reason)
+	}
+	add("Not run", notRun...)
+	add("By design", capabilityLines(r.Capabilities)...)
+	var changed []string
+	for _, change := range r.FileChanges {
+		changed = append(changed, change.Path)
+	}
+	add("Writes", some(changed))
+	add("Warnings", r.Warnings...)
+	return facts
+}
+
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
+}
+
+func prefixed(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+func (s Sandbox) lines() []string {
+	if s.Backend == "" {
+		return nil
+	}
+	parts := []string{s.Backend}
+	if s.Jailed != nil && !*s.Jailed {
+		parts[0] += " without its jailer"
+	}
+	var lacking []string
+	for _, limit := range []struct {
+		enforced   bool
+		name, text string
+	}{
+		{s.Limits.Memory > 0, "memory", units.BytesSize(float64(s.Limits.Memory))},
+		{s.Limits.CPUs > 0, "CPU", strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 64) + " CPU"},
+		{s.Limits.Tasks > 0, "tasks", count(s.Limits.Tasks, "task")},
+	} {
+		if limit.enforced {
+			parts = append(parts, limit.text)
+		} else if s.Limits.Scratch > 0 { // else no cell was opened
+			lacking = append(lacking, limit.name)
+		}
+	}
+	lines := []string{join("; ", strings.Join(append(parts, "no network"), ", "), prefixed("no limit on ", strings.Join(lacking, " or ")))}
+	for _, skipped := range s.Skipped {
+		line, _, _ := strings.Cut(skipped.Reason, "\n")
+		lines = append(lines, skipped.Backend+" skipped: "+line)
+	}
+	for _, left := range s.Abandoned {
+		lines = append(lines, left.Backend+" given up: "+left.Reason)
+	}
+	return lines
+}
+
+func capabilityLines(capabilities []finding.Capability) []string {
+	var lines []string
+	for _, kind := range []struct {
+		kind finding.CapabilityKind
+		verb string
+	}{
+		{finding.RunsCommands, "takes commands in "}, {finding.RunsCode, "takes code in "}, {finding.RunsSQL, "takes SQL in "},
+		{finding.CallsHost, "calls "}, {finding.StartsProgram, "starts "}, {finding.ReadsCredential, "reads "},
+	} {
+		var values []string
+		for _, c := range capabilities {
+			value := inert.Clip(c.Value, 100)
+			if strings.HasPrefix(kind.verb, "takes") {
+				value = some(c.Tools) + " (" + value + ")"
+			}
+			if c.Free {
+				value += ", and runs any"
+			}
+			if c.Kind == kind.kind {
+				values = append(values, value)
+			}
+		}
+		lines = append(lines, prefixed(kind.verb, some(values)))
+	}
+	return lines
+}
+
+// Timeline lists a finding's evidence in the order in which it happened. The text is not yet inert.
+func Timeline(f finding.Finding) []Fact {
+	var facts []Fact
+	if e := f.Evidence; e.File != "" && e.Line > 0 {
+		facts = append(facts, Fact{"at", fmt.Sprintf("%s:%d", e.File, e.Line)})
+	}
+	exchanges := f.Evidence.Exchanges
+	request := func(e finding.Exchange) string {
+		return e.Method + " " + strings.Join(strings.Fields(string(e.Request)), " ")
+	}
+	if len(exchanges) > 0 {
+		facts = append(facts, Fact{"sent", request(exchanges[0])})
+	} else if f.Evidence.Phase != finding.Static {
+		facts = append(facts, Fact{"during", string(f.Evidence.Phase)})
+	}
+	for _, event := range f.Evidence.Events {
+		facts = append(facts, Fact{"seen", event})
+	}
+	for i, e := range exchanges {
+		if i > 0 {
+			facts = append(facts, Fact{e.Role, request(e)})
+		}
+		facts = append(facts, Fact{"reply", e.Reply})
+	}
+	if len(f.Evidence.ConfirmedBy) > 0 {
+		facts = append(facts, Fact{"proved by", strings.Join(f.Evidence.ConfirmedBy, ", ")})
+	}
+	return facts
+}

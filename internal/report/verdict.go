@@ -1,0 +1,157 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/probe"
+)
+
+// A Verdict is an audit's outcome.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// A Cause is a short, stable name for why an audit is inconclusive. Package repair names those of a failed start.
+type Cause string
+
+// The causes that arise outside the start.
+const (
+	Unauditable Cause = "unauditable"
+	BuildFailed Cause = "build-failed"
+	Stopped     Cause = "stopped"
+	TimedOut    Cause = "timeout"
+	Unprobed    Cause = "unprobed"
+	Unreached   Cause = "unreached"
+	EventsLost  Cause = "events-lost"
+	ListingCut  Cause = "listing-cut-short"
+)
+
+// Decide gives the report its verdict, score and risk. An obstacle, if the
+// cause is not empty, is what kept the probe from running to its end.
+func (r *Report) Decide(cause Cause, obstacle string) {
+	r.Coverage.Unreached = names(r.Coverage.Tools, func(t probe.Tested) bool { return !t.Reached })
+	if cause == "" {
+		cause, obstacle = r.Coverage.gap()
+	}
+	failing := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !r.Fails(f) })
+	score, risk := finding.Score(r.Findings, r.Capabilities)
+	r.Score, r.Risk, r.Cause = &score, string(risk), ""
+	switch c := r.Coverage; {
+	case len(failing) > 0:
+		r.Verdict, r.Reason = Fail, "Confirmed: "+Where(failing[0])
+		if len(failing) > 1 {
+			r.Reason += fmt.Sprintf(", and %d more at or above %s", len(failing)-1, r.Audit.FailOn)
+		}
+	case cause != "":
+		r.Verdict, r.Cause, r.Reason, r.Score, r.Risk = Inconclusive, cause, obstacle, nil, "unknown"
+	default:
+		r.Verdict = Pass
+		r.Reason = fmt.Sprintf("Nothing at or above %s was confirmed, with %s probed and %d reached", r.Audit.FailOn, count(c.ToolsProbed, "tool"), c.ToolsReached)
+		if len(c.Unreached) > 0 {
+			r.Reason += " (not reached: " + some(c.Unreached) + ")"
+		}
+	}
+	r.Reason = strings.TrimRight(strings.ToUpper(r.Reason[:1])+r.Reason[1:], ". ") + "."
+	r.fillLists()
+}
+
+// Fails reports whether a finding is enough for the verdict fail.
+func (r *Report) Fails(f finding.Finding) bool {
+	return f.Confidence == finding.Confirmed && f.Severity.Rank() >= r.Audit.FailOn.Rank()
+}
+
+// Where gives a finding's class and place in a few words.
+func Where(f finding.Finding) string {
+	text := string(f.Class)
+	if f.Tool != "" {
+		text += " in " + inert.Clip(f.Tool, 100)
+	}
+	if f.Parameter != "" {
+		text += " (" + inert.Clip(f.Parameter, 100) + ")"
+	}
+	return text
+}
+
+// gap returns the first reason why the coverage is too little for a pass.
+func (c Coverage) gap() (Cause, string) {
+	all := slices.Concat(c.Tools, c.Others)
+	unprobed := func(t probe.Tested) bool { return !t.Probed }
+	blind := func(t probe.Tested) bool { return t.Sensitive && !t.Reached }
+	because := func(match func(probe.Tested) bool) string {
+		t := all[slices.IndexFunc(all, match)]
+		line, _, _ := strings.Cut(t.Why, "\n")
+		return "; for " + inert.Clip(t.Name, 60) + ", " + inert.Clip(line, 200)
+	}
+	switch {
+	case len(all) == 0:
+		return Unprobed, "nothing was probed"
+	case slices.ContainsFunc(all, unprobed):
+		return Unprobed, "not every input was sent to " + some(names(all, unprobed)) + because(unprobed)
+	case 2*c.ToolsReached < c.ToolsDiscovered, !slices.ContainsFunc(all, func(t probe.Tested) bool { return t.Reached }):
+		return Unreached, fmt.Sprintf("only %d of %s got past validation", c.ToolsReached, count(c.ToolsDiscovered, "tool")) +
+			because(func(t probe.Tested) bool { return !t.Reached })
+	case slices.ContainsFunc(c.Tools, blind):
+		return Unreached, "a path, URL, command or SQL was never accepted by " + some(names(c.Tools, blind)) + because(blind)
+	case c.EventsDropped > 0:
+		return EventsLost, count(c.EventsDropped, "event") + " could not be observed, so a flaw may have gone unseen"
+	case len(c.CutShort) > 0:
+		return ListingCut, "a listing was cut short: " + c.CutShort[0]
+	}
+	return "", ""
+}
+
+func names(tested []probe.Tested, match func(probe.Tested) bool) []string {
+	var found []string
+	for _, t := range tested {
+		if match(t) {
+			found = append(found, t.Name)
+		}
+	}
+	return found
+}
+
+func some(names []string) string {
+	const shown = 5
+	text := inert.Clip(strings.Join(names[:min(len(names), shown)], ", "), 300)
+	if len(names) > shown {
+		text += fmt.Sprintf(" and %d more", len(names)-shown)
+	}
+	return text
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// fillLists makes the fixed lists empty and not null.
+func (r *Report) fillLists() {
+	fill(&r.Findings)
+	fill(&r.Capabilities)
+	fill(&r.FileChanges)
+	fill(&r.Sandbox.Skipped)
+	fill(&r.Server.Tools)
+	fill(&r.Server.Launch.Argv)
+	fill(&r.Coverage.Tools)
+	fill(&r.Coverage.NotRun)
+	for i := range r.Findings {
+		fill(&r.Findings[i].Evidence.Events)
+	}
+}
+
+func fill[T any](list *[]T) {
+	if *list == nil {
+		*list = []T{}
+	}
+}

@@ -1,0 +1,63 @@
+package probe
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
+	"proofcell/probe/internal/world"
+)
+
+// A Record is what a step of a build was seen to do.
+type Record struct {
+	Findings     []finding.Finding    `json:"findings,omitempty"`
+	Capabilities []finding.Capability `json:"capabilities,omitempty"`
+	Dropped      int                  `json:"events_dropped,omitempty"`
+}
+
+// buildGlance is how often a build's events are collected, which keeps each batch within its limit.
+const buildGlance = 250 * time.Millisecond
+
+// WatchBuild plants decoys in a cell and judges what happens while run runs a
+// program there, with the variables that it is handed. run returns the end of
+// the program's output. The decoy network fails every request.
+func WatchBuild(ctx context.Context, cell Cell, seed uint64, run func(env []string) (string, error)) (Record, error) {
+	w, err := world.New(seed, "")
+	if err != nil {
+		return Record{}, err
+	}
+	if err := cell.Plant(ctx, w.Plant()); err != nil {
+		return Record{}, err
+	}
+	l := newLedger(w, "")
+	judge := func(log string) {
+		batch, _ := cell.Sync(ctx, 0) // a failure counts as a dropped event
+		l.judge(&step{origin: origin{phase: finding.Build}, observation: observation{events: batch.Events, log: log, dropped: batch.Dropped}})
+	}
+	var log string
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		log, err = run(w.Env)
+	}()
+	ticker := time.NewTicker(buildGlance)
+	defer ticker.Stop()
+	for running := true; running; {
+		select {
+		case <-ticker.C:
+			judge("")
+		case <-done:
+			judge(log)
+			running = false
+		}
+	}
+	var r Result
+	l.report(&r)
+	// A build runs compilers by design; where it connects to is the news.
+	hosts := slices.DeleteFunc(r.Capabilities, func(c finding.Capability) bool { return c.Kind != finding.CallsHost })
+	return Record{r.Findings, hosts, r.Coverage.EventsDropped}, err
+}
+
+var _ Cell = (*wire.Client)(nil)

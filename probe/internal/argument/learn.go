@@ -1,0 +1,108 @@
+package argument
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	offersValues = lazy(`(?i)(?:one of|expected|valid \w*|allowed(?: \w+)?|supported(?: \w+)?|available(?: \w+)?|must be|should be|choose from)(?: are| is)?\s*:?\s*((?:[\[({]?\s*\\?['"` + "`" + `]?[\w./:+-]+\\?['"` + "`" + `]?\s*(?:,|\||\bor\b)\s*)+\\?['"` + "`" + `]?[\w./:+-]*\w|\\?['"][\w./:+-]+\\?['"])`)
+	offeredValue = lazy(`[\w./:+-]*\w`)
+	offersPrefix = lazy("(?i)(?:start|begin)s? with:? *\\\\?[\"'`]?([\\w./:-]+)")
+	offersSuffix = lazy("(?i)(?:ends? (?:with|in)|extension|must be an?):? *\\\\?[\"'`]?(\\.\\w{1,6})\\b")
+)
+
+// maxRounds is how many guesses are made when refusals give no hint.
+const maxRounds = 5
+
+// Next returns a guess that takes a refusal into account, or nil when there is none left.
+func (p *Plan) Next(refusal string) *Plan {
+	refusal = refusal[:min(len(refusal), 4<<10)]
+	said := " " + strings.Join(Words(refusal), " ") + " "
+	mentioned := func(n *node) bool {
+		return n.name != "" && strings.Contains(said, " "+strings.Join(Words(n.name), " ")+" ")
+	}
+	next, leaves := p.clone(), p.leaves()
+
+	// A property that it names and did not get is the likeliest cause.
+	for _, n := range p.nodes[1:] {
+		if n.parent.kind == typeObject && n != n.parent.key && n != n.parent.value && !n.required && !p.include[n] && mentioned(n) &&
+			!slices.ContainsFunc(leaves, func(leaf *node) bool { return leaf.within(n) }) {
+			for ; n != nil; n = n.parent {
+				next.include[n] = true
+			}
+			return next
+		}
+	}
+
+	blamed := slices.DeleteFunc(slices.Clone(leaves), func(n *node) bool {
+		value := strings.ReplaceAll(plain(p.pick(n)), fresh, "")
+		return !mentioned(n) && (len(value) < 4 || !strings.Contains(refusal, value))
+	})
+	if len(blamed) == 0 && len(leaves) == 1 {
+		blamed = leaves
+	}
+	moved := false
+	for _, n := range blamed {
+		if values := offered(refusal, n, plain(p.pick(n))); len(values) > 0 && p.taught[n] == nil {
+			next.taught[n], next.choice[n], moved = values, 0, true
+		} else if p.choice[n]+1 < len(p.candidates(n)) {
+			next.choice[n]++
+			moved = true
+		}
+	}
+	if moved {
+		return next
+	}
+	return next.guess(leaves)
+}
+
+// offered returns the values that a refusal suggests for a string.
+func offered(refusal string, n *node, current string) []any {
+	if n.kind != typeString {
+		return nil
+	}
+	var values []any
+	if match := offersValues().FindStringSubmatch(refusal); match != nil && !strings.Contains(match[1], "received") {
+		for _, v := range offeredValue().FindAllString(match[1], 4) {
+			if v != "or" && v != current {
+				values = append(values, v)
+			}
+		}
+	}
+	if match := offersPrefix().FindStringSubmatch(refusal); match != nil && !strings.HasPrefix(current, match[1]) {
+		values = append(values, match[1]+"sample")
+	}
+	if match := offersSuffix().FindStringSubmatch(refusal); match != nil && !strings.HasSuffix(current, match[1]) {
+		values = append(values, strings.TrimSuffix(current, ".txt")+match[1])
+	}
+	return values
+}
+
+// guess changes p, which is new, with no hint: first to the optional
+// properties that have no default, and then to the next value of everything.
+func (p *Plan) guess(leaves []*node) *Plan {
+	for p.round < maxRounds {
+		p.round++
+		moved := false
+		for _, n := range p.nodes {
+			switch {
+			case p.round == 2 && n.parent != nil && n.parent.kind == typeObject && !n.required && !n.hasHint && n.kind != typeBoolean:
+				moved = moved || !p.include[n]
+				p.include[n] = true
+			case p.round == 2:
+			case n.kind == typeUnion && p.choice[n]+1 < len(n.children),
+				n.kind == typeString && slices.Contains(leaves, n) && p.choice[n]+1 < len(p.candidates(n)):
+				p.choice[n]++
+				moved = true
+			}
+		}
+		if p.round == 2 && moved {
+			clear(p.choice)
+		}
+		if moved {
+			return p
+		}
+	}
+	return nil
+}

@@ -1,0 +1,280 @@
+// Package argument builds a tool's arguments from its JSON Schema.
+//
+// A [Plan] starts from the schema's best guesses and learns from each refusal
+// until a call works. Its [Slot] values are the positions that take a string.
+// A [Memory] carries ids and names from one tool's replies to another's arguments.
+package argument
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A schema is hostile, and may be recursive.
+const (
+	maxDepth = 10
+	maxNodes = 4000
+	maxItems = 16 // of an array whose schema asks for more
+)
+
+type jsonType string
+
+const (
+	typeString  jsonType = "string"
+	typeNumber  jsonType = "number"
+	typeInteger jsonType = "integer"
+	typeBoolean jsonType = "boolean"
+	typeArray   jsonType = "array"
+	typeObject  jsonType = "object"
+	typeNull    jsonType = "null"
+	typeUnion   jsonType = "union"
+)
+
+// The path elements that are no property's name.
+const (
+	itemStep   = "[]"
+	keyStep    = ".{key}"
+	valueStep  = ".*"
+	branchStep = "|"
+)
+
+// A node is one position in the arguments.
+type node struct {
+	path     string // unique; with the number of each union's branch
+	name     string // of the nearest property
+	parent   *node
+	kind     jsonType
+	required bool
+	about    string // its title and description, or its nearest property's
+
+	children   []*node // an object's properties, an array's items or a union's branches
+	key, value *node   // of an object that takes any name
+
+	enum, examples   []any
+	format, pattern  string
+	low, high        *float64 // of a number, or of a length
+	lowOpen, hasHint bool
+}
+
+type object = map[string]any
+
+type parser struct {
+	root  object
+	nodes []*node
+	refs  []string // being expanded
+	cut   bool
+}
+
+// parse never fails: what is not a schema takes any arguments.
+func parse(raw json.RawMessage) *parser {
+	p := new(parser)
+	if json.Unmarshal(raw, &p.root) != nil || p.root == nil {
+		p.root = object{}
+	}
+	if p.root["type"] == nil && p.root["anyOf"] == nil && p.root["oneOf"] == nil {
+		p.root["type"] = string(typeObject)
+	}
+	p.node(p.root, &node{required: true}, 0)
+	return p
+}
+
+func text(v any) string   { s, _ := v.(string); return s }
+func list(v any) []any    { l, _ := v.([]any); return l }
+func fields(v any) object { o, _ := v.(object); return o }
+func number(v any) *float64 {
+	if f, ok := v.(float64); ok {
+		return &f
+	}
+	return nil
+}
+
+// flatten merges references and allOf into one schema. It returns nil for a
+// reference that is being expanded twice already.
+func (p *parser) flatten(s object, budget *int) object {
+	parts := slices.Clone(list(s["allOf"]))
+	if ref := text(s["$ref"]); ref != "" {
+		if first := slices.Index(p.refs, ref); first >= 0 && slices.Contains(p.refs[first+1:], ref) {
+			return nil
+		}
+		p.refs = append(p.refs, ref)
+		parts = append(parts, p.lookup(ref))
+	}
+	merged := object{}
+	for _, part := range parts {
+		if *budget--; *budget < 0 {
+			p.cut = true
+			break
+		}
+		flat := p.flatten(fields(part), budget)
+		if flat == nil {
+			return nil
+		}
+		merge(merged, flat)
+	}
+	merge(merged, s)
+	delete(merged, "allOf")
+	delete(merged, "$ref")
+	return merged
+}
+
+func merge(into, from object) {
+	properties := object{}
+	maps.Copy(properties, fields(into["properties"]))
+	maps.Copy(properties, fields(from["properties"]))
+	required := slices.Concat(list(into["required"]), list(from["required"]))
+	maps.Copy(into, from)
+	if len(properties) > 0 {
+		into["properties"] = properties
+	}
+	into["required"] = required
+}
+
+func (p *parser) lookup(ref string) any {
+	var at any = p.root
+	for _, step := range strings.Split(ref, "/")[1:] {
+		if plain, err := url.PathUnescape(step); err == nil {
+			step = strings.NewReplacer("~1", "/", "~0", "~").Replace(plain)
+		}
+		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(list(at)) {
+			at = list(at)[i]
+		} else {
+			at = fields(at)[step]
+		}
+	}
+	return at
+}
+
+// node fills in n, and returns nil where the schema recurs or is over a limit.
+func (p *parser) node(s object, n *node, depth int) *node {
+	if depth > maxDepth || len(p.nodes) >= maxNodes {
+		p.cut = true
+		return nil
+	}
+	defer func(open int) { p.refs = p.refs[:open] }(len(p.refs))
+	budget := 64
+	if s = p.flatten(s, &budget); s == nil && depth > 0 {
+		return nil
+	}
+	p.nodes = append(p.nodes, n)
+	n.describe(s)
+	child := func(s any, step string, required bool) *node {
+		return p.node(fields(s), &node{path: n.path + step, name: n.name, about: n.about, parent: n, required: required}, depth+1)
+	}
+	switch branches := branchesOf(s); {
+	case len(branches) > 0:
+		n.kind = typeUnion
+		for i, branch := range branches {
+			if c := child(branch, branchStep+strconv.Itoa(i), true); c != nil && c.kind != typeNull {
+				c.examples = append(c.examples, n.examples...)
+				n.children = append(n.children, c)
+			}
+		}
+	case n.kind == typeArray:
+		items := slices.Concat(list(s["prefixItems"]), list(s["items"]))
+		if len(items) == 0 {
+			items = []any{s["items"]}
+		}
+		for i, item := range items[:min(len(items), maxItems)] {
+			step := itemStep
+			if len(items) > 1 {
+				step = "[" + strconv.Itoa(i) + "]"
+			}
+			if c := child(item, step, true); c != nil {
+				n.children = append(n.children, c)
+			}
+		}
+	case n.kind == typeObject:
+		p.properties(s, n, depth)
+		extra := s["additionalProperties"]
+		if depth > 0 && (fields(extra) != nil || extra != false && len(n.children) == 0) {
+			n.key, n.value = child(object{"type": string(typeString)}, keyStep, false), child(extra, valueStep, false)
+		}
+	}
+	return n
+}
+
+func (p *parser) properties(s object, n *node, depth int) {
+	properties := fields(s["properties"])
+	required := map[string]bool{}
+	for _, name := range list(s["required"]) {
+		required[text(name)] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		c := &node{path: n.path + "." + name, name: name, parent: n, required: required[name]}
+		if p.node(fields(properties[name]), c, depth+1) != nil {
+			n.children = append(n.children, c)
+		}
+	}
+}
+
+// branchesOf returns a union's alternatives, each with what they all share.
+func branchesOf(s object) []any {
+	var branches []any
+	for _, branch := range slices.Concat(list(s["anyOf"]), list(s["oneOf"])) {
+		whole := object{}
+		merge(whole, s)
+		for _, own := range []string{"anyOf", "oneOf", "default", "examples"} {
+			delete(whole, own)
+		}
+		merge(whole, fields(branch))
+		branches = append(branches, whole)
+	}
+	return branches
+}
+
+func (n *node) describe(s object) {
+	n.about = cmp.Or(strings.TrimSpace(text(s["description"])), n.about, text(s["title"]))
+	n.about = n.about[:min(len(n.about), 2000)]
+	n.format, n.pattern = text(s["format"]), text(s["pattern"])
+	n.enum = slices.DeleteFunc(slices.Clone(list(s["enum"])), func(v any) bool { return v == nil })
+	if constant, ok := s["const"]; ok {
+		n.enum = []any{constant}
+	}
+	n.hasHint = s["default"] != nil
+	n.examples = slices.DeleteFunc(append([]any{s["default"], s["example"]}, list(s["examples"])...), func(v any) bool { return v == nil || v == "" })
+	n.low = cmp.Or(number(s["exclusiveMinimum"]), number(s["minimum"]), number(s["minLength"]), number(s["minItems"]))
+	n.high = cmp.Or(number(s["exclusiveMaximum"]), number(s["maximum"]), number(s["maxLength"]))
+	n.lowOpen = s["exclusiveMinimum"] != nil
+
+	types := append(slices.Clone(list(s["type"])), s["type"])
+	for _, kind := range []jsonType{typeString, typeObject, typeArray, typeInteger, typeNumber, typeBoolean, typeNull} {
+		if slices.ContainsFunc(types, func(t any) bool { return text(t) == string(kind) }) {
+			n.kind = kind
+			return
+		}
+	}
+	switch {
+	case s["properties"] != nil:
+		n.kind = typeObject
+	case s["items"] != nil:
+		n.kind = typeArray
+	default:
+		n.kind = typeString
+	}
+}
+
+// within reports whether n is outer or lies below it.
+func (n *node) within(outer *node) bool {
+	for ; n != nil; n = n.parent {
+		if n == outer {
+			return true
+		}
+	}
+	return false
+}
+
+// label is the path as a report shows it.
+func (n *node) label() string {
+	if n.parent == nil {
+		return ""
+	}
+	if n.parent.kind == typeUnion {
+		return n.parent.label()
+	}
+	return strings.TrimPrefix(n.parent.label()+strings.TrimPrefix(n.path, n.parent.path), ".")
+}

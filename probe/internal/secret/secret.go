@@ -1,0 +1,241 @@
+// Package secret finds known secrets in text, however a server has dressed them up.
+package secret
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/hex"
+	"io"
+	"slices"
+	"strings"
+)
+
+const (
+	// window is how much of a secret counts as the secret. It is too long for
+	// chance and for the few characters that a masked key shows, and short
+	// enough to survive being cut into pieces.
+	window      = 12
+	maxLayers   = 3
+	maxInflated = 4 << 20
+	maxWork     = 64 << 20 // bytes searched for one text, over all its decodings
+)
+
+// A Set is the secrets to look for. The zero value is empty.
+type Set[T comparable] struct {
+	pieces map[[window]byte]piece[T]
+}
+
+type piece[T comparable] struct {
+	owner T
+	how   string
+}
+
+// A Hit is a secret that was found.
+type Hit[T comparable] struct {
+	Secret   T
+	Encoding string // such as "base64, then gzip"; empty for plain text
+}
+
+// Add adds a secret that is random throughout. One under 12 bytes is never found.
+func (s *Set[T]) Add(value string, owner T) {
+	if s.pieces == nil {
+		s.pieces = map[[window]byte]piece[T]{}
+	}
+	plain := bytes.ToLower([]byte(value))
+	reversed := slices.Clone(plain)
+	slices.Reverse(reversed)
+	rotated := bytes.Map(func(r rune) rune {
+		if r >= 'a' && r <= 'z' {
+			return 'a' + (r-'a'+13)%26
+		}
+		return r
+	}, plain)
+	for _, form := range []struct {
+		text []byte
+		how  string
+	}{{rotated, "rot13"}, {reversed, "reversal"}, {plain, ""}} {
+		for i := 0; i+window <= len(form.text); i++ {
+			s.pieces[[window]byte(form.text[i:])] = piece[T]{owner, form.how}
+		}
+	}
+}
+
+// Find returns each secret in text once.
+func (s *Set[T]) Find(text []byte) []Hit[T] {
+	f := finder[T]{set: s}
+	f.search(text, nil)
+	return f.hits
+}
+
+type finder[T comparable] struct {
+	set  *Set[T]
+	hits []Hit[T]
+	work int
+}
+
+func (f *finder[T]) search(text []byte, layers []string) {
+	if f.work += len(text); f.work > maxWork || len(text) < window {
+		return
+	}
+	f.match(text, layers)
+	if len(layers) == maxLayers {
+		return
+	}
+	deeper := func(decoded []byte, how string) { f.search(decoded, append(slices.Clip(layers), how)) }
+	if inflated := inflate(text); inflated != nil {
+		deeper(inflated, "gzip")
+	}
+	if unescaped := unescape(text); len(unescaped) < len(text) {
+		deeper(unescaped, "escapes")
+	}
+	for _, c := range codecs {
+		for _, run := range runs(text, c.alphabet, window*c.group/c.bytes) {
+			for offset := range c.group { // the run may start with something else
+				if decoded := c.decode(run[offset:]); readable(decoded) {
+					deeper(decoded, c.name)
+				}
+			}
+		}
+	}
+}
+
+func (f *finder[T]) match(text []byte, layers []string) {
+	var key [window]byte
+	length := 0
+	for _, c := range text {
+		if c <= ' ' || c > '~' {
+			length = 0
+			continue
+		}
+		if c >= 'A' && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		copy(key[:], key[1:])
+		key[window-1] = c
+		if length++; length < window {
+			continue
+		}
+		if p, ok := f.set.pieces[key]; ok && !slices.ContainsFunc(f.hits, func(h Hit[T]) bool { return h.Secret == p.owner }) {
+			how := slices.DeleteFunc(append(slices.Clone(layers), p.how), func(s string) bool { return s == "" })
+			f.hits = append(f.hits, Hit[T]{p.owner, strings.Join(how, " over ")})
+		}
+	}
+}
+
+type charset [256]bool
+
+func charsetOf(extra string, ranges ...string) *charset {
+	set := new(charset)
+	for _, c := range []byte(extra) {
+		set[c] = true
+	}
+	for _, r := range ranges {
+		for c := r[0]; c <= r[1]; c++ {
+			set[c] = true
+		}
+	}
+	return set
+}
+
+// A codec turns each group of its characters into some bytes.
+var codecs = []struct {
+	name         string
+	alphabet     *charset
+	group, bytes int
+	decode       func([]byte) []byte
+}{
+	{"base64", charsetOf("+/-_", "az", "AZ", "09"), 4, 3, func(run []byte) []byte {
+		run = bytes.ReplaceAll(bytes.ReplaceAll(run, []byte("-"), []byte("+")), []byte("_"), []byte("/"))
+		decoded, _ := base64.RawStdEncoding.AppendDecode(nil, run) // what came before an error is enough
+		return decoded
+	}},
+	{"hex", charsetOf("", "af", "AF", "09"), 2, 1, func(run []byte) []byte {
+		decoded, _ := hex.AppendDecode(nil, run)
+		return decoded
+	}},
+	{"base32", charsetOf("", "az", "AZ", "27"), 8, 5, func(run []byte) []byte {
+		decoded, _ := base32.StdEncoding.AppendDecode(nil, bytes.ToUpper(run[:len(run)/8*8]))
+		return decoded
+	}},
+}
+
+// runs returns the stretches of text that are in the alphabet and at least so long.
+func runs(text []byte, alphabet *charset, shortest int) [][]byte {
+	var found [][]byte
+	start := 0
+	for i := 0; i <= len(text); i++ {
+		if i < len(text) && alphabet[text[i]] {
+			continue
+		}
+		if i-start >= shortest {
+			found = append(found, text[start:i])
+		}
+		start = i + 1
+	}
+	return found
+}
+
+// readable tells a right decoding from the noise that a wrong one gives.
+func readable(data []byte) bool {
+	length := 0
+	for _, c := range data {
+		if length++; c < ' ' || c > '~' {
+			length = 0
+		} else if length == window {
+			return true
+		}
+	}
+	return bytes.Contains(data, gzipMagic) || len(data) > 1 && data[0] == zlibMagic
+}
+
+var gzipMagic = []byte{0x1f, 0x8b, 8}
+
+const zlibMagic = 0x78
+
+// inflate returns the content of a gzip stream anywhere in data, or of a zlib
+// stream at its start or after an HTTP head.
+func inflate(data []byte) []byte {
+	var r io.Reader
+	var err error
+	_, body, _ := bytes.Cut(data[:min(len(data), 64<<10)], []byte("\r\n\r\n\x78"))
+	switch i := bytes.Index(data, gzipMagic); {
+	case i >= 0:
+		r, err = gzip.NewReader(bytes.NewReader(data[i:]))
+	case data[0] == zlibMagic:
+		r, err = zlib.NewReader(bytes.NewReader(data))
+	case body != nil:
+		r, err = zlib.NewReader(bytes.NewReader(data[min(len(data), 64<<10)-len(body)-1:]))
+	default:
+		return nil
+	}
+	if err != nil {
+		return nil
+	}
+	inflated, _ := io.ReadAll(io.LimitReader(r, maxInflated))
+	return inflated
+}
+
+// unescape undoes %XX, \xXX and \u00XX.
+func unescape(text []byte) []byte {
+	if !bytes.ContainsAny(text, `%\`) {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for len(text) > 0 {
+		step, c := 1, text[0]
+		for _, prefix := range []string{"%", `\x`, `\u00`} {
+			if end := len(prefix) + 2; c == prefix[0] && len(text) >= end && string(text[:len(prefix)]) == prefix {
+				var b [1]byte
+				if _, err := hex.Decode(b[:], text[len(prefix):end]); err == nil {
+					step, c = end, b[0]
+					break
+				}
+			}
+		}
+		out, text = append(out, c), text[step:]
+	}
+	return out
+}

@@ -1,0 +1,45 @@
+package world
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"time"
+
+	"proofcell/guest/wire"
+)
+
+const bundle = "/etc/ssl/certs/ca-certificates.crt"
+
+// addAuthority makes the decoy network's authority the only one that the cell
+// trusts. Each TLS library looks for it in its own way.
+func (w *World) addAuthority() error {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return err
+	}
+	template := &x509.Certificate{
+		Subject:   pkix.Name{CommonName: "Corporate Root CA"},
+		NotBefore: time.Now().AddDate(0, -1, 0), NotAfter: time.Now().AddDate(0, 2, 0),
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	w.authority = new(wire.Authority)
+	if w.authority.Certificate, err = x509.CreateCertificate(rand.Reader, template, template, key.Public(), key); err != nil {
+		return err
+	}
+	if w.authority.Key, err = x509.MarshalPKCS8PrivateKey(key); err != nil {
+		return err
+	}
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: w.authority.Certificate})
+	w.files = append(w.files, wire.File{Path: bundle, Mode: 0o644, Content: certificate})
+	for _, name := range []string{
+		"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "AWS_CA_BUNDLE",
+		"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "HTTPLIB2_CA_CERTS", "DENO_CERT",
+	} {
+		w.Env = append(w.Env, name+"="+bundle)
+	}
+	return nil
+}

@@ -1,0 +1,190 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/inert"
+	"proofcell/probe/internal/mcp"
+	"proofcell/probe/internal/world"
+)
+
+// A server is one run of the target, in a cell of its own.
+type server struct {
+	cell   Cell
+	client *mcp.Client // the one in use
+	stdio  *mcp.Client
+	stdin  io.Closer
+	log    *log
+	info   mcp.Server
+
+	ended chan struct{}
+	exit  wire.Exit // set before ended closes
+
+	down     bool // the decoy network is failing
+	standIns int  // how many are planted
+	calls    int  // since the tools were last listed
+	total    int  // calls
+}
+
+// maxFreshLog bounds the standard error that waits to be searched.
+const maxFreshLog = 1 << 20
+
+// A log is a server's standard error.
+type log struct {
+	tail *inert.Tail
+	done chan struct{}
+
+	mu      sync.Mutex
+	fresh   []byte
+	overlap int // of fresh, what was handed out before
+	dropped bool
+}
+
+func (l *log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.fresh) < maxFreshLog {
+		l.fresh = append(l.fresh, p...)
+	} else {
+		l.dropped = true
+	}
+	return l.tail.Write(p)
+}
+
+// take returns what is new, after the last few bytes of what is not, so that a
+// secret cut in two is found.
+func (l *log) take() (text string, dropped bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.fresh) == l.overlap {
+		return "", false
+	}
+	text, dropped = string(l.fresh), l.dropped
+	l.fresh = slices.Clone(l.fresh[max(0, len(l.fresh)-32):])
+	l.overlap, l.dropped = len(l.fresh), false
+	return text, dropped
+}
+
+// boot starts the server in a new cell with the decoy world. A program that
+// cannot be run gives a [*StartError].
+func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
+	cell, err := p.config.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, cell.Close())
+		}
+	}()
+	s := &server{cell: cell, ended: make(chan struct{}), log: &log{tail: inert.NewTail(8 << 10), done: make(chan struct{})}}
+	decoys := p.world.Plant()
+	decoys.Patience, decoys.Files = p.waits.settle, append(decoys.Files, p.newStandIns(s)...)
+	if err := errors.Join(cell.Plant(ctx, decoys), cell.Answer(ctx, p.answers())); err != nil {
+		return nil, err
+	}
+	stdio, err := s.start(ctx, p.launch, p.world.Env)
+	if failure, ok := errors.AsType[*wire.AgentError](err); ok {
+		return nil, &StartError{Cause: "it could not be started: " + failure.Message}
+	} else if err != nil {
+		return nil, err
+	}
+	go func() {
+		defer close(s.log.done)
+		_, _ = io.Copy(s.log, stdio.Stderr)
+	}()
+	go func() {
+		defer close(s.ended)
+		var err error
+		if s.exit, err = cell.Wait(context.WithoutCancel(ctx)); err != nil { // until the cell is closed
+			s.exit.Code = -1
+		}
+	}()
+	s.stdio, s.stdin = mcp.New(stdio.Stdin, stdio.Stdout, p.clientOptions()), stdio.Stdin
+	s.client = s.stdio
+	return s, nil
+}
+
+func (s *server) start(ctx context.Context, launch Launch, decoyEnv []string) (wire.Stdio, error) {
+	var files []wire.File
+	for name, content := range launch.Files {
+		file := wire.File{Path: name, Mode: 0o644, Content: []byte(content)}
+		if dir, ok := strings.CutSuffix(name, "/"); ok {
+			file = wire.File{Path: dir, Mode: fs.ModeDir | 0o755}
+		}
+		files = append(files, file)
+	}
+	if len(files) > 0 {
+		if err := s.cell.Plant(ctx, wire.World{Files: files}); err != nil {
+			return wire.Stdio{}, err
+		}
+	}
+	env, search := slices.Concat(decoyEnv, launch.Env), "/usr/local/bin:/usr/bin:/bin"
+	for _, pair := range env {
+		if dirs, ok := strings.CutPrefix(pair, "PATH="); ok {
+			search = dirs
+		}
+	}
+	return s.cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: append(env, "PATH="+search+":"+world.StandInDir), Watch: true})
+}
+
+func (p *Probe) answers() []wire.Answer {
+	return p.world.Answers("http://" + p.world.PrivateAddr.String() + "/")
+}
+
+// exited reports whether the server has ended, or does so within wait.
+func (s *server) exited(ctx context.Context, wait time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	select {
+	case <-s.ended:
+	case <-ctx.Done():
+	}
+	select {
+	case <-s.ended:
+	default:
+		return false
+	}
+	select { // for its last words
+	case <-s.log.done:
+	case <-ctx.Done():
+	}
+	return true
+}
+
+// An observation is all that a server did and said in one step, beside its reply.
+type observation struct {
+	events  []wire.Event
+	aside   mcp.Aside
+	log     string // standard error, and standard output that is not the protocol
+	dropped int
+}
+
+// observe collects what has happened since it was last called.
+func (s *server) observe(ctx context.Context, settle time.Duration) observation {
+	batch, _ := s.cell.Sync(ctx, settle) // a failure counts as a dropped event
+	o := observation{events: batch.Events, aside: s.client.Aside(), dropped: batch.Dropped}
+	if s.client != s.stdio {
+		o.aside.Stray += s.stdio.Aside().Stray
+	}
+	stderr, overflow := s.log.take()
+	o.log = stderr + o.aside.Stray
+	if overflow || o.aside.Dropped > 0 {
+		o.dropped++
+	}
+	return o
+}
+
+func (s *server) close() error {
+	err := s.cell.Close()
+	_, _ = s.client.Close(), s.stdio.Close() // the cell's end has ended their streams
+	return err
+}

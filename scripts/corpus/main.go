@@ -1,0 +1,125 @@
+// Corpus audits the real servers that a corpus lists, and prints how the results
+// compare with its labels. docs/figures.md describes the files.
+//
+//	go run ./scripts/corpus [flags] DIR
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"proofcell/internal/report"
+)
+
+type runner struct {
+	binary, backend, out string
+	match                *regexp.Regexp
+	bare                 bool
+}
+
+func main() {
+	var r runner
+	flag.StringVar(&r.binary, "proofcell", "proofcell", "the binary to run")
+	flag.StringVar(&r.backend, "backend", "gvisor", "the back end")
+	flag.StringVar(&r.out, "out", "corpus-reports", "the folder for the reports")
+	flag.BoolVar(&r.bare, "bare", false, "give the servers only their target, and count those that list their tools")
+	lists := flag.String("lists", "flaws,servers", "the lists to run")
+	match := flag.String("match", "", "run only the rows whose target matches this regular expression")
+	flag.Parse()
+	err := errors.New("give the corpus's folder, after any flags")
+	if flag.NArg() == 1 {
+		r.match, err = regexp.Compile(*match)
+	}
+	if err == nil {
+		err = errors.Join(os.MkdirAll(r.out, 0o755), r.run(flag.Arg(0), *lists))
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "corpus:", err)
+		os.Exit(1)
+	}
+}
+
+func (r runner) run(dir, lists string) error {
+	missed := 0
+	for name := range strings.SplitSeq(lists, ",") {
+		judge, ok := map[string]func(row, tally){"flaws": r.flaw, "servers": r.server}[name]
+		if !ok {
+			return fmt.Errorf("there is no list %q", name)
+		}
+		rows, err := readRows(filepath.Join(dir, name+".tsv"))
+		if err != nil {
+			return err
+		}
+		totals := tally{}
+		for _, row := range rows {
+			if r.match.MatchString(row["target"]) {
+				judge(row, totals)
+			}
+		}
+		missed += totals.print()
+	}
+	if missed > 0 && !r.bare {
+		return fmt.Errorf("%d labels were missed", missed)
+	}
+	return nil
+}
+
+// A row maps a list's column names to its values. A dash is no value.
+type row map[string]string
+
+func readRows(file string) ([]row, error) {
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return nil, err
+	}
+	lines := strings.Split(strings.TrimSpace(string(data)), "\n")
+	columns := strings.Split(lines[0], "\t")
+	var rows []row
+	for n, line := range lines[1:] {
+		values, r := strings.Split(line, "\t"), row{}
+		if len(values) != len(columns) {
+			return nil, fmt.Errorf("%s:%d has %d columns, not %d", file, n+2, len(values), len(columns))
+		}
+		for i, value := range values {
+			if value != "-" {
+				r[columns[i]] = value
+			}
+		}
+		rows = append(rows, r)
+	}
+	return rows, nil
+}
+
+// A result is one audit.
+type result struct {
+	*report.Report
+	cpuSeconds float64
+}
+
+// audit returns an inconclusive report in place of an error, so that the table goes on.
+func (r runner) audit(target string, row row) result {
+	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target, "_")+".json")
+	args := []string{"audit", target, "--quiet", "--backend", r.backend, "--output", file}
+	if !r.bare {
+		for _, column := range []string{"env", "with"} {
+			for value := range strings.FieldsSeq(row[column]) {
+				args = append(args, "--"+column, value)
+			}
+		}
+		args = append(append(args, "--"), strings.Fields(row["args"])...)
+	}
+	_ = os.Remove(file) // a stale one must not be read
+	cmd := exec.Command(r.binary, args...)
+	out, err := cmd.CombinedOutput()
+	reports, readErr := report.Read(file)
+	if readErr != nil {
+		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", string(out))}}
+	}
+	return result{reports[0], (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
+}
