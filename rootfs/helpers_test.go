@@ -70,7 +70,7 @@ func (f Files) Tarball(t testing.TB, prefix string) []byte {
 			Must(t, w.WriteHeader(&tar.Header{Name: prefix + name, Typeflag: tar.TypeSymlink, Linkname: to}))
 			continue
 		}
-		Must(t, w.WriteHeader(&tar.Header{Name: prefix + name, Size: int64(len(f[name])), Mode: 0o644}))
+		Must(t, w.WriteHeader(&tar.Header{Name: prefix + name, Size: int64(len(f[name])), Mode: 0o644, ModTime: Day(1)}))
 		_, err := w.Write([]byte(f[name]))
 		Must(t, err)
 	}

@@ -76,7 +76,7 @@ func (j *job) run(ctx context.Context, t task) (fileSet, error) {
 	if t.watched && j.Watcher == nil || !t.watched && j.Runner == nil {
 		return nil, errors.New("there is no cell to do it in")
 	}
-	parts, env, err := j.equip(ctx, t.tools)
+	parts, env, err := j.equip(ctx, t.tools, t.watched)
 	if err != nil {
 		return nil, err
 	}

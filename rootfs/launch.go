@@ -83,6 +83,9 @@ func (j *job) resolve(files *partFiles, p *project, argv []string) (Launch, erro
 		if name == "" {
 			if l := languageOf(program); l != nil {
 				j.needs.addLanguage(l, "", "")
+				if strings.HasPrefix(program, AppDir+"/") { // a virtual environment's link to its author's Python
+					launch.Argv[0] = l.program
+				}
 			} else if strings.Contains(program, "/") && !path.IsAbs(program) || strings.HasPrefix(program, AppDir+"/") {
 				return Launch{}, fault.Input("the target has no file %q; check --command", program)
 			}

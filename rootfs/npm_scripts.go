@@ -98,7 +98,7 @@ func (n npmJob) hasProgram(app fileSet) bool {
 func failureLine(log string) string {
 	telling := regexp.MustCompile(`(?m)^.*(Error\b|error[: ]|not found).*$`)
 	for _, line := range telling.FindAllString(log, -1) {
-		if !strings.HasPrefix(line, "npm ") {
+		if !strings.HasPrefix(line, "npm ") && !strings.HasPrefix(line, "> ") {
 			return strings.TrimSpace(line)
 		}
 	}
@@ -136,7 +136,9 @@ func installScripts(app fileSet, own []string) (scripts []script, native bool) {
 		}
 		delete(manifests, dir)
 		for _, name := range slices.Sorted(maps.Keys(m.dependencies(false))) {
-			for _, other := range byName[name] {
+			copies := byName[name]
+			delete(byName, name)
+			for _, other := range copies {
 				visit(other)
 			}
 		}

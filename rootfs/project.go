@@ -237,3 +237,19 @@ func filesIn(files fs.FS, dir string, match func(name string) bool) []string {
 	}
 	return names
 }
+
+// foldersAt returns the folders under dir whose names match the patterns, one for
+// each level. Unlike a glob it follows no link, so a loop cannot multiply its work.
+func foldersAt(files fs.FS, dir string, patterns ...string) []string {
+	if len(patterns) == 0 {
+		return []string{dir}
+	}
+	entries, _ := fs.ReadDir(files, dir) // a folder that is not there has none
+	var found []string
+	for _, e := range entries {
+		if e.IsDir() && matchesAny(patterns[:1], e.Name()) {
+			found = append(found, foldersAt(files, path.Join(dir, e.Name()), patterns[1:]...)...)
+		}
+	}
+	return found
+}

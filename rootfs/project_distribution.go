@@ -82,11 +82,11 @@ func installedPrograms(app fs.FS) ([]program, error) {
 
 // installedInfo returns the .dist-info folder of what pip installed from packageDir, or "".
 func installedInfo(app fs.FS) string {
-	origins, _ := fs.Glob(app, inApp(pythonUserBase)+"/lib*/*/site-packages/*.dist-info/direct_url.json") // fails only on a bad pattern
-	for _, name := range origins {
+	for _, dir := range foldersAt(app, inApp(pythonUserBase), "lib*", "*", "site-packages", "*.dist-info") {
+		name := path.Join(dir, "direct_url.json")
 		var origin struct{ URL string }
 		if content, err := readText(app, name); err == nil && json.Unmarshal(content, &origin) == nil && strings.HasPrefix(origin.URL, "file://"+packageDir) {
-			return path.Dir(name)
+			return dir
 		}
 	}
 	return ""

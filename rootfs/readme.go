@@ -11,10 +11,10 @@ const maxReadme = 256 << 10
 // Readme returns the start of the target's README, or "". It is hostile text.
 func (m *Image) Readme() string {
 	files, err := m.open(m.files)
-	if err != nil {
+	if err != nil || m.readme == "" {
 		return ""
 	}
-	content, _ := readHead(files, m.readme, maxReadme) // a target need not have one
+	content, _ := readHead(files, m.readme, maxReadme)
 	text := strings.ToValidUTF8(string(content), "")
 	if name := path.Base(m.readme); name == "METADATA" || name == "PKG-INFO" {
 		_, text, _ = strings.Cut(strings.ReplaceAll(text, "\r\n", "\n"), "\n\n")

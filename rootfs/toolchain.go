@@ -22,9 +22,9 @@ type tools struct {
 }
 
 // equip returns the parts of a build's cell, and the variables that go with them.
-func (j *job) equip(ctx context.Context, t tools) (parts []Part, env []string, err error) {
+func (j *job) equip(ctx context.Context, t tools, watched bool) (parts []Part, env []string, err error) {
 	dirs := systemPath
-	base, err := j.buildBase(ctx, t)
+	base, err := j.buildBase(ctx, t, watched)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -69,13 +69,16 @@ func (j *job) equip(ctx context.Context, t tools) (parts []Part, env []string, e
 
 // buildBase returns the base of a build's cell. It is the server's own where that
 // is enough, so that no other has to be assembled.
-func (j *job) buildBase(ctx context.Context, t tools) (Part, error) {
+func (j *job) buildBase(ctx context.Context, t tools, watched bool) (Part, error) {
 	if j.given != nil && (t.language != nil || t.given) {
 		return j.given.part, nil
 	}
 	var n needs
 	if t.language != nil {
 		n = j.needs.clone()
+	}
+	if !watched {
+		n.programs = nil // with git, a client would run the code of a repository in the target
 	}
 	if t.native && len(python.candidates()) > 0 { // node-gyp is written in it
 		n.addLanguage(python, "", "")

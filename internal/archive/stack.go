@@ -39,6 +39,7 @@ type Entry struct {
 type node struct {
 	Entry
 	layer    int // the last that wrote it, or anything under it
+	cleared  int // the last layer that hid all that lay under it
 	children map[string]*node
 }
 
@@ -51,7 +52,7 @@ func NewStack(spool *os.File, limits Limits) *Stack {
 }
 
 func (s *Stack) newFolder() *node {
-	return &node{Entry{Mode: fs.ModeDir | 0o755}, s.layer, map[string]*node{}}
+	return &node{Entry: Entry{Mode: fs.ModeDir | 0o755}, layer: s.layer, children: map[string]*node{}}
 }
 
 // Apply lays a layer's tar stream over the stack. Whiteouts remove what lower
@@ -133,6 +134,10 @@ func (s *Stack) hide(parent *node, name string) {
 }
 
 func (s *Stack) hideLower(folder *node) {
+	if folder.cleared == s.layer {
+		return
+	}
+	folder.cleared = s.layer
 	for name := range folder.children {
 		s.hide(folder, name)
 	}

@@ -1,0 +1,24 @@
+package mcpb
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestLaunch(t *testing.T) {
+	for server, want := range map[string]string{
+		`{"entry_point":"bin/x"}`: "./bin/x",
+		`{"entry_point":"s.py","mcp_config":{"command":"uv","args":["run","--directory","${__dirname}","s.py","-v"]}}`:                   "python3 ./s.py -v",
+		`{"mcp_config":{"command":"a.exe","args":["1"],"env":{"A":"1"},"platform_overrides":{"linux":{"command":"${__dirname}${/}a"}}}}`: "/app/a 1 A=1",
+		`{"mcp_config":{"command":"a","args":["${user_config.db}"],"env":{"A":"${user_config.absent}","B":"${user_config.port}"}}}`:      "a /home/a.db B=1024",
+	} {
+		m, err := Parse([]byte(`{"server":` + server + `,"user_config":{"db":{"type":"file","default":"${HOME}/a.db"},"port":{"type":"number","required":true,"min":1024}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		argv, env := m.Launch("/app", "/home")
+		if got := strings.Join(append(argv, env...), " "); got != want {
+			t.Errorf("%s starts with %q, want %q", server, got, want)
+		}
+	}
+}
