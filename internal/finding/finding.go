@@ -50,6 +50,15 @@ type Finding struct {
 	Remedy     string     `json:"remedy"`
 	CWE        string     `json:"cwe"`
 	OWASP      string     `json:"owasp_mcp"`
+	// Accepted keeps the finding from failing the verdict. It still counts in the score.
+	Accepted *Acceptance `json:"accepted,omitempty"`
+}
+
+// An Acceptance is a policy's decision to live with a finding.
+type Acceptance struct {
+	Reason string `json:"reason"`
+	// Expires is the last day on which it holds, as YYYY-MM-DD in UTC.
+	Expires string `json:"expires"`
 }
 
 // A Phase is the part of an audit in which something was seen.

@@ -35,6 +35,8 @@ type Report struct {
 	Capabilities []finding.Capability `json:"capabilities"`
 	FileChanges  []probe.Change       `json:"file_changes"`
 	Counts       probe.Counts         `json:"counts"`
+	// Dependencies is all that is installed beside the target.
+	Dependencies []Dependency `json:"dependencies,omitempty"`
 	// Warnings are about how the server is configured, not about what it does.
 	Warnings []string `json:"warnings,omitempty"`
 	Timings  Timings  `json:"timings_ms"`
@@ -48,6 +50,19 @@ type Audit struct {
 	Seed      uint64           `json:"seed"`
 	FailOn    finding.Severity `json:"fail_on"`
 	TimeoutMS int64            `json:"timeout_ms"`
+	// Policy is the SHA-256 of the policy file.
+	Policy      string `json:"policy,omitempty"`
+	StaticRules string `json:"static_rules,omitempty"`
+	// Advisories is the date of the OSV data.
+	Advisories string `json:"advisories,omitempty"`
+}
+
+// A Dependency is one version of an installed package.
+type Dependency struct {
+	Ecosystem string `json:"ecosystem"`
+	Name      string `json:"name"`
+	Version   string `json:"version"`
+	License   string `json:"license,omitempty"` // an SPDX expression
 }
 
 // Target is what was audited.
@@ -58,6 +73,8 @@ type Target struct {
 	Version   string `json:"version,omitempty"`
 	Ecosystem string `json:"ecosystem,omitempty"`
 	Runtime   string `json:"runtime,omitempty"`
+	// Manifest is the file, relative to the target's root, that declares it.
+	Manifest string `json:"manifest,omitempty"`
 	// Parts are the image's, with their digests.
 	Parts      []rootfs.Part `json:"parts,omitempty"`
 	Integrity  string        `json:"integrity,omitempty"`

@@ -66,7 +66,7 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 
 // Fails reports whether a finding is enough for the verdict fail.
 func (r *Report) Fails(f finding.Finding) bool {
-	return f.Confidence == finding.Confirmed && f.Severity.Rank() >= r.Audit.FailOn.Rank()
+	return f.Accepted == nil && f.Confidence == finding.Confirmed && f.Severity.Rank() >= r.Audit.FailOn.Rank()
 }
 
 // Where gives a finding's class and place in a few words.
