@@ -1,0 +1,131 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+)
+
+const provenanceEnding = ".provenance"
+
+// certificateFlags are those of a command that can certify its reports.
+type certificateFlags struct {
+	cmd                     *cobra.Command
+	keyFile, file, validFor string
+
+	key      *attest.PrivateKey // nil if no certificate is wanted
+	validity time.Duration
+}
+
+func (f *certificateFlags) register(cmd *cobra.Command) {
+	f.cmd = cmd
+	flags := cmd.Flags()
+	flags.StringVar(&f.keyFile, "sign", "", "sign a certificate with this private `KEY`")
+	flags.StringVar(&f.file, "certificate", "", "write the certificate to `FILE`, and the image's provenance to FILE"+provenanceEnding)
+	flags.StringVar(&f.validFor, "valid-for", "90d", "how long the certificate holds, a `TIME` such as 30d or 12h")
+}
+
+// prepare checks the key and the path before the audit, so that none of its work is lost.
+func (f *certificateFlags) prepare() (err error) {
+	flags := f.cmd.Flags()
+	switch {
+	case !flags.Changed("sign") && !flags.Changed("certificate") && !flags.Changed("valid-for"):
+		return nil
+	case f.keyFile == "" || f.file == "":
+		return fault.Input("a certificate takes both --sign KEY and --certificate FILE; `proofcell keygen` makes a key")
+	case f.file == standardOutput:
+		return fault.Input("--certificate needs a file: standard output carries only the report")
+	}
+	if f.validity, err = parseValidity(f.validFor); err != nil {
+		return err
+	}
+	taken, _ := flags.GetStringArray("output") // a command without that flag writes no such file
+	for _, file := range []string{f.file, f.file + provenanceEnding} {
+		for _, other := range append(taken, f.keyFile) {
+			if sameFile(file, other) {
+				return fault.Input("--certificate would overwrite %s: choose another name", other)
+			}
+		}
+		if err := checkWritable(file); err != nil {
+			return err
+		}
+	}
+	f.key, err = attest.ReadPrivateKey(f.keyFile)
+	return err
+}
+
+// parseValidity reads a number of days, or a Go duration.
+func parseValidity(text string) (time.Duration, error) {
+	const day, longest = 24 * time.Hour, 3650
+	validity, err := time.ParseDuration(text)
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		var days int
+		days, err = strconv.Atoi(number)
+		validity = time.Duration(min(max(days, 0), longest+1)) * day
+	}
+	if err != nil || validity < time.Second || validity > longest*day {
+		return 0, fault.Input("--valid-for %q is not a time from 1s to %dd: write one such as 30d or 12h", text, longest)
+	}
+	return validity, nil
+}
+
+// sameFile also compares names, for files that do not exist yet.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return os.SameFile(infoA, infoB)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
+// write certifies each report that can be. Several are numbered in their order,
+// as NAME.1.EXT, so that no text from a config chooses a file.
+func (f *certificateFlags) write(set report.Set) error {
+	if f.key == nil {
+		return nil
+	}
+	var errs []error
+	for i, r := range set.Reports {
+		file := f.file
+		if ending := filepath.Ext(file); len(set.Reports) > 1 {
+			file = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(file, ending), i+1, ending)
+		}
+		errs = append(errs, f.writeOne(file, r))
+	}
+	return errors.Join(errs...)
+}
+
+func (f *certificateFlags) writeOne(file string, r *report.Report) error {
+	issued, err := attest.Issue(r, f.key, time.Now(), f.validity)
+	if err != nil {
+		return err
+	}
+	if issued.Provenance != nil {
+		err = writeFile(file+provenanceEnding, issued.Provenance)
+	} else if err = os.Remove(file + provenanceEnding); errors.Is(err, fs.ErrNotExist) {
+		err = nil // no earlier certificate left one
+	}
+	if err == nil {
+		err = writeFile(file, issued.Certificate)
+	}
+	if quiet, _ := f.cmd.Flags().GetBool("quiet"); err == nil && !quiet {
+		fmt.Fprintln(os.Stderr, inert.Line(fmt.Sprintf("certificate %s for %s, valid until %s: %s",
+			issued.ID, inert.Clip(r.Title(), 200), issued.Expires.Format(time.RFC3339), file)))
+	}
+	return err
+}

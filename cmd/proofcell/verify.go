@@ -1,0 +1,176 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/download"
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/textfile"
+	"proofcell/sandbox"
+)
+
+// targetDigest returns the digest that an audit of a folder, or of a reference
+// to a registry or repository, would report.
+var targetDigest func(ctx context.Context, ref string) (string, error)
+
+// maxVerifyInput bounds a report or a revocation list.
+const maxVerifyInput = 256 << 20
+
+type verifyFlags struct {
+	keys, revoked, verdicts                []string
+	threshold                              int
+	minBackend, target, report, provenance string
+}
+
+func verifyCommand() *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify CERTIFICATE --key PUB [--target TARGET]",
+		Short: "Check a certificate offline, and show all that it binds",
+		Long: "Check that a certificate is an unexpired, unrevoked pass that the given keys signed, and show all that it binds.\n" +
+			"Only a --target in a registry or a repository needs the network.\n\n" +
+			"Exit status: 0 verified, 1 not verified, 2 bad usage or an unreadable file.",
+		Example: "  proofcell verify server.cert --key market.pub --target server-1.2.0.tgz\n" +
+			"  proofcell verify server.cert --key a.pub --key b.pub --key c.pub --threshold 2 --revoked revoked.txt",
+		Args: cobra.ExactArgs(1),
+		RunE: f.run,
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.keys, "key", nil, "a public key, as a `FILE`, that must have signed; may be repeated")
+	flags.IntVar(&f.threshold, "threshold", 0, "require only `N` of the keys (default all)")
+	flags.StringSliceVar(&f.verdicts, "require", []string{string(report.Pass)}, "the `VERDICTS` to accept, with commas between them")
+	flags.StringVar(&f.minBackend, "min-backend", "", "the weakest `BACKEND` to accept: "+strings.Join(sandbox.Names(), ", "))
+	flags.StringArrayVar(&f.revoked, "revoked", nil, "a `FILE` with one revoked certificate id, digest or key id a line; may be repeated")
+	flags.StringVar(&f.target, "target", "", "check that it is about this very `TARGET`, or this sha256:DIGEST")
+	flags.StringVar(&f.report, "report", "", "check that it binds the JSON report in `FILE`")
+	flags.StringVar(&f.provenance, "provenance", "", "check that it binds the image's provenance in `FILE`")
+	_ = cmd.MarkFlagRequired("key") // the flag exists
+	offer(cmd, "min-backend", sandbox.Names())
+	offer(cmd, "require", []string{string(report.Pass), string(report.Fail), string(report.Inconclusive)})
+	return cmd
+}
+
+func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
+	want, err := f.requirements(cmd)
+	if err != nil {
+		return err
+	}
+	data, err := readEnvelope(args[0])
+	if err != nil {
+		return err
+	}
+	certificate, err := attest.Parse(data)
+	if err != nil {
+		return showVerification(nil, err)
+	}
+	if f.target != "" {
+		if want.Digest, err = digestOfTarget(cmd.Context(), f.target); err != nil {
+			return err
+		}
+	}
+	return showVerification(certificate.Verify(want, time.Now()))
+}
+
+// requirements returns all that the flags ask for but the target, which may take a download.
+func (f *verifyFlags) requirements(cmd *cobra.Command) (want attest.Requirements, err error) {
+	// A script's unset variable must not switch a check off.
+	for flag, empty := range map[string]bool{
+		"threshold": f.threshold == 0, "require": len(f.verdicts) == 0, "min-backend": f.minBackend == "",
+		"target": f.target == "", "report": f.report == "", "provenance": f.provenance == "",
+	} {
+		if empty && cmd.Flags().Changed(flag) {
+			return want, fault.Input("--%s is empty or zero: give it a value, or leave it out", flag)
+		}
+	}
+	want.Threshold, want.MinBackend = f.threshold, f.minBackend
+	for _, verdict := range f.verdicts {
+		want.Verdicts = append(want.Verdicts, report.Verdict(strings.TrimSpace(verdict)))
+	}
+	for _, file := range f.keys {
+		key, err := attest.ReadPublicKey(file)
+		if err != nil {
+			return want, err
+		}
+		want.Keys = append(want.Keys, key)
+	}
+	for _, file := range f.revoked {
+		list, err := textfile.Read(file, maxVerifyInput)
+		if err != nil {
+			return want, err
+		}
+		if err := want.Revoked.Add(list); err != nil {
+			return want, fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	if f.report != "" {
+		text, err := textfile.Read(f.report, maxVerifyInput)
+		if err != nil {
+			return want, err
+		}
+		want.Report = append([]byte{}, text...) // not nil, even if the file is empty
+	}
+	if f.provenance != "" {
+		if want.Provenance, err = readEnvelope(f.provenance); err != nil {
+			return want, err
+		}
+	}
+	return want, want.Check()
+}
+
+// readEnvelope reads enough of a file for package attest to tell whether it is too large.
+func readEnvelope(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, fault.Input("cannot read %s: %w", file, errors.Unwrap(err))
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, attest.MaxSize+1))
+	if err != nil {
+		return nil, fault.Input("cannot read %s: %w", file, errors.Unwrap(err))
+	}
+	return data, nil
+}
+
+func digestOfTarget(ctx context.Context, target string) (string, error) {
+	const prefix = "sha256:"
+	if strings.HasPrefix(target, prefix) {
+		sum, err := download.ParseSum(target)
+		return prefix + sum, err
+	}
+	if info, err := os.Stat(target); err == nil && !info.IsDir() {
+		sum, err := download.Sum(target, "")
+		return prefix + sum, err
+	}
+	return targetDigest(ctx, target)
+}
+
+// showVerification prints the outcome and then the claims, if they are authentic.
+func showVerification(authentic *attest.Authentic, err error) error {
+	code := exitPass
+	switch refusal, refused := errors.AsType[*attest.Refusal](err); {
+	case refused:
+		code = exitFail
+		fmt.Printf("NOT VERIFIED (%s): %s\n", refusal.Cause, refusal.Detail)
+	case err != nil:
+		return err
+	default:
+		fmt.Printf("VERIFIED: %s for %s\n", authentic.Verdict, inert.Line(inert.Clip(authentic.Target.Ref, 200)))
+	}
+	if authentic != nil {
+		if err := authentic.WriteText(os.Stdout); err != nil {
+			return err
+		}
+	}
+	return code
+}

@@ -1,0 +1,149 @@
+package attest
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
+	"proofcell/internal/report"
+	"proofcell/rootfs"
+)
+
+const claimsType = "urn:proofcell:audit:v1"
+
+// Claims are a certificate's predicate: all that its signatures bind. Every
+// digest is "sha256:" and lower-case hex.
+type Claims struct {
+	Issued  time.Time `json:"issued"`
+	Expires time.Time `json:"expires"`
+
+	Verdict report.Verdict `json:"verdict"`
+	Reason  string         `json:"reason"`
+	Score   *float64       `json:"score"`
+	Risk    string         `json:"risk"`
+
+	Target Target `json:"target"`
+	// Parts are the image: the base, and the app with its resolved dependencies.
+	// A target that did not build has none.
+	Parts        []rootfs.Part       `json:"parts,omitempty"`
+	Dependencies []report.Dependency `json:"dependencies,omitempty"`
+
+	Audit        Audit                `json:"audit"`
+	Sandbox      Sandbox              `json:"sandbox"`
+	Launch       report.Launch        `json:"launch"`
+	Coverage     Coverage             `json:"coverage"`
+	Findings     []Finding            `json:"findings,omitempty"`
+	Capabilities []finding.Capability `json:"capabilities,omitempty"`
+
+	// Report is the digest of the JSON report, which holds the evidence.
+	Report string `json:"report"`
+	// Provenance is the digest of the provenance's payload, if there is an image.
+	Provenance string `json:"provenance,omitempty"`
+}
+
+// Target is the package that was audited.
+type Target struct {
+	Ref     string `json:"ref"`
+	Digest  string `json:"digest"`
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+	Runtime string `json:"runtime,omitempty"`
+	// Integrity and Provenance say what was checked of the registry's own hash and attestation.
+	Integrity  string `json:"integrity,omitempty"`
+	Provenance string `json:"provenance,omitempty"`
+}
+
+// Audit is when, and by which rules, the verdict was reached.
+type Audit struct {
+	Version     string    `json:"proofcell"`
+	Date        time.Time `json:"date"`
+	Rules       string    `json:"rules"`
+	StaticRules string    `json:"static_rules,omitempty"`
+	Advisories  string    `json:"advisories,omitempty"`
+	// Seed is a string in JSON, where not every reader keeps 64 bits of a number.
+	Seed      uint64           `json:"seed,string"`
+	TimeoutMS int64            `json:"timeout_ms"`
+	FailOn    finding.Severity `json:"fail_on"`
+	Policy    string           `json:"policy,omitempty"`
+}
+
+// Sandbox is how the server was confined.
+type Sandbox struct {
+	Backend string      `json:"backend"`
+	Limits  wire.Limits `json:"limits"`
+	Jailed  *bool       `json:"jailed,omitempty"`
+}
+
+// Coverage is what was and was not tested.
+type Coverage struct {
+	ToolsDiscovered int             `json:"tools_discovered"`
+	ToolsProbed     int             `json:"tools_probed"`
+	ToolsReached    int             `json:"tools_reached"`
+	Calls           int             `json:"calls"`
+	EventsDropped   int             `json:"events_dropped"`
+	Unreached       []string        `json:"unreached,omitempty"`
+	StandIns        []string        `json:"stand_ins,omitempty"`
+	NotRun          []report.NotRun `json:"layers_not_run,omitempty"`
+}
+
+// A Finding names one of the report's, without its place or evidence, so that
+// a certificate can be published before the flaw is.
+type Finding struct {
+	ID         string              `json:"id"`
+	Class      finding.Class       `json:"class"`
+	Severity   finding.Severity    `json:"severity"`
+	Confidence finding.Confidence  `json:"confidence"`
+	Accepted   *finding.Acceptance `json:"accepted,omitempty"`
+}
+
+// claimsOf returns the claims that a report holds itself.
+func claimsOf(r *report.Report) *Claims {
+	t, a, c := r.Target, r.Audit, r.Coverage
+	claims := &Claims{
+		Verdict: r.Verdict, Reason: r.Reason, Score: r.Score, Risk: r.Risk,
+		Target: Target{
+			Ref: t.Ref, Digest: t.Digest, Name: t.Name, Version: t.Version, Runtime: t.Runtime,
+			Integrity: t.Integrity, Provenance: t.Provenance,
+		},
+		Parts: t.Parts, Dependencies: r.Dependencies,
+		Audit: Audit{
+			Version: a.Version, Date: a.Date, Rules: a.Rules, StaticRules: a.StaticRules, Advisories: a.Advisories,
+			Seed: a.Seed, TimeoutMS: a.TimeoutMS, FailOn: a.FailOn, Policy: a.Policy,
+		},
+		Sandbox: Sandbox{Backend: r.Sandbox.Backend, Limits: r.Sandbox.Limits, Jailed: r.Sandbox.Jailed},
+		Launch:  r.Server.Launch,
+		Coverage: Coverage{
+			ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,
+			Calls: c.Calls, EventsDropped: c.EventsDropped, Unreached: c.Unreached, StandIns: c.StandIns, NotRun: c.NotRun,
+		},
+		Capabilities: r.Capabilities,
+	}
+	for _, f := range r.Findings {
+		claims.Findings = append(claims.Findings, Finding{f.ID, f.Class, f.Severity, f.Confidence, f.Accepted})
+	}
+	return claims
+}
+
+func verdicts() []report.Verdict {
+	return []report.Verdict{report.Pass, report.Fail, report.Inconclusive}
+}
+
+// check fails unless the claims have all that a verifier decides by.
+func (c *Claims) check() error {
+	switch {
+	case !isDigest(c.Target.Digest):
+		return errors.New("the package has no SHA-256")
+	case !isDigest(c.Report):
+		return errors.New("the report has no SHA-256")
+	case slices.ContainsFunc(c.Parts, func(p rootfs.Part) bool { return !isDigest(p.Digest) }):
+		return errors.New("a part of the image has no SHA-256")
+	case !slices.Contains(verdicts(), c.Verdict):
+		return fmt.Errorf("%q is not a verdict", c.Verdict)
+	case c.Issued.IsZero() || !c.Expires.After(c.Issued):
+		return errors.New("it needs a date of issue and a later expiry")
+	}
+	return nil
+}
