@@ -16,6 +16,11 @@ type Set struct {
 	Several bool
 	// Color allows terminal colours.
 	Color bool
+	// Dir is the folder that SARIF's locations are relative to. If empty, it is the working folder.
+	Dir string
+	// Anchor is the file, such as the policy, at which SARIF places the results of a target
+	// that has none in Dir. If it is empty or not in Dir, a README or the like stands in.
+	Anchor string
 }
 
 // A Format writes reports.
@@ -28,6 +33,10 @@ type Format struct {
 var formats = []Format{
 	{"text", []string{".txt", ".log"}, writeText},
 	{"json", []string{".json"}, writeJSON},
+	{"sarif", []string{".sarif", ".sarif.json"}, writeSARIF},
+	{"html", []string{".html", ".htm"}, writeHTML},
+	{"markdown", []string{".md"}, writeMarkdown},
+	{"l2", []string{".l2.json"}, writeL2},
 }
 
 // FormatNames lists the formats.

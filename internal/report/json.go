@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"unicode"
 	"unicode/utf16"
 
@@ -38,8 +39,9 @@ func Encode[T any](w io.Writer, value T) error {
 		return err
 	}
 	var out bytes.Buffer
-	for _, r := range string(bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("##["), []byte(`#\u0023[`)), []byte("##vso["), []byte(`#\u0023vso[`))) {
-		if r == '\n' || unicode.IsGraphic(r) && !unicode.Is(unicode.Variation_Selector, r) {
+	commands := strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`, "##teamcity[", `#\u0023teamcity[`)
+	for _, r := range commands.Replace(string(data)) {
+		if r == '\n' || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			out.WriteRune(r)
 			continue
 		}
@@ -68,12 +70,17 @@ func Read(path string) ([]*Report, error) {
 	if err != nil {
 		return nil, fault.Input("%s is not a JSON report (write one with --format json): %w", path, err)
 	}
+	if len(reports) == 0 {
+		return nil, fault.Input("%s is an empty list, and holds no report", path)
+	}
 	for _, r := range reports {
 		switch {
 		case r == nil || r.Schema == 0 || r.Verdict == "":
 			return nil, fault.Input("%s is not a proofcell report: it has no schema or no verdict", path)
 		case r.Schema > Schema:
 			return nil, fault.Input("%s has schema %d, and this proofcell reads up to %d: upgrade it", path, r.Schema, Schema)
+		case r.Verdict != Pass && r.Verdict != Fail && r.Verdict != Inconclusive:
+			return nil, fault.Input("%s has the verdict %.40q, which is not pass, fail or inconclusive", path, r.Verdict)
 		}
 	}
 	return reports, nil

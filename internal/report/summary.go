@@ -1,13 +1,17 @@
 package report
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 
+	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/probe"
@@ -49,20 +53,82 @@ func (r *Report) Facts() []Fact {
 			prefixed("prompts and resources: ", some(slices.Compact(names(c.Others, func(t probe.Tested) bool { return t.Probed })))),
 			prefixed("not reached: ", some(c.Unreached)), prefixed("stand-ins, which --with replaces: ", some(c.StandIns)))
 	}
+	if r.Audit.StaticRules != "" {
+		add("Static", join(", ", count(len(r.Dependencies), "package")+" installed with it", prefixed("advisories of ", r.Audit.Advisories)))
+	}
+	add("Policy", r.Audit.Policy)
 	var notRun []string
 	for _, layer := range c.NotRun {
 		notRun = append(notRun, layer.Layer+": "+layer.Reason)
 	}
 	add("Not run", notRun...)
 	add("By design", capabilityLines(r.Capabilities)...)
-	var changed []string
-	for _, change := range r.FileChanges {
-		changed = append(changed, change.Path)
-	}
-	add("Writes", some(changed))
+	written, removed := lastingChanges(r.FileChanges)
+	add("Writes", some(written))
+	add("Removes", some(removed))
 	add("Warnings", r.Warnings...)
 	return facts
 }
+
+// lastingChanges leaves out the temporary files that are gone: those that were
+// removed, and those that were named after another file and took its place.
+func lastingChanges(changes []probe.Change) (written, removed []string) {
+	for _, c := range changes {
+		temporary := slices.ContainsFunc([]string{".tmp", ".temp", ".lock", ".swp", "~", "-journal", "-wal", "-shm"},
+			func(ending string) bool { return strings.HasSuffix(c.Path, ending) })
+		replaces := func(other probe.Change) bool { return other != c && strings.HasPrefix(c.Path, other.Path+".") }
+		switch {
+		case c.Change == wire.Remove && (temporary || strings.HasPrefix(c.Path, wire.TempDir+"/")):
+		case c.Change == wire.Remove:
+			removed = append(removed, c.Path)
+		case !strings.HasSuffix(c.Path, ".tmp") || !slices.ContainsFunc(changes, replaces):
+			written = append(written, c.Path)
+		}
+	}
+	return written, removed
+}
+
+// subject names a finding as Where does, but one in the target's own files by its line.
+func subject(f finding.Finding) string {
+	if f.Evidence.Line > 0 && (f.Class == finding.SuspiciousCode || f.Class == finding.EmbeddedSecret) {
+		return fmt.Sprintf("%s at %s:%d", f.Class, inert.Clip(f.Evidence.File, 100), f.Evidence.Line)
+	}
+	return Where(f)
+}
+
+// A group is the findings that the formats for people show under one heading.
+type group struct {
+	Heading  string
+	Findings []finding.Finding
+}
+
+// groups sorts the findings by what a reader must do about them.
+func (r *Report) groups() (confirmed, accepted, suspected group) {
+	confirmed.Heading, accepted.Heading, suspected.Heading = "Confirmed", "Accepted by the policy", "Suspected, not confirmed"
+	for _, f := range r.Findings {
+		g := &suspected
+		if f.Accepted != nil {
+			g = &accepted
+		} else if f.Confidence == finding.Confirmed {
+			g = &confirmed
+		}
+		g.Findings = append(g.Findings, f)
+	}
+	return confirmed, accepted, suspected
+}
+
+func acceptance(f finding.Finding) string {
+	if f.Accepted == nil {
+		return ""
+	}
+	return "until " + f.Accepted.Expires + ": " + f.Accepted.Reason
+}
+
+func (r *Report) took() time.Duration {
+	return (time.Duration(r.Timings.Total) * time.Millisecond).Round(100 * time.Millisecond)
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 func join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
@@ -136,6 +202,15 @@ func capabilityLines(capabilities []finding.Capability) []string {
 	return lines
 }
 
+// compact drops the layout of JSON, and keeps the spaces in its strings.
+func compact(raw json.RawMessage) string {
+	var out bytes.Buffer
+	if json.Compact(&out, raw) != nil {
+		return string(raw)
+	}
+	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(out.String())
+}
+
 // Timeline lists a finding's evidence in the order in which it happened. The text is not yet inert.
 func Timeline(f finding.Finding) []Fact {
 	var facts []Fact
@@ -144,7 +219,7 @@ func Timeline(f finding.Finding) []Fact {
 	}
 	exchanges := f.Evidence.Exchanges
 	request := func(e finding.Exchange) string {
-		return e.Method + " " + strings.Join(strings.Fields(string(e.Request)), " ")
+		return e.Method + " " + compact(e.Request)
 	}
 	if len(exchanges) > 0 {
 		facts = append(facts, Fact{"sent", request(exchanges[0])})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"proofcell/internal/excerpt"
 	"proofcell/internal/finding"
@@ -67,20 +66,14 @@ func (t *terminal) verdict(v Verdict) string {
 }
 
 func (t *terminal) report(r *Report) {
-	took := (time.Duration(r.Timings.Total) * time.Millisecond).Round(100 * time.Millisecond)
-	fmt.Fprintf(t, "%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), r.Headline(), took, t.paint("", r.Reason))
+	fmt.Fprintf(t, "%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
 	t.facts("  ", 300, r.Facts())
-	suspected := 0
-	for _, f := range r.Findings {
-		if f.Confidence == finding.Confirmed {
-			t.confirmed(r, f)
-		} else if suspected++; suspected <= maxSuspected {
-			t.suspected(f, suspected == 1)
-		}
+	confirmed, accepted, suspected := r.groups()
+	for _, f := range confirmed.Findings {
+		t.confirmed(r, f)
 	}
-	if suspected > maxSuspected {
-		fmt.Fprintf(t, "  and %d more, which --format json or html lists\n", suspected-maxSuspected)
-	}
+	t.briefly(accepted, len(accepted.Findings))
+	t.briefly(suspected, maxSuspected)
 	if r.Server.Stderr != "" {
 		fmt.Fprintf(t, "\nThe end of its output:%s\n", excerpt.End(r.Server.Stderr, 20))
 	}
@@ -91,19 +84,29 @@ func (t *terminal) confirmed(r *Report, f finding.Finding) {
 	if r.Fails(f) {
 		attribute = red
 	}
-	fmt.Fprintf(t, "\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, Where(f)),
-		t.paint(dim, join(" ", f.ID, f.CWE, f.OWASP)), t.paint("", f.Summary))
+	fmt.Fprintf(t, "\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, subject(f)),
+		t.paint(dim, join(" ", f.ID, f.CWE, f.OWASP)), t.paint("", inert.Clip(f.Summary, 400)))
 	t.facts("  ", 240, Timeline(f))
 	t.facts("  ", 400, []Fact{{"remedy", f.Remedy}})
 }
 
-func (t *terminal) suspected(f finding.Finding, first bool) {
-	if first {
-		fmt.Fprintf(t, "\n%s\n", t.paint(bold, "Suspected, not confirmed"))
+// briefly lists the first findings of a group, without their evidence.
+func (t *terminal) briefly(g group, limit int) {
+	if len(g.Findings) == 0 {
+		return
 	}
-	place := Where(f)
-	if f.Evidence.Line > 0 && f.Class != finding.VulnerableDependency {
-		place = fmt.Sprintf("%s at %s:%d", f.Class, inert.Clip(f.Evidence.File, 100), f.Evidence.Line)
+	fmt.Fprintf(t, "\n%s\n", t.paint(bold, g.Heading))
+	for _, f := range g.Findings[:min(limit, len(g.Findings))] {
+		facts := []Fact{{string(f.Severity), subject(f) + "  " + f.ID}, {"", f.Summary}}
+		if len(f.Evidence.ConfirmedBy) > 0 {
+			facts = append(facts, Fact{"", "borne out by " + some(f.Evidence.ConfirmedBy)})
+		}
+		if f.Accepted != nil {
+			facts = append(facts, Fact{"", "accepted " + acceptance(f)})
+		}
+		t.facts("  ", 280, facts)
 	}
-	t.facts("  ", 240, []Fact{{string(f.Severity), place + ": " + f.Summary}})
+	if more := len(g.Findings) - limit; more > 0 {
+		fmt.Fprintf(t, "  and %d more, which --format json or html lists\n", more)
+	}
 }

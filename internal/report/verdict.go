@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
@@ -52,16 +54,31 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 			r.Reason += fmt.Sprintf(", and %d more at or above %s", len(failing)-1, r.Audit.FailOn)
 		}
 	case cause != "":
-		r.Verdict, r.Cause, r.Reason, r.Score, r.Risk = Inconclusive, cause, obstacle, nil, "unknown"
+		r.Verdict, r.Cause, r.Reason, r.Score, r.Risk = Inconclusive, cause, cmp.Or(obstacle, string(cause)), nil, "unknown"
 	default:
 		r.Verdict = Pass
-		r.Reason = fmt.Sprintf("Nothing at or above %s was confirmed, with %s probed and %d reached", r.Audit.FailOn, count(c.ToolsProbed, "tool"), c.ToolsReached)
+		r.Reason = fmt.Sprintf("Nothing at or above %s was confirmed%s, with %s probed and %d reached", r.Audit.FailOn, r.exceptions(), count(c.ToolsProbed, "tool"), c.ToolsReached)
 		if len(c.Unreached) > 0 {
 			r.Reason += " (not reached: " + some(c.Unreached) + ")"
 		}
 	}
-	r.Reason = strings.TrimRight(strings.ToUpper(r.Reason[:1])+r.Reason[1:], ". ") + "."
+	_, first := utf8.DecodeRuneInString(r.Reason)
+	r.Reason = strings.TrimRight(strings.ToUpper(r.Reason[:first])+r.Reason[first:], ". ") + "."
 	r.fillLists()
+}
+
+// exceptions names what would have failed the audit, had a policy not accepted it.
+func (r *Report) exceptions() string {
+	n := 0
+	for _, f := range r.Findings {
+		if f.Accepted = nil; r.Fails(f) {
+			n++
+		}
+	}
+	if n == 0 {
+		return ""
+	}
+	return " but " + count(n, "accepted finding")
 }
 
 // Fails reports whether a finding is enough for the verdict fail.
@@ -88,8 +105,7 @@ func (c Coverage) gap() (Cause, string) {
 	blind := func(t probe.Tested) bool { return t.Sensitive && !t.Reached }
 	because := func(match func(probe.Tested) bool) string {
 		t := all[slices.IndexFunc(all, match)]
-		line, _, _ := strings.Cut(t.Why, "\n")
-		return "; for " + inert.Clip(t.Name, 60) + ", " + inert.Clip(line, 200)
+		return prefixed("; for "+inert.Clip(t.Name, 60)+", ", inert.Clip(oneLine(t.Why), 200))
 	}
 	switch {
 	case len(all) == 0:

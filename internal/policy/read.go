@@ -1,0 +1,164 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"gopkg.in/yaml.v3"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/scan"
+	"proofcell/internal/textfile"
+)
+
+const maxFile = 4 << 20
+
+// Read reads a policy file. Its errors are input faults that give the line and the cause.
+func Read(path string) (*Policy, error) {
+	saved, err := readSaved(path)
+	if err != nil {
+		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+			err = failed.Err
+		}
+		return nil, fault.Input("cannot read the policy %s: %w", path, err)
+	}
+	p := &Policy{digest: fmt.Sprintf("sha256:%x", sha256.Sum256(saved)), accepted: map[string]finding.Acceptance{}}
+	if err := p.parse(saved); err != nil {
+		return nil, fault.Input("policy %s: %w", path, err)
+	}
+	return p, nil
+}
+
+// readSaved returns a file's bytes undecoded, so that the digest is what sha256sum prints.
+func readSaved(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	saved, err := io.ReadAll(io.LimitReader(file, maxFile+1))
+	if len(saved) > maxFile {
+		err = fmt.Errorf("it is larger than %d MiB", maxFile>>20)
+	}
+	if closing := file.Close(); err == nil {
+		err = closing
+	}
+	return saved, err
+}
+
+func (p *Policy) parse(saved []byte) error {
+	text, err := textfile.Decode(saved)
+	if err != nil {
+		return err
+	}
+	root, err := document(text)
+	if err != nil {
+		return err
+	}
+	return eachKey(root, "a policy", func(key, value *yaml.Node) error {
+		switch key.Value {
+		case "flags":
+			return eachKey(value, "flags", p.addFlag)
+		case "deny-licenses":
+			return eachScalar(value, key.Value, p.deny)
+		case "accept":
+			return eachItem(value, p.accept)
+		}
+		return at(key, "unknown key %.60q: a policy has flags, deny-licenses and accept, and a flag goes below flags", key.Value)
+	})
+}
+
+func (p *Policy) addFlag(key, value *yaml.Node) error {
+	flag := Flag{Name: strings.TrimPrefix(key.Value, "--"), Line: key.Line}
+	if flag.Name == "policy" {
+		return at(key, "a policy cannot name another policy")
+	}
+	err := eachScalar(value, "the flag "+flag.Name, func(item *yaml.Node) error {
+		flag.Values = append(flag.Values, item.Value)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case isNull(value):
+		return at(key, "the flag %s has no value", flag.Name)
+	case len(flag.Values) > 0:
+		p.flags = append(p.flags, flag)
+	}
+	return nil
+}
+
+func (p *Policy) deny(item *yaml.Node) error {
+	for license := range strings.SplitSeq(item.Value, ",") {
+		license = strings.TrimSpace(license)
+		if err := scan.CheckDenyList([]string{license}); err != nil {
+			return at(item, "%w", err)
+		}
+		p.denied = append(p.denied, license)
+	}
+	return nil
+}
+
+func (p *Policy) accept(entry *yaml.Node) error {
+	var id string
+	var a finding.Acceptance
+	err := eachKey(entry, "an entry of accept", func(key, value *yaml.Node) (err error) {
+		text := strings.Join(strings.Fields(value.Value), " ")
+		switch {
+		case key.Value != "id" && key.Value != "reason" && key.Value != "expires":
+			return at(key, "unknown key %.60q: an entry of accept has id, reason and expires", key.Value)
+		case value.Kind != yaml.ScalarNode:
+			return at(value, "%s takes a single value; put text that has a colon or brackets in quotes", key.Value)
+		case isNull(value) || text == "":
+			return at(key, "%s is empty", key.Value)
+		case key.Value == "id":
+			id, err = parseID(text)
+		case key.Value == "expires":
+			a.Expires, err = parseDay(text)
+		default:
+			a.Reason = text
+		}
+		if err != nil {
+			return at(value, "%w", err)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, field := range [][2]string{{"id", id}, {"reason", a.Reason}, {"expires", a.Expires}} {
+		if field[1] == "" {
+			return at(entry, "the entry lacks %s: each needs id, reason and expires", field[0])
+		}
+	}
+	if _, twice := p.accepted[id]; twice {
+		return at(entry, "%s is accepted twice: keep one entry", id)
+	}
+	p.accepted[id] = a
+	return nil
+}
+
+func parseID(text string) (string, error) {
+	digits, ok := strings.CutPrefix(strings.ToLower(text), "pc-")
+	if _, err := hex.DecodeString(digits); !ok || err != nil || len(digits) != 12 {
+		return "", fmt.Errorf("%.60q is not a finding's id: copy one from a report, such as PC-01abce62ad39", text)
+	}
+	return "PC-" + digits, nil
+}
+
+// parseDay takes the spellings that cannot be misread. Tools that rewrite YAML turn a date into its midnight.
+func parseDay(text string) (string, error) {
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "2006-01-02T00:00:00Z", "2006-01-02T00:00:00.000Z", "2006-01-02 00:00:00"} {
+		if day, err := time.Parse(layout, text); err == nil {
+			return day.Format(time.DateOnly), nil
+		}
+	}
+	return "", fmt.Errorf("expires is %.60q, which is not a day written as YYYY-MM-DD", text)
+}

@@ -1,0 +1,103 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+)
+
+func at(n *yaml.Node, format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", n.Line, fmt.Errorf(format, args...))
+}
+
+// document returns the one document that has content, or else a null.
+func document(text []byte) (*yaml.Node, error) {
+	root := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var next yaml.Node
+		switch err := decoder.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxError(text, err)
+		case len(next.Content) == 0 || isNull(next.Content[0]):
+		case !isNull(root):
+			return nil, at(&next, "a second document starts here, and a policy has one")
+		default:
+			root = next.Content[0]
+		}
+	}
+}
+
+// syntaxError names the causes that the parser's own words hide.
+func syntaxError(text []byte, err error) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		content := strings.TrimLeft(line, " \t\u00a0")
+		if content != "" && strings.ContainsAny(line[:len(line)-len(content)], "\t\u00a0") {
+			return fmt.Errorf("line %d: it is indented with a tab or a no-break space, and YAML takes only spaces", i+1)
+		}
+	}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(message, "mapping values are not allowed") {
+		message += "; check the indentation, and put text that has a colon in quotes"
+	}
+	return errors.New(message)
+}
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+// eachKey visits the pairs of a mapping. A null is an empty one.
+func eachKey(n *yaml.Node, what string, visit func(key, value *yaml.Node) error) error {
+	if n.Kind != yaml.MappingNode && !isNull(n) {
+		return at(n, "%s must be lines of the form `key: value`", what)
+	}
+	lines := map[string]int{}
+	for i := 0; i+1 < len(n.Content); i += 2 {
+		key := resolve(n.Content[i])
+		name := strings.TrimPrefix(key.Value, "--")
+		if first, twice := lines[name]; twice {
+			return at(key, "%.60q was already given on line %d", name, first)
+		}
+		lines[name] = key.Line
+		if err := visit(key, resolve(n.Content[i+1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// eachItem visits the items of a list. A null is an empty list, and anything else a list of one.
+func eachItem(n *yaml.Node, visit func(*yaml.Node) error) error {
+	if isNull(n) {
+		return nil
+	}
+	if n.Kind != yaml.SequenceNode {
+		return visit(n)
+	}
+	for _, item := range n.Content {
+		if err := visit(resolve(item)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func eachScalar(n *yaml.Node, what string, visit func(*yaml.Node) error) error {
+	return eachItem(n, func(item *yaml.Node) error {
+		if item.Kind != yaml.ScalarNode || isNull(item) {
+			return at(item, "%s takes a value or a list of values; write a variable as NAME=VALUE, and put text that starts with a brace in quotes", what)
+		}
+		return visit(item)
+	})
+}

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"slices"
+
+	"proofcell/internal/finding"
+	"proofcell/probe"
+)
+
+// A grid crosses the tools, prompts and resources with the classes that they were tested for or showed.
+type grid struct {
+	Classes []finding.Class
+	Rows    []gridRow
+}
+
+type gridRow struct {
+	probe.Tested
+	Cells []gridCell
+}
+
+type gridCell struct {
+	Class  finding.Class
+	Inputs int
+	Worst  *finding.Finding
+}
+
+func gridOf(r *Report) grid {
+	type place struct {
+		tool  string
+		class finding.Class
+	}
+	weight := func(f *finding.Finding) int {
+		if f.Confidence == finding.Confirmed {
+			return len(finding.Severities()) + f.Severity.Rank()
+		}
+		return f.Severity.Rank()
+	}
+	worst := map[place]*finding.Finding{}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		if p := (place{f.Tool, f.Class}); worst[p] == nil || weight(f) > weight(worst[p]) {
+			worst[p] = f
+		}
+	}
+	var g grid
+	tested := slices.Concat(r.Coverage.Tools, r.Coverage.Others)
+	for _, about := range finding.Classes() {
+		if slices.ContainsFunc(tested, func(t probe.Tested) bool {
+			return t.Inputs[about.Class] > 0 || worst[place{t.Name, about.Class}] != nil
+		}) {
+			g.Classes = append(g.Classes, about.Class)
+		}
+	}
+	for _, t := range tested {
+		row := gridRow{Tested: t}
+		for _, class := range g.Classes {
+			row.Cells = append(row.Cells, gridCell{class, t.Inputs[class], worst[place{t.Name, class}]})
+		}
+		g.Rows = append(g.Rows, row)
+	}
+	return g
+}
