@@ -123,7 +123,8 @@ func TestDependenciesFromElsewhere(t *testing.T) {
 	for target, want := range map[string]string{
 		node(npm + "/far.tgz"): "the dependency far comes from " + hostOf(npm),
 		node("file:../far"):    "not a path inside the target",
-		python:                 "the dependency far comes from " + hostOf(pip),
+		files{"requirements.txt": "far @ git+" + pip + "/far.git", "server.py": ""}.Folder(t): "the dependency far comes from " + hostOf(pip),
+		python: "the dependency far comes from " + hostOf(pip),
 	} {
 		_, err := build(t, b, target, rootfs.Options{})
 		rootfs.WantInputFault(t, err, want)

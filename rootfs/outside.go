@@ -26,13 +26,17 @@ var proxyEnv = []string{
 // another host and the user has allowed some, it runs again with those, and
 // watched: clients run the code of what they get from a repository or a URL.
 func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fileSet, error) {
-	t.launch.Env = slices.Concat(proxyEnv, t.launch.Env)
+	env := t.launch.Env
+	if !t.watched { // what a package's own code sends is for the decoy network to see
+		t.launch.Env = slices.Concat(proxyEnv, env)
+	}
 	p := newProxy()
 	files, err := j.runWith(ctx, t, p)
-	hosts := append(p.gate.Refused(), gitHosts(stepLog(err))...)
+	hosts := append(p.gate.Refused(), hostsInLog(stepLog(err))...)
 	if len(hosts) > 0 && len(j.allowed) > 0 && (err == nil || stepLog(err) != "") {
 		p = newProxy()
 		p.gate, t.watched, t.tools.git = egress.New(j.allowed), true, true
+		t.launch.Env = slices.Concat(proxyEnv, env)
 		files, err = j.runWith(ctx, t, p)
 		hosts = p.gate.Refused()
 	}
@@ -47,11 +51,11 @@ func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fi
 	return nil, fault.Input("%w", inertError{refusal})
 }
 
-// gitHosts returns the hosts that a client without git, by its log, wanted to clone from.
-func gitHosts(log string) []string {
+// hostsInLog returns the hosts that a client, by its log, wanted to clone or download from.
+func hostsInLog(log string) []string {
 	var hosts []string
-	for _, m := range regexp.MustCompile(`(?:ls-remote |Collecting \S* ?git\+|Cloning )(\w+://\S+)`).FindAllStringSubmatch(log, 8) {
-		if u, err := url.Parse(m[1]); err == nil && u.Host != "" {
+	for _, m := range regexp.MustCompile(`(?:ls-remote |Collecting (?:\S+ ?@ ?)?(?:git\+)?)(\w+://\S+)`).FindAllStringSubmatch(log, 8) {
+		if u, err := url.Parse(m[1]); err == nil && u.Host != "" && u.Host != ProxyAddr {
 			hosts = append(hosts, u.Host)
 		}
 	}
