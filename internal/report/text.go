@@ -30,7 +30,7 @@ type terminal struct {
 
 // paint makes text inert, and gives it an attribute.
 func (t *terminal) paint(attribute, text string) string {
-	if text = inert.Line(text); !t.color || attribute == "" {
+	if text = inert.Line(text); !t.color || attribute == "" || text == "" {
 		return text
 	}
 	return "\x1b[" + attribute + "m" + text + "\x1b[0m"
