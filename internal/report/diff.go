@@ -124,6 +124,9 @@ func comparePair(before, after *Report) ServerDiff {
 	for _, list := range []func(*Report, layers) []item{offerItems, capabilityItems, findingItems, dependencyItems} {
 		d.Differences = append(d.Differences, compareItems(list(before, both), list(after, both))...)
 	}
+	if after.layers()&listing == 0 { // a finding cannot be called gone from a server that was not seen at work
+		d.Differences = slices.DeleteFunc(d.Differences, func(c Difference) bool { return c.Kind == "finding" && c.Change == Dropped })
+	}
 	if both&listing == 0 {
 		d.Outcome = Incomparable
 	} else if len(d.Differences) > 0 {

@@ -156,6 +156,10 @@ func findingItems(r *Report, compared layers) []item {
 			needs = 0
 		case finding.CredentialAccess, finding.Persistence, finding.DangerousSyscall:
 			tool = "" // it is whichever call was running
+		case finding.CredentialLeak:
+			if strings.HasPrefix(f.Parameter, "host ") {
+				tool = ""
+			}
 		}
 		if needs == listing && (f.Evidence.Phase == finding.Build || f.Evidence.Phase == finding.Start) {
 			needs = 0 // what a server did before it failed to start was seen all the same

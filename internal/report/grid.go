@@ -8,6 +8,7 @@ import (
 )
 
 // A grid crosses the tools, prompts and resources with the classes that they were tested for or showed.
+// A last row without a name holds what was seen of the server as a whole.
 type grid struct {
 	Classes []finding.Class
 	Rows    []gridRow
@@ -35,15 +36,22 @@ func gridOf(r *Report) grid {
 		}
 		return f.Severity.Rank()
 	}
-	worst := map[place]*finding.Finding{}
+	worst, toolless := map[place]*finding.Finding{}, false
 	for i := range r.Findings {
 		f := &r.Findings[i]
+		if f.Evidence.Phase == finding.Static {
+			continue
+		}
 		if p := (place{f.Tool, f.Class}); worst[p] == nil || weight(f) > weight(worst[p]) {
 			worst[p] = f
 		}
+		toolless = toolless || f.Tool == ""
 	}
 	var g grid
 	tested := slices.Concat(r.Coverage.Tools, r.Coverage.Others)
+	if toolless && len(tested) > 0 {
+		tested = append(tested, probe.Tested{Probed: true, Reached: true})
+	}
 	for _, about := range finding.Classes() {
 		if slices.ContainsFunc(tested, func(t probe.Tested) bool {
 			return t.Inputs[about.Class] > 0 || worst[place{t.Name, about.Class}] != nil

@@ -71,14 +71,16 @@ type view struct {
 	Took   string
 	Groups []group // confirmed, accepted, suspected
 	Grid   grid
+	// Open has the ids of the findings whose evidence shows before the reader asks for it.
+	Open map[string]bool
 }
 
 func viewOf(r *Report, number int) view {
 	confirmed, accepted, suspected := r.groups()
-	return view{r, fmt.Sprintf("r%d", number), r.took().String(), []group{confirmed, accepted, suspected}, gridOf(r)}
-}
-
-// Open reports whether a finding's evidence is shown before the reader asks for it.
-func (view) Open(f finding.Finding) bool {
-	return f.Confidence == finding.Confirmed && f.Accepted == nil && f.Severity != finding.Info
+	v := view{r, fmt.Sprintf("r%d", number), r.took().String(), []group{confirmed, accepted, suspected}, gridOf(r), map[string]bool{}}
+	first, _ := confirmed.split()
+	for _, f := range first {
+		v.Open[f.ID] = f.Severity != finding.Info
+	}
+	return v
 }

@@ -81,7 +81,8 @@ func markdownOf(r *Report) []block {
 	blocks := []block{{fmt.Sprintf("## %s %s: %s\n\n**%s.** %s\n\n", sign, prose(strings.ToUpper(string(r.Verdict)), 20),
 		code(inert.Line(inert.Clip(r.Title(), 200))), prose(r.Headline(), 60), prose(r.Reason, 500)), needVerdict}}
 	confirmed, accepted, suspected := r.groups()
-	for _, f := range confirmed.Findings {
+	first, repeats := confirmed.split()
+	for _, f := range first {
 		b := block{fmt.Sprintf("### %s: %s\n\n**Proof** of %s: %s\n\n%s**Remedy:** %s\n\n", prose(strings.ToUpper(string(f.Severity)), 20), prose(subject(f), 300),
 			prose(f.ID, 40), prose(f.Summary, 400), fenced(Timeline(f)), prose(strings.ReplaceAll(f.Remedy, "`", ""), 400)), needRest}
 		if r.Fails(f) {
@@ -89,7 +90,7 @@ func markdownOf(r *Report) []block {
 		}
 		blocks = append(blocks, b)
 	}
-	for _, g := range []group{accepted, suspected} {
+	for _, g := range []group{repeats, accepted, suspected} {
 		heading := fmt.Sprintf("### %s (%d)\n\n", g.Heading, len(g.Findings))
 		for _, f := range g.Findings {
 			blocks, heading = append(blocks, block{heading + listItem(f), needRest}), ""

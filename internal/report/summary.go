@@ -64,8 +64,8 @@ func (r *Report) Facts() []Fact {
 	add("Not run", notRun...)
 	add("By design", capabilityLines(r.Capabilities)...)
 	written, removed := lastingChanges(r.FileChanges)
-	add("Writes", some(written))
-	add("Removes", some(removed))
+	add("Writes", some(byFolder(written)))
+	add("Removes", some(byFolder(removed)))
 	add("Warnings", r.Warnings...)
 	return facts
 }
@@ -86,6 +86,30 @@ func lastingChanges(changes []probe.Change) (written, removed []string) {
 		}
 	}
 	return written, removed
+}
+
+// byFolder sums up many paths by the folders that hold them, as deep as still gives few.
+func byFolder(paths []string) []string {
+	const deepest, few = 6, 5
+	lines := paths
+	for depth := deepest; depth > 1 && len(lines) > few; depth-- {
+		var folders []string
+		held := map[string][]string{}
+		for _, file := range paths {
+			parts := strings.SplitAfterN(file, "/", depth+1)
+			folder := strings.Join(parts[:min(depth, len(parts))], "")
+			if held[folder] = append(held[folder], file); len(held[folder]) == 1 {
+				folders = append(folders, folder)
+			}
+		}
+		lines = folders
+		for i, folder := range folders {
+			if lines[i] = held[folder][0]; len(held[folder]) > 1 {
+				lines[i] = fmt.Sprintf("%d in %s", len(held[folder]), folder)
+			}
+		}
+	}
+	return lines
 }
 
 // subject names a finding as Where does, but one in the target's own files by its line.
@@ -115,6 +139,22 @@ func (r *Report) groups() (confirmed, accepted, suspected group) {
 		g.Findings = append(g.Findings, f)
 	}
 	return confirmed, accepted, suspected
+}
+
+// split sets apart the findings that repeat a class and a severity often enough to need no more proof on the page.
+func (g group) split() (first []finding.Finding, repeats group) {
+	const inFull = 3
+	seen := map[string]int{}
+	repeats.Heading = "More of the same, also confirmed"
+	for _, f := range g.Findings {
+		kind := string(f.Class) + " " + string(f.Severity)
+		if seen[kind]++; seen[kind] <= inFull {
+			first = append(first, f)
+		} else {
+			repeats.Findings = append(repeats.Findings, f)
+		}
+	}
+	return first, repeats
 }
 
 func acceptance(f finding.Finding) string {

@@ -69,8 +69,15 @@ func (t *terminal) report(r *Report) {
 	fmt.Fprintf(t, "%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
 	t.facts("  ", 300, r.Facts())
 	confirmed, accepted, suspected := r.groups()
-	for _, f := range confirmed.Findings {
+	first, repeats := confirmed.split()
+	for _, f := range first {
 		t.confirmed(r, f)
+	}
+	if len(repeats.Findings) > 0 {
+		fmt.Fprintf(t, "\n%s (--format json or html has their proof)\n", t.paint(bold, repeats.Heading))
+	}
+	for _, f := range repeats.Findings {
+		t.facts("  ", 280, []Fact{{string(f.Severity), f.ID + "  " + subject(f)}})
 	}
 	t.briefly(accepted, len(accepted.Findings))
 	t.briefly(suspected, maxSuspected)
@@ -97,7 +104,7 @@ func (t *terminal) briefly(g group, limit int) {
 	}
 	fmt.Fprintf(t, "\n%s\n", t.paint(bold, g.Heading))
 	for _, f := range g.Findings[:min(limit, len(g.Findings))] {
-		facts := []Fact{{string(f.Severity), subject(f) + "  " + f.ID}, {"", f.Summary}}
+		facts := []Fact{{string(f.Severity), f.ID + "  " + subject(f)}, {"", f.Summary}}
 		if len(f.Evidence.ConfirmedBy) > 0 {
 			facts = append(facts, Fact{"", "borne out by " + some(f.Evidence.ConfirmedBy)})
 		}

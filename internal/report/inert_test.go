@@ -1,0 +1,100 @@
+package report
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/text"
+)
+
+const hostile = "::set-output name=evil::1 \x1b[2J\u202e\"'><img src=evil onerror=evil=1>` @evil [evil](evil) \n##[error]evil\r\n::error::evil\n```\n# evil\n" +
+	"</title></style></pre></details><script>evil=1</script><a href=evil>a</a> ![evil](http://evil.test/) www.evil.test evil@evil.test #1 :evil: **evil** | $evil$ " +
+	"``evil`` \\` &lt;evil {0} \x1b]8;;evil\a \u009b \u2066\u200b\u2028\U000e0041\u3164\ufe0f\xff\x00 ##vso[evil] ##teamcity[evil]"
+
+// hostileTexts starts the text at each of its words, since the formats clip it.
+func hostileTexts() []string {
+	words := strings.Split(hostile, " ")
+	texts := make([]string, len(words))
+	for i := range words {
+		texts[i] = strings.Join(words[i:], " ")
+	}
+	return texts
+}
+
+func checkInert(t *testing.T, what, out string) {
+	t.Helper()
+	if !strings.Contains(out, "evil") {
+		t.Errorf("%s shows none of the server's text", what)
+	}
+	if i := strings.IndexFunc(out, func(r rune) bool {
+		return r != '\n' && unicode.In(r, unicode.C, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
+	}); i >= 0 || !utf8.ValidString(out) {
+		t.Errorf("%s has an invisible character or a bad byte: %.40q", what, out[max(i, 0):])
+	}
+	if command := regexp.MustCompile(`(?m)^\s*::.*|##(vso|teamcity)?\[.*`).FindString(out); command != "" {
+		t.Errorf("%s has the workflow command %.60q", what, command)
+	}
+}
+
+func TestEveryFormatIsInert(t *testing.T) {
+	for _, s := range hostileTexts() {
+		r, edited := filled(s), filled(s)
+		for _, format := range FormatNames() {
+			checkInert(t, format, render(t, format, setOf(r)))
+			checkInert(t, format+" of several", render(t, format, setOf(r, r)))
+		}
+		edited.Server.Tools[0].Description, edited.Server.Instructions, edited.Dependencies[0].Version = hostile+s, "", "1"
+		for _, other := range [][]*Report{{edited}, {flawed()}, {unstarted()}, {flawed(), flawed()}} {
+			for _, d := range []Diff{Compare([]*Report{r}, other), Compare(other, []*Report{r})} {
+				var encoded bytes.Buffer
+				if err := Encode(&encoded, d); err != nil {
+					t.Fatal(err)
+				}
+				checkInert(t, "the diff as JSON", encoded.String())
+				checkInert(t, "the diff", diffText(t, d))
+			}
+		}
+	}
+}
+
+func TestColoursAreOnlyOurs(t *testing.T) {
+	out := render(t, "text", Set{Reports: []*Report{filled(hostile)}, Color: true})
+	contains(t, out, "\x1b[1;31mFAIL")
+	checkInert(t, "coloured text", regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(out, ""))
+}
+
+func TestMarkdownHasNothingOfTheServers(t *testing.T) {
+	parser := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
+	shape := func(s string) (blocks []string) {
+		source := []byte(render(t, "markdown", setOf(filled(s))))
+		_ = ast.Walk(parser.Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
+			switch n := n.(type) {
+			case *ast.CodeSpan:
+				return ast.WalkSkipChildren, nil
+			case *ast.Text:
+				if words := n.Value(source); bytes.ContainsAny(words, "@#<>[]$&|*\\`") || bytes.Contains(words, []byte(":evil")) {
+					t.Errorf("%q stands outside of code", words)
+				}
+			default:
+				if entering {
+					blocks = append(blocks, n.Kind().String())
+				}
+			}
+			return ast.WalkContinue, nil
+		})
+		return blocks
+	}
+	for _, s := range hostileTexts() {
+		// The parsed document has the nodes of a harmless report: no link, image, heading or HTML more.
+		if got, want := strings.Join(shape(s), " "), strings.Join(shape("harmless"), " "); got != want {
+			t.Errorf("%.30q gives\n%s, not\n%s", s, got, want)
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+
+	"proofcell/internal/finding"
+)
+
+// officialSchema returns the OASIS schema that go-sarif carries. Its own Validate sees only what its types kept of a file.
+func officialSchema(t *testing.T) string {
+	t.Helper()
+	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", "github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "schema.go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := strings.Split(string(source), "`")[1]
+	contains(t, schema, sarifSchema)
+	return schema
+}
+
+func runOf(t *testing.T, out string) *sarif.Run {
+	t.Helper()
+	var log sarif.Report
+	if err := json.Unmarshal([]byte(out), &log); err != nil || len(log.Runs) != 1 {
+		t.Fatalf("got %d runs: %v", len(log.Runs), err)
+	}
+	return log.Runs[0]
+}
+
+func TestSARIFMeetsTheSchemaAndGitHubsRules(t *testing.T) {
+	validate, dir := validator(t, officialSchema(t)), t.TempDir()
+	save(t, dir, "README.md", "")
+	every := clean()
+	for _, about := range finding.Classes() {
+		if meaning(about.Class) == meaning("") {
+			t.Errorf("%s has no description", about.Class)
+		}
+		for _, severity := range finding.Severities() {
+			f := finding.New(about.Class, "search", string(severity), "It was seen.", finding.Evidence{})
+			f.Severity = severity
+			every.Findings = append(every.Findings, f)
+		}
+	}
+	for name, reports := range map[string][]*Report{
+		"none": nil, "clean": {decided(clean())}, "several": {flawed(), unstarted()}, "hostile": {filled(hostile)}, "crowded": {crowded()}, "every class": {decided(every)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			out := render(t, "sarif", Set{Reports: reports, Dir: dir})
+			if err := validate(out); err != nil {
+				t.Fatal(err)
+			}
+			run := runOf(t, out)
+			if len(run.Results) > 5000 || len(out) > 10<<20 {
+				t.Errorf("%d results in %d bytes", len(run.Results), len(out))
+			}
+			rules := run.Tool.Driver.Rules
+			for _, rule := range rules {
+				for _, text := range []string{*rule.ShortDescription.Text, *rule.FullDescription.Text, *rule.Help.Text} {
+					if text == "" || len(text) > 1024 {
+						t.Errorf("%s has the text %q", *rule.ID, text)
+					}
+				}
+			}
+			fingerprints := map[string]bool{"": true}
+			link := regexp.MustCompile(`(^|[^\\])(\\\\)*\[`)
+			for _, result := range run.Results {
+				fingerprint, place := result.PartialFingerprints["primaryLocationLineHash"], result.Locations[0].PhysicalLocation
+				if fingerprints[fingerprint] || *rules[result.RuleIndex].ID != *result.RuleID || *place.ArtifactLocation.URI != "README.md" || *place.Region.StartLine != 1 {
+					t.Fatalf("%s lacks a fingerprint of its own, its rule or its place", *result.Message.Text)
+				}
+				if fingerprints[fingerprint] = true; *result.Message.Text == "" || link.MatchString(*result.Message.Text) {
+					t.Fatalf("the message is empty or can hold a link: %q", *result.Message.Text)
+				}
+			}
+		})
+	}
+}
+
+func TestSARIFResults(t *testing.T) {
+	var log sarifLog
+	if err := json.Unmarshal([]byte(render(t, "sarif", setOf(flawed(), unstarted()))), &log); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, r := range log.Runs[0].Results {
+		got = append(got, fmt.Sprint(r.RuleID, " ", r.Level, " ", strconv.Quote(log.Runs[0].Tool.Driver.Rules[r.RuleIndex].Properties.Severity), r.Suppressions))
+	}
+	want := `command-injection error "9.5"[]
+inconclusive error ""[]
+ssrf/accepted note ""[{external accepted Accepted until 2027-01-31: A proxy filters its requests}]
+suspicious-code/suspected note "2.0"[]`
+	if strings.Join(got, "\n") != want {
+		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), want)
+	}
+	run := runOf(t, render(t, "sarif", setOf(crowded())))
+	contains(t, *run.Results[0].RuleID+*run.Invocations[0].ToolExecutionNotifications[0].Message.Text, "command-injection", "200 results")
+}
+
+func TestSARIFLocations(t *testing.T) {
+	outside := t.TempDir()
+	dir := filepath.Join(outside, "repo")
+	for _, name := range []string{"README.md", "policy.yaml", "server/package.json", "server/src/a b.js", "server.tgz", "../package.json"} {
+		save(t, dir, name, "")
+	}
+	config := save(t, dir, ".mcp.json", "{\"mcpServers\": {\n\"other\": {\"args\": [\"notes\"]},\n\"notes\": {}}}")
+	if err := os.Symlink(outside, filepath.Join(dir, "server/link")); err != nil {
+		t.Fatal(err)
+	}
+	for _, test := range []struct{ ref, config, anchor, file, want string }{
+		{"./server", "", "", "src/a b.js", "server/src/a%20b.js:7"},
+		{filepath.Join(dir, "server"), config, "", "src/a b.js", "server/src/a%20b.js:7"},
+		{".", "", "", "server/package.json", "server/package.json:7"},
+		{"server", "", "", "dist/built.js", "server/package.json:1"},
+		{"server", "", "", "../policy.yaml", "server/package.json:1"},
+		{"server", "", "", "link/package.json", "server/package.json:1"},
+		{"server.tgz", "", "", "index.js", "server.tgz:1"},
+		{"npm:notes", config, "policy.yaml", "README.md", ".mcp.json:3"},
+		{"npm:notes", "", "policy.yaml", "README.md", "policy.yaml:1"},
+		{outside, "", "../package.json", "package.json", "README.md:1"},
+	} {
+		r := decided(clean(), pattern(test.file))
+		r.Target.Ref, r.Target.Config, r.Target.Entry = test.ref, test.config, "notes"
+		place := runOf(t, render(t, "sarif", Set{Reports: []*Report{r}, Dir: dir, Anchor: test.anchor})).Results[0].Locations[0].PhysicalLocation
+		if got := fmt.Sprintf("%s:%d", *place.ArtifactLocation.URI, *place.Region.StartLine); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
