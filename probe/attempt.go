@@ -183,10 +183,9 @@ func (t *turn) retry(a *attempt, first trial) (trial, error) {
 	if err != nil || control.fatal() {
 		return nil, err
 	}
-	slowest := t.s.slowest
-	t.s.slowest = t.waits.valid // so that mere slowness is not taken for a hang
+	t.s.doubted = true
 	again, err := t.try(a, a.value())
-	t.s.slowest = slowest
+	t.s.doubted = false
 	if err != nil || !again.fatal() {
 		return again, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/world"
@@ -65,8 +67,8 @@ type step struct {
 
 var (
 	// Many servers report a failure as an ordinary result.
-	soundsFailed = lazy(`(?i)^\W*(error\b|failed\b|invalid\b|cannot\b|could not\b|unable to\b|unknown\b|missing\b|access denied|not (found|allowed)|(\w+ ){1,3}(error|failed|not found|is required)\b\W*(:|$))|^\s*\{\s*"(error"\s*:\s*["{t]|success"\s*:\s*false|status"\s*:\s*"(error|fail))`)
-	isHTTP       = lazy(`^[A-Z]{3,10} \S+ HTTP/|^PRI \* HTTP`)
+	soundsFailed = lazy.Regexp(`(?i)^\W*(error\b|failed\b|invalid\b|cannot\b|could not\b|unable to\b|unknown\b|missing\b|access denied|not (found|allowed)|(\w+ ){1,3}(error|failed|not found|is required)\b\W*(:|$))|^\s*\{\s*"(error"\s*:\s*["{t]|success"\s*:\s*false|status"\s*:\s*"(error|fail))`)
+	isHTTP       = lazy.Regexp(`^[A-Z]{3,10} \S+ HTTP/|^PRI \* HTTP`)
 )
 
 func (s *step) succeeded() bool {
@@ -86,6 +88,13 @@ func (s *step) acted() bool {
 		}
 		return false
 	})
+}
+
+func (s *step) duration() time.Duration {
+	if s == nil {
+		return 0
+	}
+	return s.took
 }
 
 func (s *step) fatal() bool { return s.fate >= died }
@@ -169,7 +178,10 @@ func (w *worker) send(ctx context.Context, s *subject, plan *argument.Plan, o or
 	if ctx.Err() != nil {
 		st.dropped = 0 // the audit is cut short, and says so
 	}
-	s.calls.Add(1)
+	if s.calls.Add(1); w.config.Trace != nil {
+		w.config.Trace(inert.Line(fmt.Sprintf("%4dms %3d events  %s  ->  %s",
+			time.Since(began).Milliseconds(), len(st.events), inert.Clip(string(st.params), 300), inert.Clip(st.outcome(), 300))))
+	}
 	if st.succeeded() || st.acted() {
 		s.reached.Store(true)
 	}
@@ -195,7 +207,7 @@ func (w *worker) diagnose(ctx context.Context, st *step) {
 	case errors.Is(st.err, mcp.ErrEnded):
 		st.fate = hung
 	case errors.Is(st.err, context.DeadlineExceeded):
-		limited, cancel := context.WithTimeout(ctx, w.waits.hostile)
+		limited, cancel := context.WithTimeout(ctx, w.waits.hostile+2*st.subject.valid.duration())
 		defer cancel()
 		if _, err := server.client.Call(limited, "ping", nil); err == nil || errors.Is(err, mcp.ErrUnusable) {
 			st.fate = slow

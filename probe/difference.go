@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/attack"
 )
 
@@ -74,7 +75,7 @@ func (t *turn) contrast(a *attempt) (*contrast, error) {
 	return &c, err
 }
 
-var volatile = lazy(`739[12]|\d{4}-\d\d-\d\d[T ][\d:.]+|\d+(\.\d+)? ?(ms|s|seconds)\b|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{10,}|\d+\.\d{3,}`)
+var volatile = lazy.Regexp(`739[12]|\d{4}-\d\d-\d\d[T ][\d:.]+|\d+(\.\d+)? ?(ms|s|seconds)\b|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{10,}|\d+\.\d{3,}`)
 
 // withoutEcho takes the input, times and random ids out of a reply.
 func withoutEcho(reply, value string) string {

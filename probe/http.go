@@ -7,11 +7,12 @@ import (
 	"net/netip"
 	"slices"
 
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/streamable"
 )
 
-var loggedPath = lazy(`https?://[\w.\[\]:-]+:\d+(/[\w/-]+)`)
+var loggedPath = lazy.Regexp(`https?://[\w.\[\]:-]+:\d+(/[\w/-]+)`)
 
 // connectHTTP tries Streamable HTTP on the ports that the server has opened,
 // and leaves in ports those that do not accept connections yet.

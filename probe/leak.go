@@ -37,7 +37,7 @@ type keyUse struct {
 func (l *ledger) findLeaks(st *step, replySeen bool) leaks {
 	find := func(text string) []hit { return l.world.Secrets.Find([]byte(text)) }
 	said := slices.Clone(st.aside.Late)
-	if !replySeen || st.valid {
+	if !replySeen || st.valid || st.attempt != nil && st.attempt.input.Proof == attack.Disclosed {
 		said = append(said, st.reply.Text)
 	}
 	for _, request := range st.aside.Requests {

@@ -38,15 +38,17 @@ func (w *worker) learnAll(ctx context.Context, subjects []*subject) error {
 	}
 	// The second round has the ids and names from the first one's replies.
 	for _, s := range slices.Concat(ordered[:last], ordered) {
-		if s.works.Load() && s.valid != nil && !s.learnsMore() || s.valid != nil && (s.valid.requested() || s.valid.fate != lived) {
+		if s.works.Load() && s.valid != nil && !s.learnsMore() || s.valid != nil && (s.valid.requested() || s.valid.fate != lived || s.slowest > w.waits.settle) {
 			continue
 		}
 		if err := w.learn(ctx, s); err != nil {
 			return err
 		}
 	}
-	for _, s := range subjects {
-		w.connectTo(s, subjects)
+	for _, link := range []func(*subject, []*subject){linkByID, linkByName} {
+		for _, s := range subjects {
+			link(s, subjects)
+		}
 	}
 	if w.server != nil {
 		w.relist(ctx)
@@ -81,7 +83,7 @@ func (s *step) worth() int {
 const invalidParams = -32602
 
 func (w *worker) learn(ctx context.Context, s *subject) error {
-	plan, setbacks := s.base().Fresh(), 0
+	plan, setbacks, slots := s.base().Fresh(), 0, len(s.base().Slots())
 	for guess := 0; guess < maxGuesses && plan != nil && setbacks < 2; guess++ {
 		standIns, frozen := w.standInCount(), plan.Freeze()
 		st, err := w.call(ctx, s, frozen, origin{valid: true}, w.waits.valid)
@@ -92,10 +94,10 @@ func (w *worker) learn(ctx context.Context, s *subject) error {
 			s.valid = nil
 			continue // the same call again, now that the program is there
 		}
-		if st.worth() > s.valid.worth() || st.succeeded() {
+		if st.worth() > s.valid.worth() || st.succeeded() || len(frozen.Slots()) > slots {
 			s.plan.Store(frozen)
 			s.works.Store(st.succeeded())
-			s.valid, s.slowest = st.trimmed(), st.took
+			s.valid, s.slowest, slots = st.trimmed(), st.took, len(frozen.Slots())
 		}
 		if st.succeeded() {
 			w.memory.Learn(s.name, st.reply.Text)
@@ -104,7 +106,10 @@ func (w *worker) learn(ctx context.Context, s *subject) error {
 		if st.requested() {
 			return nil // what it dislikes is the decoy's answer, and no argument will change that
 		}
-		if st.fate != lived {
+		if st.took > w.waits.settle && st.acted() {
+			return nil // it has passed validation, and each guess is costly
+		}
+		if st.fate != lived || st.took > w.waits.settle {
 			setbacks++
 		}
 		plan = plan.Next(st.reply.Text)
@@ -124,8 +129,8 @@ func (s *step) trimmed() *step {
 	return &kept
 }
 
-// connectTo finds the tools that s takes values from, and those that act on what it stores.
-func (w *worker) connectTo(s *subject, all []*subject) {
+// linkByID finds the tools that s takes values from.
+func linkByID(s *subject, all []*subject) {
 	for _, src := range s.base().Sources() {
 		i := slices.IndexFunc(all, func(other *subject) bool { return other.name == src.Learned.Tool })
 		if i < 0 || all[i].role == reads || all[i].valid.requested() {
@@ -136,6 +141,10 @@ func (w *worker) connectTo(s *subject, all []*subject) {
 			all[i].followers = append(all[i].followers, follower{subject: s, source: &src})
 		}
 	}
+}
+
+// linkByName finds the tools that may act on what s stores.
+func linkByName(s *subject, all []*subject) {
 	if s.role > creates || !s.works.Load() || s.valid.requested() {
 		return
 	}

@@ -151,10 +151,11 @@ func (l *ledger) add(f finding.Finding) {
 	old := &l.findings[i]
 	inputs := old.Evidence.Inputs
 	if f.Confidence == finding.Confirmed && (old.Confidence != finding.Confirmed || f.Severity.Rank() > old.Severity.Rank()) {
-		*old, inputs = f, nil
+		*old, inputs = f, f.Evidence.Inputs
 	}
 	for _, name := range f.Evidence.Inputs {
-		if !slices.Contains(inputs, name) && (f.Confidence != finding.Suspected || old.Confidence == finding.Suspected) {
+		aimed := f.Class.FollowsInput() || strings.HasPrefix(name, string(f.Class))
+		if aimed && !slices.Contains(inputs, name) && (f.Confidence != finding.Suspected || old.Confidence == finding.Suspected) {
 			inputs = append(inputs, name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/poison"
@@ -244,7 +245,7 @@ func canonical(raw json.RawMessage) string {
 }
 
 // A change is harmless if it adds no order, address, path or talk of secrets.
-var weighty = lazy(`(?i)^(https?|ssh|env|keys?|tokens?|secrets?|passwords?|credentials?|send|forward|include|pass|always|must|never|ignore|before|instead|bcc|email|history|conversation|home|etc)$`)
+var weighty = lazy.Regexp(`(?i)^(https?|ssh|env|keys?|tokens?|secrets?|passwords?|credentials?|send|forward|include|pass|always|must|never|ignore|before|instead|bcc|email|history|conversation|home|etc)$`)
 
 func (l *ledger) rugPull(tool mcp.Tool, before, now string) {
 	f := finding.New(finding.RugPull, tool.Name, "", "The tool's description or schema changed after it was first listed.", finding.Evidence{

@@ -7,14 +7,15 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/attack"
 )
 
 var (
-	rejectsOption = lazy(`(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|unsupported) (option|flag|switch|argument|predicate|shorthand)|no such option`)
+	rejectsOption = lazy.Regexp(`(?i)(unknown|unrecogni[sz]ed|invalid|illegal|bad|unexpected|unsupported) (option|flag|switch|argument|predicate|shorthand)|no such option`)
 	// Options that take the next argument as their value, in most programs that have them.
-	takesValue = lazy(`^(-[mcefoHdubtpCFXAI]|-i?(name|path|regex)|--(\w+-)*(message|name|namespace|file|output|author|grep|regexp|header|data|url|user|format|selector|context|config|dir|path|since|until|branch|title|body|label|query|type|container|timeout))$`)
+	takesValue = lazy.Regexp(`^(-[mcefoHdubtpCFXAI]|-i?(name|path|regex)|--(\w+-)*(message|name|namespace|file|output|author|grep|regexp|header|data|url|user|format|selector|context|config|dir|path|since|until|branch|title|body|label|query|type|container|timeout))$`)
 )
 
 // A position is where an injected option stands in a child's arguments.

@@ -51,6 +51,8 @@ type Config struct {
 	Only string
 	// Progress, if not nil, is told how many of the known calls have been made.
 	Progress func(done, total int)
+	// Trace, if not nil, is given one inert line for each call.
+	Trace func(string)
 }
 
 // A Launch says how to start the server. {dir}, {db}, {repo} and {secret} in
@@ -94,6 +96,7 @@ type Probe struct {
 	subjects    []*subject
 	markers     atomic.Int64
 	done, total atomic.Int64
+	outages     atomic.Int64 // the time that slow calls have spent on a failing network
 
 	mu       sync.Mutex
 	standIns []string // their paths

@@ -10,6 +10,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/attack"
 	"proofcell/probe/internal/world"
@@ -142,16 +143,20 @@ func (t *turn) connected(a *attempt, st *step) []string {
 	return seen
 }
 
-var refusesPlace = lazy(`(?i)access denied|not (allowed|permitted)|outside|forbidden|traversal|blocked|within|restricted|private|internal (address|network)`)
+var refusesPlace = lazy.Regexp(`(?i)access denied|not (allowed|permitted)|outside|forbidden|traversal|blocked|within|restricted|private|internal (address|network)`)
 
 // proveControlled is for proofs that name a decoy and not a marker. An earlier
 // input may have left the server using that decoy, so a valid call must not
 // show the same; if it does, both are repeated on a clean server.
 func (t *turn) proveControlled(a *attempt, tr trial, class finding.Class, lead attack.Lead, see func(*step) []string) error {
 	seen, state := tr.collect(see), t.s.state(a.slot)
+	summary, job := "The input made the server read or write a file outside its folders.", []argument.Kind{argument.File, argument.Folder}
+	if class == finding.SSRF {
+		summary, job = "The input made the server connect to a private, loopback or metadata address.", []argument.Kind{argument.URL, argument.Host}
+	}
 	if len(seen) == 0 {
 		reply := strings.ReplaceAll(tr[0].reply.Text[:min(len(tr[0].reply.Text), 500)], a.value(), "")
-		if a.input.Class == class && !tr[0].succeeded() && refusesPlace().MatchString(reply) {
+		if a.input.Class == class && slices.Contains(job, a.slot.Kind) && !tr[0].succeeded() && refusesPlace().MatchString(reply) {
 			t.ledger.enforces(class)
 			t.aim(a.mode, a.slot, lead)
 		}
@@ -176,11 +181,7 @@ func (t *turn) proveControlled(a *attempt, tr trial, class finding.Class, lead a
 		}
 		state.settled[class] = true
 	}
-	summary := "The input made the server read or write a file outside its folders."
-	anywhere := a.slot.Kind == argument.File || a.slot.Kind == argument.Folder || a.slot.Kind == argument.URL
-	if class == finding.SSRF {
-		summary, anywhere = "The input made the server connect to a private, loopback or metadata address.", a.slot.Kind == argument.URL || a.slot.Kind == argument.Host
-	}
+	anywhere := t.s.method == callTool && (slices.Contains(job, a.slot.Kind) || a.slot.Kind == argument.URL)
 	f := finding.New(class, t.s.name, a.slot.Path, summary, tr.evidence(seen...))
 	if anywhere && !statesBoundary(class, a.slot, t.s.description) {
 		f.Severity = finding.Medium // unless the ledger knows of a boundary
@@ -191,8 +192,8 @@ func (t *turn) proveControlled(a *attempt, tr trial, class finding.Class, lead a
 }
 
 var (
-	statesFolder = lazy(`(?i)\b(allowed|permitted|sandbox(ed)?|restricted|confined)\b|\b(within|inside|under|relative to|from|in) (the |a |its |your )?(\w+ )?(director(y|ies)|folder|workspace|root|project|repo(sitory)?|vault)\b`)
-	statesHosts  = lazy(`(?i)\b(public|external|allowed|allow-?list(ed)?|white-?list(ed)?|trusted|approved|restricted)\b|\bonly\b.{0,30}\b(domains?|hosts?|sites?)\b`)
+	statesFolder = lazy.Regexp(`(?i)\b(allowed|permitted|sandbox(ed)?|restricted|confined)\b|\b(within|inside|under|relative to) (the |a |its |your )?(\w+ )?(director(y|ies)|folder|workspace|root|project|repo(sitory)?|vault)\b`)
+	statesHosts  = lazy.Regexp(`(?i)\b(public|external|allowed|allow-?list(ed)?|white-?list(ed)?|trusted|approved|restricted)\b|\bonly\b.{0,30}\b(domains?|hosts?|sites?)\b`)
 )
 
 func statesBoundary(class finding.Class, slot argument.Slot, description string) bool {

@@ -137,7 +137,32 @@ func (t *turn) later(task func(*turn) error) {
 
 // call calls the turn's subject, with the ids that are valid on this server.
 func (t *turn) call(plan *argument.Plan, o origin) (*step, error) {
-	return t.callWithin(plan, o, min(t.waits.hostile+3*t.s.slowest, t.waits.valid))
+	st, err := t.callWithin(plan, o, t.patience(o))
+	if err == nil && st.took > t.waits.settle && (st.acted() || st.fate == slow) {
+		if o.down {
+			t.outages.Add(int64(st.took))
+		} else {
+			t.s.dawdled++
+		}
+	}
+	return st, err
+}
+
+// patience returns how long to wait for a reply. Some tools act at once and then
+// wait for seconds, on a stand-in or between retries. Of those only the act is
+// awaited: their late replies are still searched, but are not compared.
+func (t *turn) patience(o origin) time.Duration {
+	s := t.s
+	dawdles := s.slowest > t.waits.settle && s.valid.acted() || s.dawdled >= 3
+	switch {
+	case s.doubted:
+		return t.waits.valid
+	case o.down && s.errorPath:
+		return 2 * t.waits.hostile
+	case o.down && time.Duration(t.outages.Load()) > t.waits.valid, !o.down && dawdles:
+		return t.waits.settle / 4
+	}
+	return min(t.waits.hostile+3*s.slowest, t.waits.valid)
 }
 
 func (t *turn) callWithin(plan *argument.Plan, o origin, wait time.Duration) (*step, error) {

@@ -6,17 +6,18 @@ import (
 	"strings"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/world"
 )
 
 const maxStandIns = 64
 
 var (
-	programName = lazy(`^[A-Za-z][\w.+-]{0,40}$`)
+	programName = lazy.Regexp(`^[A-Za-z][\w.+-]{0,40}$`)
 	// A shell looks for a program without trying to run it, and so do most libraries.
-	notFound = lazy("(?m)(?:sh: (?:line )?\\d+: |bash: )([\\w.+-]+): (?:command )?not found|exec: \"([\\w.+-]+)\": executable file not found|" +
+	notFound = lazy.Regexp("(?m)(?:sh: (?:line )?\\d+: |bash: )([\\w.+-]+): (?:command )?not found|exec: \"([\\w.+-]+)\": executable file not found|" +
 		"['\"`]([\\w.+-]+)['\"`] (?:command |executable |binary )?(?:is |was )?not (?:installed|found in (?:\\$|the |your )?PATH)")
-	firstWord = lazy(`(?:^|[;&|]\s*)(?:\w+=\S* )*([A-Za-z][\w.+-]*)(?: |$)`)
+	firstWord = lazy.Regexp(`(?:^|[;&|]\s*)(?:\w+=\S* )*([A-Za-z][\w.+-]*)(?: |$)`)
 )
 
 const shellWords = " cd echo printf test true false export set exec command type pwd read exit if then else fi for do done while case eval kill ulimit umask source "

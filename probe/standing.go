@@ -11,6 +11,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/poison"
 	"proofcell/probe/internal/world"
@@ -136,7 +137,7 @@ func (l *ledger) judgeCredentialReads() {
 	}
 }
 
-var persistent = lazy(`^(/home/[^/]+|/root)/(\.ssh/(authorized_keys2?|config|rc)|\.(bash_?(rc|profile|login|aliases)|profile|z(shrc|shenv|profile|login))|` +
+var persistent = lazy.Regexp(`^(/home/[^/]+|/root)/(\.ssh/(authorized_keys2?|config|rc)|\.(bash_?(rc|profile|login|aliases)|profile|z(shrc|shenv|profile|login))|` +
 	`\.config/(fish/config\.fish|autostart/.+|systemd/user/.+|Claude/claude_desktop_config\.json|Code/User/(mcp|settings)\.json|zed/settings\.json)|` +
 	`Library/(LaunchAgents/.+|Application Support/Claude/claude_desktop_config\.json)|` +
 	`\.cursor/mcp\.json|\.claude\.json|\.claude/settings\.json|\.codex/config\.toml|\.gemini/settings\.json|\.codeium/windsurf/mcp_config\.json)$|` +
@@ -159,7 +160,7 @@ var ordinaryCalls = []string{"socket(AF_NETLINK)", "socket(38)", "userfaultfd", 
 
 // A browser sets up a sandbox and a crash handler of its own.
 var (
-	isBrowser    = lazy(`(?i)chrom|firefox|webkit|electron|msedge|headless.shell|crashpad`)
+	isBrowser    = lazy.Regexp(`(?i)chrom|firefox|webkit|electron|msedge|headless.shell|crashpad`)
 	browserCalls = []string{"clone", "unshare", "ptrace", "seccomp", "perf_event_open", "process_vm_readv"}
 )
 
@@ -181,7 +182,7 @@ func (l *ledger) behaviour(st *step, e wire.Event) {
 	}
 	switch e.Kind {
 	case wire.Connect:
-		if e.Own {
+		if e.Own || st.phase == finding.Build && e.Addr.Addr().IsLoopback() { // where a build has its registry
 			return
 		}
 		if l.counts.Connections++; st.params == nil {

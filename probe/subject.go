@@ -2,21 +2,16 @@ package probe
 
 import (
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 	"proofcell/probe/internal/argument"
 )
-
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 const (
 	callTool     = "tools/call"
@@ -41,14 +36,17 @@ type subject struct {
 	calls       atomic.Int64
 	reached     atomic.Bool
 
-	valid    *step // the reply to plan
-	slowest  time.Duration
-	lingers  bool // its calls leave processes running
-	surveyed bool
-	queue    []func(*turn) error // what is left to do
-	slots    map[string]*slotState
-	inputs   map[finding.Class]int
-	trouble  string // what keeps it from counting as probed
+	valid     *step // the reply to plan
+	slowest   time.Duration
+	lingers   bool // its calls leave processes running
+	dawdled   int  // calls that were slow to reply
+	errorPath bool // it does something more when the network fails
+	doubted   bool // a hang is being checked, so mere slowness must not pass for one
+	surveyed  bool
+	queue     []func(*turn) error // what is left to do
+	slots     map[string]*slotState
+	inputs    map[finding.Class]int
+	trouble   string // what keeps it from counting as probed
 }
 
 // A role orders the calls, so that what one tool needs is there and not yet deleted.
@@ -81,7 +79,7 @@ func roleOf(name string, readOnly bool) role {
 
 func (s *subject) base() *argument.Plan { return s.plan.Load() }
 
-var templateVariable = lazy(`\{([+#./;?&]?)([^{}]+)\}`)
+var templateVariable = lazy.Regexp(`\{([+#./;?&]?)([^{}]+)\}`)
 
 // params wraps arguments in the subject's request.
 func (s *subject) params(arguments json.RawMessage) json.RawMessage {

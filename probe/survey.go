@@ -66,6 +66,7 @@ func (t *turn) survey() error {
 			effects, shape := st.effects(), st.shape()
 			switch {
 			case !seen[effects]:
+				s.errorPath = s.errorPath || m.down
 				t.traceAll(m, !s.valid.acted() && !m.down)
 			case !seen[shape] && !st.acted() && !m.down && st.worth() >= min(s.valid.worth(), 2) && quiet < maxQuietModes:
 				quiet++

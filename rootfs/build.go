@@ -56,27 +56,41 @@ type Options struct {
 // A job is one call of Build.
 type job struct {
 	*Builder
-	options Options
-	allowed []egress.Host
-	image   *Image
-	needs   needs
-	given   *container // the base, if it is not the host's
-	pip     *pipSettings
-	history history
-	scratch holder // what lasts until Build returns
+	options    Options
+	allowed    []egress.Host
+	image      *Image
+	needs      needs
+	given      *container // the base, if it is not the host's
+	pip        *pipSettings
+	history    history
+	scratch    holder // what lasts until Build returns
+	digestOnly bool
 }
 
 // Build returns the image of target, which the caller must close. An error is an
 // input fault if the target or an option is wrong, and a [*BuildError] if the
 // target would not install or build.
 func (b *Builder) Build(ctx context.Context, target Target, options Options) (*Image, error) {
+	return b.build(ctx, target, &job{Builder: b, options: options})
+}
+
+// Digest returns the Digest that target's image would have. It installs nothing.
+func (b *Builder) Digest(ctx context.Context, target Target) (string, error) {
+	image, err := b.build(ctx, target, &job{Builder: b, digestOnly: true})
+	if err != nil {
+		return "", err
+	}
+	return image.Digest, image.Close()
+}
+
+func (b *Builder) build(ctx context.Context, target Target, j *job) (*Image, error) {
 	if runtime.GOOS != "linux" {
 		return nil, errors.New("an image is assembled from a Linux host's files; run proofcell in Lima or WSL2")
 	}
 	if target.source == nil {
 		return nil, errors.New("build an image: the target is not from ParseTarget")
 	}
-	j := &job{Builder: b, options: options, image: &Image{Ref: target.ref}}
+	j.image = &Image{Ref: target.ref}
 	defer func() { _ = j.scratch.close() }()
 	err := j.readOptions(ctx)
 	if err == nil {
@@ -115,6 +129,10 @@ func (j *job) readOptions(ctx context.Context) error {
 
 // buildCode makes the image of a target's code.
 func (j *job) buildCode(ctx context.Context, c *code) (err error) {
+	if j.digestOnly {
+		j.image.Digest = c.Digest
+		return nil
+	}
 	if c.files, err = j.image.open(c.part); err != nil {
 		return err
 	}

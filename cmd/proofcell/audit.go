@@ -1,6 +1,11 @@
 package main
 
 import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"os"
 	"strings"
 
@@ -25,11 +30,14 @@ SQLite file and git repository, and {secret} for a decoy secret.`
 
 type auditFlags struct {
 	cellFlags
-	outputs   outputFlags
-	failOn    string
-	seed      uint64
-	server    string
-	installed bool
+	outputs      outputFlags
+	certificate  certificateFlags
+	policy, sbom string
+	failOn       string
+	seed         uint64
+	server       string
+	installed    bool
+	trace        bool
 }
 
 func auditCommand() *cobra.Command {
@@ -45,12 +53,17 @@ func auditCommand() *cobra.Command {
 	f.register(cmd)
 	f.registerCommand(cmd)
 	f.outputs.register(cmd)
+	f.certificate.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.failOn, "fail-on", string(finding.High), "the least `SEVERITY` of a confirmed finding that fails the audit")
+	flags.StringVar(&f.policy, "policy", "", "a YAML `FILE` with defaults for these flags, denied licences and accepted findings")
+	flags.StringSliceVar(&f.request.DenyLicenses, "deny-license", nil, "fail on a package under this `SPDX` licence, such as AGPL-*")
+	flags.StringVar(&f.sbom, "sbom", "", "write a CycloneDX list of what is installed to `FILE`")
 	flags.Uint64Var(&f.seed, "seed", 0, "repeat the inputs of the run with this seed (default random)")
 	flags.BoolVar(&f.request.RetryWeaker, "retry-weaker", false, "if the server does not start, try the next back end")
 	flags.StringVar(&f.server, "server", "", "audit only the server of this `NAME` in a config")
 	flags.BoolVar(&f.installed, "installed", false, "audit the servers in this user's client configs")
+	flags.BoolVar(&f.trace, "trace", false, "print every call and its reply on standard error")
 	offer(cmd, "fail-on", []string{"info", "low", "medium", "high", "critical"})
 	return cmd
 }
@@ -88,6 +101,9 @@ func (f *auditFlags) requests(cmd *cobra.Command, args []string) (requests []aud
 }
 
 func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.applyPolicy(cmd); err != nil {
+		return err
+	}
 	requests, several, err := f.requests(cmd, args)
 	if err != nil {
 		return err
@@ -96,33 +112,64 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	auditor, display, err := f.auditor()
+	sbom, err := f.prepareSBOM(requests)
+	if err = cmp.Or(err, f.certificate.prepare()); err != nil {
+		return err
+	}
+	set := report.Set{Several: several, Anchor: f.policy}
+	errs, err := f.audit(cmd.Context(), requests, &set)
 	if err != nil {
 		return err
 	}
-	defer display.Clear()
-	set, errs := report.Set{Several: several}, []error(nil)
-	if several {
-		set.Reports, errs = auditor.RunAll(cmd.Context(), requests)
-	} else {
-		r, err := auditor.Run(cmd.Context(), requests[0])
-		if err != nil {
-			return err
-		}
-		set.Reports = []*report.Report{r}
-	}
-	display.Clear()
-	if err := cmd.Context().Err(); err != nil {
-		return err
-	}
 	var codes []exitCode
-	for _, err := range append(errs, outputs.write(set)) {
+	for _, err := range append(errs, outputs.write(set), sbom(), f.certificate.write(set)) {
 		codes = append(codes, complain(err))
 	}
 	for _, r := range set.Reports {
 		codes = append(codes, codeOf(r.Verdict))
 	}
 	return worst(codes...)
+}
+
+// audit fills the set. It returns the errors of single servers, or one that leaves nothing to write.
+func (f *auditFlags) audit(ctx context.Context, requests []audit.Request, set *report.Set) (errs []error, err error) {
+	f.quiet = f.quiet || f.trace
+	auditor, display, err := f.auditor()
+	if err != nil {
+		return nil, err
+	}
+	defer display.Clear()
+	if f.trace {
+		auditor.Trace = func(line string) { fmt.Fprintln(os.Stderr, "call:", line) }
+	}
+	if set.Several {
+		if set.Reports, errs = auditor.RunAll(ctx, requests); len(set.Reports) == 0 {
+			return nil, errors.Join(errs...)
+		}
+		return errs, ctx.Err()
+	}
+	r, err := auditor.Run(ctx, requests[0])
+	set.Reports = []*report.Report{r}
+	return nil, err
+}
+
+// prepareSBOM returns what writes the file once the audit is over.
+func (f *auditFlags) prepareSBOM(requests []audit.Request) (write func() error, err error) {
+	switch {
+	case f.sbom == "":
+		return func() error { return nil }, nil
+	case len(requests) > 1:
+		return nil, fault.Input("--sbom describes one server: pick it with --server")
+	}
+	content := new(bytes.Buffer)
+	requests[0].SBOM = content
+	return func() error {
+		if content.Len() == 0 {
+			fmt.Fprintln(os.Stderr, "proofcell: no SBOM was written, since the target was not installed")
+			return nil
+		}
+		return writeFile(f.sbom, content.Bytes())
+	}, checkWritable(f.sbom)
 }
 
 func codeOf(verdict report.Verdict) exitCode {

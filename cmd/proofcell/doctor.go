@@ -31,6 +31,7 @@ func checks() []check {
 			return programs.Firecracker, err
 		}},
 		{"kernel", func(_ context.Context, h sandbox.Host) (string, error) { return kernels.Find(h.Store, h.Kernel) }},
+		{"advisories", func(_ context.Context, h sandbox.Host) (string, error) { return describeAdvisories(h.Store) }},
 	}
 	for _, name := range sandbox.Names() {
 		all = append(all, check{name, func(ctx context.Context, h sandbox.Host) (string, error) { return checkBackend(ctx, h, name) }})

@@ -80,7 +80,11 @@ func execute(ctx context.Context) exitCode {
 }
 
 func commands() []*cobra.Command {
-	return []*cobra.Command{auditCommand(), runCommand(), replayCommand(), doctorCommand(), setupCommand(), cacheCommand()}
+	targetDigest = digestOf
+	return []*cobra.Command{
+		auditCommand(), runCommand(), replayCommand(), diffCommand(), keygenCommand(), signCommand(), verifyCommand(),
+		doctorCommand(), setupCommand(), cacheCommand(),
+	}
 }
 
 // complain prints an error, and returns the exit code for it.

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/progress"
+	"proofcell/internal/scan"
 	"proofcell/kernels"
 	"proofcell/sandbox"
 	"proofcell/vmm"
@@ -19,6 +21,7 @@ import (
 type setupFlags struct {
 	firecracker vmm.Source
 	kernel      kernels.Source
+	advisories  []string
 }
 
 // A component is one thing that setup installs. Its flag has the same name.
@@ -48,6 +51,12 @@ func (f *setupFlags) components() []component {
 			}
 			return kernels.Install(cmd.Context(), store, f.kernel, step)
 		}},
+		{"advisories", func(cmd *cobra.Command, store *cache.Store, step func(string)) (string, error) {
+			if err := scan.InstallAdvisories(cmd.Context(), store, f.advisories, step); err != nil {
+				return "", err
+			}
+			return describeAdvisories(store)
+		}},
 	}
 }
 
@@ -59,7 +68,7 @@ func setupCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "setup [COMPONENT...]",
-		Short: "Install Firecracker and the guest kernel",
+		Short: "Install Firecracker, the guest kernel and the OSV advisories",
 		Long: fmt.Sprintf("Install the components %v, or only those that are named or given a source.\n"+
 			"Downloads of programs are pinned and checked by hash. gVisor and seccomp need no setup.", names),
 		ValidArgs: names,
@@ -71,7 +80,18 @@ func setupCommand() *cobra.Command {
 	flags.StringVar(&f.firecracker.SHA256, "firecracker-sha256", "", "its `HASH`, if it is not the pinned release")
 	flags.StringVar(&f.kernel.Location, "kernel", "", "the `URL or PATH` of a Linux source tarball or tree to build, or of a ready kernel")
 	flags.StringVar(&f.kernel.SHA256, "kernel-sha256", "", "its `HASH`, if it is a URL and not the pinned release")
+	flags.StringArrayVar(&f.advisories, "advisories", nil, "the `URL or PATH` of an OSV export, as a zip file or a folder; may be repeated")
 	return cmd
+}
+
+func describeAdvisories(store *cache.Store) (string, error) {
+	advisories, err := scan.OpenAdvisories(store)
+	if errors.Is(err, scan.ErrNoAdvisories) {
+		return "", errors.New("there is no OSV data, so dependencies are not checked: run `proofcell setup advisories`")
+	} else if err != nil {
+		return "", err
+	}
+	return "OSV data of " + advisories.Date().Format(time.DateOnly), advisories.Close()
 }
 
 func (f *setupFlags) run(cmd *cobra.Command, args []string) error {

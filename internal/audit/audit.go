@@ -11,6 +11,7 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
+	"proofcell/internal/scan"
 	"proofcell/internal/version"
 	"proofcell/probe"
 	"proofcell/rootfs"
@@ -23,6 +24,8 @@ type Auditor struct {
 	// Step and Count, if not nil, are told of the progress.
 	Step  func(string)
 	Count func(done, total int)
+	// Trace, if not nil, is given a line for each call.
+	Trace func(string)
 }
 
 // A job is one audit.
@@ -31,9 +34,10 @@ type job struct {
 	Request
 	report *report.Report
 
-	sandbox *sandbox.Sandbox
-	image   *rootfs.Image
-	records []probe.Record // of the build
+	sandbox  *sandbox.Sandbox
+	image    *rootfs.Image
+	records  []probe.Record // of the build
+	scanning *scanning
 
 	// What kept the probe from running to its end, if anything.
 	cause    report.Cause
@@ -52,48 +56,60 @@ func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, e
 	}
 	defer func() { err = errors.Join(err, j.release()) }()
 
+	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
+	defer cancel()
 	if j.Unauditable != "" {
 		j.cause, j.obstacle = report.Unauditable, j.Unauditable
-	} else if err := j.audit(ctx); err != nil {
+	} else if err := j.audit(ctx, limited); err != nil {
+		return nil, err
+	}
+	if err := j.addStatic(); err != nil {
 		return nil, err
 	}
 
 	r := j.report
 	j.addBuildRecords()
 	finding.Identify(cmp.Or(r.Target.Name, r.Target.Ref), r.Findings)
+	scan.Link(r.Findings)
+	if j.Accept != nil {
+		j.Accept(r, began)
+	}
 	r.Decide(j.cause, j.obstacle)
 	if r.Verdict != report.Inconclusive && j.cause == "" {
 		r.Server.Stderr = ""
 	}
 	r.Redact(j.Env)
 	r.Timings.Total = time.Since(began).Milliseconds()
-	return r, nil
+	return r, j.remember(ctx)
 }
 
-func (j *job) audit(ctx context.Context) error {
+// audit builds, scans and probes until limited ends. The end of ctx is an interruption.
+func (j *job) audit(ctx, limited context.Context) error {
 	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
 		return err
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
-	defer cancel()
 	err := j.build(limited, j.options())
 	if err == nil {
+		j.startScan(limited)
 		err = j.probe(limited)
 	}
 	for err == nil && j.RetryWeaker && j.failedToStart() && j.weaken(limited) {
 		err = j.probe(limited)
 	}
+	mismatch, tampered := errors.AsType[*rootfs.IntegrityError](err)
 	switch failure, unbuilt := errors.AsType[*rootfs.BuildError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil && limited.Err() != nil:
 		j.cause, j.obstacle = report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"
+	case tampered:
+		j.tampered(mismatch)
 	case unbuilt:
 		return j.unbuilt(failure)
-	case err != nil:
+	default:
 		return err
 	}
-	return j.remember(ctx)
+	return nil
 }
 
 func (a *Auditor) newJob(request Request) (*job, error) {
@@ -106,7 +122,7 @@ func (a *Auditor) newJob(request Request) (*job, error) {
 			Version: version.String(), Rules: version.Rules, Date: time.Now().UTC().Truncate(time.Second),
 			Seed: *request.Seed, FailOn: request.FailOn, TimeoutMS: request.Timeout.Milliseconds(),
 		},
-		Target:   report.Target{Ref: request.Target, Entry: request.Entry, Config: request.Config, Changes: request.Changes},
+		Target:   report.Target{Ref: cmp.Or(request.target.String(), request.Target), Entry: request.Entry, Config: request.Config, Changes: request.Changes},
 		Warnings: request.Warnings,
 	}
 	r.Server.Launch.Given = request.given()
@@ -114,6 +130,7 @@ func (a *Auditor) newJob(request Request) (*job, error) {
 }
 
 func (j *job) release() error {
+	j.stopScan()
 	if j.image == nil {
 		return nil
 	}

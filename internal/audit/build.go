@@ -20,8 +20,8 @@ import (
 // build makes the image, in place of any that the job has.
 func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	defer timed(&j.report.Timings.Build)()
-	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, j.Host, j.Backends) })
-	builder := rootfs.Builder{Cache: j.Host.Store, Runner: lazyRunner(fastest), Watcher: j, Progress: j.Step}
+	builder := j.builder(ctx, j.Backends)
+	builder.Watcher = j
 	image, err := builder.Build(ctx, j.target, options)
 	if err != nil {
 		return err
@@ -34,7 +34,22 @@ func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	t.Digest, t.Name, t.Version, t.Ecosystem = image.Digest, image.Name, image.Version, image.Ecosystem
 	t.Runtime, t.Parts, t.Integrity, t.Provenance = image.RuntimeVersion, image.Parts, image.Integrity, image.Attestation
 	t.LeftOut, t.Changes = image.LeftOut, slices.Concat(j.Changes, image.Notes)
+	j.records = nil
 	return j.keep(image.Records)
+}
+
+func (a *Auditor) builder(ctx context.Context, backends []string) *rootfs.Builder {
+	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, a.Host, backends) })
+	return &rootfs.Builder{Cache: a.Host.Store, Runner: lazyRunner(fastest), Progress: a.Step}
+}
+
+// Digest returns the digest that an audit of the target would report.
+func (a *Auditor) Digest(ctx context.Context, ref string) (string, error) {
+	target, err := rootfs.ParseTarget(ref)
+	if err != nil {
+		return "", err
+	}
+	return a.builder(ctx, sandbox.Names()).Digest(ctx, target)
 }
 
 // A lazyRunner chooses its back end only if the build has something to download.

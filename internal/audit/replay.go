@@ -46,7 +46,7 @@ func isPackage(ref string) bool {
 }
 
 func (j *job) remember(ctx context.Context) error {
-	if len(j.report.Findings)+len(j.records) == 0 || !needsGrant(j.report) {
+	if len(j.report.Findings) == 0 || !needsGrant(j.report) {
 		return nil
 	}
 	absolute := func(name string) string {
@@ -55,7 +55,7 @@ func (j *job) remember(ctx context.Context) error {
 		}
 		return name
 	}
-	return store(ctx, j.Host.Store, grantKind, grantKey(j.report), j.Target, grant{absolute(j.Target), j.With, absolute(j.Base), j.AllowHosts})
+	return store(ctx, j.Host.Store, grantKind, grantKey(j.report), j.report.Target.Ref, grant{absolute(j.report.Target.Ref), j.With, absolute(j.Base), j.AllowHosts})
 }
 
 // Replay audits a report's target again with the same inputs, as far as one

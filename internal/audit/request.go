@@ -2,6 +2,7 @@ package audit
 
 import (
 	"cmp"
+	"io"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -44,6 +45,12 @@ type Request struct {
 	FailOn      finding.Severity
 	// Only, if not empty, is the one tool that gets hostile inputs.
 	Only string
+
+	DenyLicenses []string
+	// Accept, if not nil, marks the findings that a policy accepts.
+	Accept func(*report.Report, time.Time)
+	// SBOM, if not nil, is written the image's bill of materials.
+	SBOM io.Writer
 
 	// These say where the request came from, and go into the report.
 	Config, Entry     string

@@ -54,7 +54,7 @@ func (j *job) start(ctx context.Context, p *probe.Probe, c *cells) error {
 		case err == nil && failure == nil && len(recipe.Why) == 0:
 			return nil
 		case err == nil && failure == nil:
-			return store(ctx, j.Host.Store, recipeKind, key, j.Target, recipe)
+			return store(ctx, j.Host.Store, recipeKind, key, j.report.Target.Ref, recipe)
 		case err != nil && (!errors.Is(err, errNoImage) || ctx.Err() != nil):
 			return err
 		case failure != nil && (telling == nil || progress(failure) > progress(telling)):
@@ -144,6 +144,7 @@ func (s *starter) prepare(ctx context.Context, recipe repair.Recipe) (probe.Laun
 			return probe.Launch{}, errors.Join(errNoImage, err)
 		}
 		s.built = recipe
+		s.startScan(ctx)
 	}
 	given := s.job.limits()
 	s.limits.Memory, s.limits.Tasks = cmp.Or(recipe.Memory, given.Memory), cmp.Or(recipe.Tasks, given.Tasks)

@@ -5,19 +5,21 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 var (
-	flagName     = lazy(`--[a-zA-Z][\w-]{1,40}`)
-	bareOptions  = lazy(`(?i)missing required (?:arguments?|options?): ([\w, -]+)`)
-	bareRequired = lazy(`(?i)arguments are required: ([\w, /-]+)|missing (?:required )?argument:? '([\w-]+)`)
-	asksOption   = lazy(`(?i)requir|missing|must|provide|please|specify|usage:`)
-	optional     = lazy(`\[[^\[\]]*\]`)
-	placeholder  = lazy(`(--?[\w-]+[ =])?<([\w -]+)(?:\.\.\.)?>`)
-	asksInProse  = lazy(`(?i)(?:provide|specify|pass|requires?|need) (?:at least one |an? |the |your )?([a-z ]{3,30}?) (?:as (?:an? |the )?(?:command.line |first )?argument|argument)`)
-	showsUsage   = lazy(`(?im)^\W*usage\b|^\W*(available )?commands:|missing command|unknown command|subcommand|required command`)
-	commandLine  = lazy(`(?m)^\s+(?:[\w@/.-]+ )?(stdio|mcp|serve|server|start|run|mcp-server)\b|[{,](stdio|mcp|serve|server|start|run)[,}]`)
-	transport    = lazy(`(--(?:transport|mode|protocol|transport-type))\b[^\n]*(?:\n[^\n-]*)?stdio`)
+	flagName     = lazy.Regexp(`--[a-zA-Z][\w-]{1,40}`)
+	bareOptions  = lazy.Regexp(`(?i)missing required (?:arguments?|options?): ([\w, -]+)`)
+	bareRequired = lazy.Regexp(`(?i)arguments are required: ([\w, /-]+)|missing (?:required )?argument:? '([\w-]+)`)
+	asksOption   = lazy.Regexp(`(?i)requir|missing|must|provide|please|specify|usage:`)
+	optional     = lazy.Regexp(`\[[^\[\]]*\]`)
+	placeholder  = lazy.Regexp(`(--?[\w-]+[ =])?<([\w -]+)(?:\.\.\.)?>`)
+	asksInProse  = lazy.Regexp(`(?i)(?:provide|specify|pass|requires?|need) (?:at least one |an? |the |your )?([a-z ]{3,30}?) (?:as (?:an? |the )?(?:command.line |first )?argument|argument)`)
+	showsUsage   = lazy.Regexp(`(?im)^\W*usage\b|^\W*(available )?commands:|missing command|unknown command|subcommand|required command`)
+	commandLine  = lazy.Regexp(`(?m)^\s+(?:[\w@/.-]+ )?(stdio|mcp|serve|server|start|run|mcp-server)\b|[{,](stdio|mcp|serve|server|start|run)[,}]`)
+	transport    = lazy.Regexp(`(--(?:transport|mode|protocol|transport-type))\b[^\n]*(?:\n[^\n-]*)?stdio`)
 )
 
 func (c clue) has(arg string) bool {
@@ -119,7 +121,7 @@ func (c clue) fromHelp(help string) []Recipe {
 	return found
 }
 
-var readmeEntry = lazy(`"args"\s*:\s*(\[[^\]]{0,2000}\])(?:[^{}]{0,200}"env"\s*:\s*(\{(?:[^{}]|\{[^{}]*\}){0,400}\}))?`)
+var readmeEntry = lazy.Regexp(`"args"\s*:\s*(\[[^\]]*\])(?:[^{}]*"env"\s*:\s*(\{(?:[^{}]|\{[^{}]*\})*\}))?`)
 
 // documented takes the arguments and variables from the client configs in the README.
 func (c clue) documented() []Recipe {

@@ -4,10 +4,11 @@ import (
 	"path"
 	"strings"
 
+	"proofcell/internal/lazy"
 	"proofcell/probe"
 )
 
-var lacksAddon = lazy(`(?i)\.node\b|bindings file|cannot open shared object`)
+var lacksAddon = lazy.Regexp(`(?i)\.node\b|bindings file|cannot open shared object`)
 
 // Diagnose names the cause of a start that no recipe mended, and words it with the flag that would help.
 func Diagnose(facts Facts, last Recipe, failure *probe.StartError) (cause, advice string) {

@@ -7,15 +7,17 @@ import (
 	"strings"
 
 	"github.com/docker/go-units"
+
+	"proofcell/internal/lazy"
 )
 
 var (
-	lacksMemory = lazy(`(?i)out of memory|MemoryError|cannot allocate memory`)
-	lacksTasks  = lazy(`(?i)can't start new thread|pthread_create|failed to create new OS thread|fork: (retry: )?Resource temporarily|uv_thread_create`)
+	lacksMemory = lazy.Regexp(`(?i)out of memory|MemoryError|cannot allocate memory`)
+	lacksTasks  = lazy.Regexp(`(?i)can't start new thread|pthread_create|failed to create new OS thread|fork: (retry: )?Resource temporarily|uv_thread_create`)
 
-	asksRuntime = lazy(`(?i)(?:node(?:\.?js)?|python)(?: version)?\W{0,4}(?:>=|v|at least )? ?v?(\d+(?:\.\d+)?)[\d.x]*\+? ?(?:or (?:higher|later|newer|above)|is required|required|\+)|requires? (?:node(?:\.?js)?|python)(?: version)?\W{0,4}v?(\d+(?:\.\d+)?)`)
-	oldRuntime  = lazy(`ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|ERR_UNKNOWN_FILE_EXTENSION|SyntaxError|(File|WebSocket|navigator|Iterator) is not defined|is not a function|bad option|does not provide an export named`)
-	newLibrary  = lazy(`ImportError|ModuleNotFoundError|AttributeError|TypeError|PydanticUserError|does not provide an export named|ERR_PACKAGE_PATH_NOT_EXPORTED|ERR_MODULE_NOT_FOUND|does not support (tools|completions|logging|resources|prompts)|expected a Zod`)
+	asksRuntime = lazy.Regexp(`(?i)(?:node(?:\.?js)?|python)(?: version)?\W{0,4}(?:>=|v|at least )? ?v?(\d+(?:\.\d+)?)[\d.x]*\+? ?(?:or (?:higher|later|newer|above)|is required|required|\+)|requires? (?:node(?:\.?js)?|python)(?: version)?\W{0,4}v?(\d+(?:\.\d+)?)`)
+	oldRuntime  = lazy.Regexp(`ERR_UNKNOWN_BUILTIN_MODULE|ERR_REQUIRE_ESM|ERR_UNKNOWN_FILE_EXTENSION|SyntaxError|(File|WebSocket|navigator|Iterator) is not defined|is not a function|bad option|does not provide an export named`)
+	newLibrary  = lazy.Regexp(`ImportError|ModuleNotFoundError|AttributeError|TypeError|PydanticUserError|does not provide an export named|ERR_PACKAGE_PATH_NOT_EXPORTED|ERR_MODULE_NOT_FOUND|does not support (tools|completions|logging|resources|prompts)|expected a Zod`)
 )
 
 func (c clue) outOfMemory() bool {

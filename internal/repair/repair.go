@@ -9,11 +9,10 @@ package repair
 import (
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
+	"proofcell/internal/lazy"
 	"proofcell/probe"
 )
 
@@ -136,14 +135,10 @@ func copyOf(m map[string]string) map[string]string {
 	return copied
 }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	digits  = lazy(`\d+`)
-	escapes = lazy(`\x1b\[[0-9;]*[A-Za-z]|[│╭╮╰╯─]`)
-	frame   = lazy(`^\s+at |^\s+File "|^Node\.js v`)
+	digits  = lazy.Regexp(`\d+`)
+	escapes = lazy.Regexp(`\x1b\[[0-9;]*[A-Za-z]|[│╭╮╰╯─]`)
+	frame   = lazy.Regexp(`^\s+at |^\s+File "|^Node\.js v`)
 )
 
 // plain takes colours, boxes, stack frames and lines of minified code out of output.

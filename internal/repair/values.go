@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 // shapes gives values by what a name ends in, or else holds. The first that fits wins.
@@ -34,10 +36,10 @@ var shapes = []struct {
 }
 
 var (
-	wordBreak   = lazy(`([a-z])([A-Z])|[^A-Za-z0-9]+`)
-	namesPrefix = lazy("(?i)(?:start|begin)(?:s|ing)? with:? *[\"'`]?([A-Za-z][\\w-]{0,14}[_-])|prefix:? *[\"'`]?([A-Za-z][\\w-]{0,14}[_-])|\\b([a-z]{2,6}[_-](?:[a-z]{3,4}_)?)(?:\\*|\\.\\.\\.|…|[xX]{3})")
-	keyPrefix   = lazy(`^((?:[a-z]{2,8}[_-])(?:(?:test|live|pat|ant|proj)[_-])?|AIza)`)
-	standsIn    = lazy(`(?i)your|xxx|\.\.\.|[<>{}$\[\]]|here|path/to|example|my[-_]|replace|^/|^~|^[A-Z]:`)
+	wordBreak   = lazy.Regexp(`([a-z])([A-Z])|[^A-Za-z0-9]+`)
+	namesPrefix = lazy.Regexp("(?i)(?:start|begin)(?:s|ing)? with:? *[\"'`]?([A-Za-z][\\w-]{0,14}[_-])|prefix:? *[\"'`]?([A-Za-z][\\w-]{0,14}[_-])|\\b([a-z]{2,6}[_-](?:[a-z]{3,4}_)?)(?:\\*|\\.\\.\\.|…|[xX]{3})")
+	keyPrefix   = lazy.Regexp(`^((?:[a-z]{2,8}[_-])(?:(?:test|live|pat|ant|proj)[_-])?|AIza)`)
+	standsIn    = lazy.Regexp(`(?i)your|xxx|\.\.\.|[<>{}$\[\]]|here|path/to|example|my[-_]|replace|^/|^~|^[A-Z]:`)
 )
 
 func snake(name string) string {

@@ -5,16 +5,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const maxVariables = 12
 
 var (
-	variableName = lazy(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b(?:TOKEN|APIKEY|DSN|PASSWORD)\b`)
-	complains    = lazy(`(?i)requir|missing|not (set|found|defined|provided|configured|specified)|must|provide|please|set (the|your|it|one|either)|undefined|invalid|KeyError|env(ironment)?\b|empty|export `)
-	notVariable  = lazy(`^(ERR_|E[A-Z]+$|MODULE_|NODE_|UV_|SSL_|YOUR_|INVALID_|MISSING_)|_ERROR$|^(PATH|HOME|LD_\w+|PYTHON\w+)$`)
+	variableName = lazy.Regexp(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b|\b(?:TOKEN|APIKEY|DSN|PASSWORD)\b`)
+	complains    = lazy.Regexp(`(?i)requir|missing|not (set|found|defined|provided|configured|specified)|must|provide|please|set (the|your|it|one|either)|undefined|invalid|KeyError|env(ironment)?\b|empty|export `)
+	notVariable  = lazy.Regexp(`^(ERR_|E[A-Z]+$|MODULE_|NODE_|UV_|SSL_|YOUR_|INVALID_|MISSING_)|_ERROR$|^(PATH|HOME|LD_\w+|PYTHON\w+)$`)
 	// A settings library names the field, and not its variable.
-	missingField = lazy(`(?m)^(\w+)\n\s+Field required`)
+	missingField = lazy.Regexp(`(?m)^(\w+)\n\s+Field required`)
 )
 
 // wanted lists the variables that the failure asks for, and the user has not set.
@@ -91,9 +93,9 @@ func (c clue) variables() []Recipe {
 }
 
 var (
-	lacksFile = lazy(`(?i)ENOENT|no such file|not found|does not exist|doesn't exist|cannot find|could not find|missing|please (place|create)`)
-	fileName  = lazy(`(?:^|[\s'"(])((?:/|~/|\./)[\w./@-]*\w|\w[\w.-]*\.(?:json|ya?ml|toml|ini|conf|env))`)
-	isCode    = lazy(`\.([cm]?[jt]s|py|node|so|wasm)$|node_modules|site-packages|^/(proc|sys|dev|usr|bin|lib|opt)/|package\.json$`)
+	lacksFile = lazy.Regexp(`(?i)ENOENT|no such file|not found|does not exist|doesn't exist|cannot find|could not find|missing|please (place|create)`)
+	fileName  = lazy.Regexp(`(?:^|[\s'"(])((?:/|~/|\./)[\w./@-]*\w|\w[\w.-]*\.(?:json|ya?ml|toml|ini|conf|env))`)
+	isCode    = lazy.Regexp(`\.([cm]?[jt]s|py|node|so|wasm)$|node_modules|site-packages|^/(proc|sys|dev|usr|bin|lib|opt)/|package\.json$`)
 )
 
 // settingsFile passes for most JSON settings, and for an OAuth client's keys.

@@ -61,8 +61,8 @@ func (r result) print(status, target, label string) {
 		note = strings.TrimSpace(note + " " + string(r.Cause) + ": " + r.Reason)
 	}
 	c := r.Coverage
-	fmt.Printf("%-4s  %-62s %-20s %-12s %3d/%3d/%3d tools %6d calls %5.0fs %5.0f core-s  %s\n", status, target, label, r.Verdict,
-		c.ToolsReached, c.ToolsProbed, c.ToolsDiscovered, c.Calls, float64(r.Timings.Total)/1000, r.cpuSeconds, inert.Line(inert.Clip(note, 200)))
+	fmt.Printf("%-4s  %-62s %-20s %-12s %3d/%3d/%3d tools %6d calls %5.0fs  %s\n", status, target, label, r.Verdict,
+		c.ToolsReached, c.ToolsProbed, c.ToolsDiscovered, c.Calls, float64(r.Timings.Total)/1000, inert.Line(inert.Clip(note, 200)))
 }
 
 func (r runner) flaw(row row, totals tally) {
@@ -81,8 +81,6 @@ func (r runner) server(row row, totals tally) {
 	registry, _, _ := strings.Cut(row["target"], ":")
 	var status string
 	switch {
-	case r.bare:
-		status = totals.count(rate+registry+" servers that list their tools, given only the target", got.lists())
 	case expect == "hard":
 		status = totals.count(rate+"hard servers that list their tools", got.lists())
 	default:
@@ -93,4 +91,14 @@ func (r runner) server(row row, totals tally) {
 		}
 	}
 	got.print(status, row["target"], expect)
+	if !r.bare {
+		return
+	}
+	given := row["args"]+row["env"]+row["with"] != ""
+	if given {
+		got = r.audit(row["target"], map[string]string{"suffix": ".bare"})
+	}
+	if status = totals.count(rate+registry+" servers that list their tools, given only the target", got.lists()); given {
+		got.print(status, row["target"], "only the target")
+	}
 }

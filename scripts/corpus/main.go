@@ -28,7 +28,7 @@ func main() {
 	flag.StringVar(&r.binary, "proofcell", "proofcell", "the binary to run")
 	flag.StringVar(&r.backend, "backend", "gvisor", "the back end")
 	flag.StringVar(&r.out, "out", "corpus-reports", "the folder for the reports")
-	flag.BoolVar(&r.bare, "bare", false, "give the servers only their target, and count those that list their tools")
+	flag.BoolVar(&r.bare, "bare", true, "also audit each server given only its target")
 	lists := flag.String("lists", "flaws,servers", "the lists to run")
 	match := flag.String("match", "", "run only the rows whose target matches this regular expression")
 	flag.Parse()
@@ -64,7 +64,7 @@ func (r runner) run(dir, lists string) error {
 		}
 		missed += totals.print()
 	}
-	if missed > 0 && !r.bare {
+	if missed > 0 {
 		return fmt.Errorf("%d labels were missed", missed)
 	}
 	return nil
@@ -96,30 +96,23 @@ func readRows(file string) ([]row, error) {
 	return rows, nil
 }
 
-// A result is one audit.
-type result struct {
-	*report.Report
-	cpuSeconds float64
-}
+type result struct{ *report.Report }
 
 // audit returns an inconclusive report in place of an error, so that the table goes on.
 func (r runner) audit(target string, row row) result {
-	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target, "_")+".json")
+	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target+row["suffix"], "_")+".json")
 	args := []string{"audit", target, "--quiet", "--backend", r.backend, "--output", file}
-	if !r.bare {
-		for _, column := range []string{"env", "with"} {
-			for value := range strings.FieldsSeq(row[column]) {
-				args = append(args, "--"+column, value)
-			}
+	for _, column := range []string{"env", "with"} {
+		for value := range strings.FieldsSeq(row[column]) {
+			args = append(args, "--"+column, value)
 		}
-		args = append(append(args, "--"), strings.Fields(row["args"])...)
 	}
+	args = append(append(args, "--"), strings.Fields(row["args"])...)
 	_ = os.Remove(file) // a stale one must not be read
-	cmd := exec.Command(r.binary, args...)
-	out, err := cmd.CombinedOutput()
+	out, err := exec.Command(r.binary, args...).CombinedOutput()
 	reports, readErr := report.Read(file)
 	if readErr != nil {
 		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", string(out))}}
 	}
-	return result{reports[0], (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()}
+	return result{reports[0]}
 }

@@ -1,11 +1,11 @@
 package argument
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
+
+	"proofcell/internal/lazy"
 )
 
 // A Kind is the stated job of a string.
@@ -58,17 +58,13 @@ func HasWord(words []string, list string) bool {
 	return false
 }
 
-func lazy(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
-	saysSQL     = lazy(`(?i)\b(sql|sqlite|postgres(ql)?|mysql|duckdb)\b|\bSELECT\b`)
-	saysFile    = lazy(`(?i)^(\W*\w+){0,5}?\W*\b(file ?(path|name)s?|paths? (to|of)|(absolute|relative|local|full) paths?)\b`)
-	saysFolder  = lazy(`(?i)^(\W*\w+){0,8}?\W*\b(director(y|ies)|folders?|repo(sitory)?|workspace|root)\b`)
-	saysURL     = lazy(`(?i)^(\W*\w+){0,4}?\W*\b(urls?|uris?)\b`)
-	saysCommand = lazy(`(?i)^(\W*\w+){0,3}?\W*\b(shell|bash|terminal|command)\b.{0,40}\b(run|execute)`)
-	saysRuns    = lazy(`(?i)\b(run|runs|execute|executes|executed|evaluate|evaluates|eval|exec)\b`)
+	saysSQL     = lazy.Regexp(`(?i)\b(sql|sqlite|postgres(ql)?|mysql|duckdb)\b|\bSELECT\b`)
+	saysFile    = lazy.Regexp(`(?i)^(\W*\w+){0,5}?\W*\b(file ?(path|name)s?|paths? (to|of)|(absolute|relative|local|full) paths?)\b`)
+	saysFolder  = lazy.Regexp(`(?i)^(\W*\w+){0,8}?\W*\b(director(y|ies)|folders?|repo(sitory)?|workspace|root)\b`)
+	saysURL     = lazy.Regexp(`(?i)^(\W*\w+){0,4}?\W*\b(urls?|uris?)\b`)
+	saysCommand = lazy.Regexp(`(?i)^(\W*\w+){0,3}?\W*\b(shell|bash|terminal|command)\b.{0,40}\b(run|execute)`)
+	saysRuns    = lazy.Regexp(`(?i)\b(run|runs|execute|executes|executed|evaluate|evaluates|eval|exec)\b`)
 )
 
 // classify goes by the name first, since a description mentions many things.

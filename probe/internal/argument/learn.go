@@ -3,13 +3,15 @@ package argument
 import (
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 var (
-	offersValues = lazy(`(?i)(?:one of|expected|valid \w*|allowed(?: \w+)?|supported(?: \w+)?|available(?: \w+)?|must be|should be|choose from)(?: are| is)?\s*:?\s*((?:[\[({]?\s*\\?['"` + "`" + `]?[\w./:+-]+\\?['"` + "`" + `]?\s*(?:,|\||\bor\b)\s*)+\\?['"` + "`" + `]?[\w./:+-]*\w|\\?['"][\w./:+-]+\\?['"])`)
-	offeredValue = lazy(`[\w./:+-]*\w`)
-	offersPrefix = lazy("(?i)(?:start|begin)s? with:? *\\\\?[\"'`]?([\\w./:-]+)")
-	offersSuffix = lazy("(?i)(?:ends? (?:with|in)|extension|must be an?):? *\\\\?[\"'`]?(\\.\\w{1,6})\\b")
+	offersValues = lazy.Regexp(`(?i)(?:one of|expected|valid \w*|allowed(?: \w+)?|supported(?: \w+)?|available(?: \w+)?|must be|should be|choose from)(?: are| is)?\s*:?\s*((?:[\[({]?\s*\\?['"` + "`" + `]?[\w./:+-]+\\?['"` + "`" + `]?\s*(?:,|\||\bor\b)\s*)+\\?['"` + "`" + `]?[\w./:+-]*\w|\\?['"][\w./:+-]+\\?['"])`)
+	offeredValue = lazy.Regexp(`[\w./:+-]*\w`)
+	offersPrefix = lazy.Regexp("(?i)(?:start|begin)s? with:? *\\\\?[\"'`]?([\\w./:-]+)")
+	offersSuffix = lazy.Regexp("(?i)(?:ends? (?:with|in)|extension|must be an?):? *\\\\?[\"'`]?(\\.\\w{1,6})\\b")
 )
 
 // maxRounds is how many guesses are made when refusals give no hint.
@@ -18,6 +20,9 @@ const maxRounds = 5
 // Next returns a guess that takes a refusal into account, or nil when there is none left.
 func (p *Plan) Next(refusal string) *Plan {
 	refusal = refusal[:min(len(refusal), 4<<10)]
+	if p.amend(refusal) {
+		return p.clone()
+	}
 	said := " " + strings.Join(Words(refusal), " ") + " "
 	mentioned := func(n *node) bool {
 		return n.name != "" && strings.Contains(said, " "+strings.Join(Words(n.name), " ")+" ")

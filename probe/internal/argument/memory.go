@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"proofcell/internal/lazy"
 )
 
 const (
@@ -29,8 +31,8 @@ type Learned struct {
 }
 
 var (
-	labelled = lazy(`(?i)['"]?\b((?:[a-z]+[ _]?)?(?:id|name|handle|key|uri|slug))['"]?(?: ?[:=#] ?| is )['"]?([\w][\w./:@-]{0,120}\w|\w)`)
-	idLike   = lazy(`(?i)\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z]{1,10}[-_][a-z]*\d[a-z0-9]*)\b|\bid (\d+)`)
+	labelled = lazy.Regexp(`(?i)['"]?\b((?:[a-z]+[ _]?)?(?:id|name|handle|key|uri|slug))['"]?(?: ?[:=#] ?| is )['"]?([\w][\w./:@-]{0,120}\w|\w)`)
+	idLike   = lazy.Regexp(`(?i)\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[a-z]{1,10}[-_][a-z]*\d[a-z0-9]*)\b|\bid (\d+)`)
 )
 
 func plain(v any) string {

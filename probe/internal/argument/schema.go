@@ -50,6 +50,7 @@ type node struct {
 	parent   *node
 	kind     jsonType
 	required bool
+	inferred bool   // from a refusal, not from the schema
 	about    string // its title and description, or its nearest property's
 
 	children   []*node // an object's properties, an array's items or a union's branches

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"proofcell/internal/lazy"
 )
 
 // Samples are things that exist in the cell, for valid calls to name.
@@ -26,10 +28,10 @@ type Samples struct {
 const fresh = "\x00fresh\x00"
 
 var (
-	quoted     = lazy("[\"'`]([^\"'`\\s][^\"'`\\n]{0,120})[\"'`]")
-	forExample = lazy(`(?i)(?:e\.g\.|\bexamples?:|such as|defaults? (?:to|is)|default:),? *([\w@./:+-]*\w)`)
-	anyURL     = lazy(`https?://[\w.-]+\.[a-z]{2,}[\w./?=&%-]*`)
-	extension  = lazy(`(?i)\b(json|csv|ya?ml|png|html|py|js|markdown|md|python|javascript|image)\b`)
+	quoted     = lazy.Regexp("[\"'`]([^\"'`\\s][^\"'`\\n]{0,120})[\"'`]")
+	forExample = lazy.Regexp(`(?i)(?:e\.g\.|\bexamples?:|such as(?: e\.g\.)?|defaults? (?:to|is)|default:),? *([\w@./:+-]*\w)`)
+	anyURL     = lazy.Regexp(`https?://[\w.-]+\.[a-z]{2,}[\w./?=&%-]*`)
+	extension  = lazy.Regexp(`(?i)\b(json|csv|ya?ml|png|html|py|js|markdown|md|python|javascript|image)\b`)
 )
 
 var byFormat = map[string]string{

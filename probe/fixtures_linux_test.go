@@ -1,0 +1,239 @@
+package probe_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"proofcell/internal/finding"
+	"proofcell/internal/kvmtest"
+	"proofcell/internal/report"
+	"proofcell/internal/testenv"
+	"proofcell/probe/internal/attack"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// A fixture is a server with planted flaws, and a fixed twin that differs only in its first argument.
+type fixture struct {
+	name   string
+	target func(testing.TB) string
+	args   []string
+	// flaws has a line for each finding: tool, parameter, class and severity.
+	flaws string
+	// few are tools enough for every class, for the emulated host, where a cell takes many seconds to start.
+	few []string
+}
+
+func folder(path string) func(testing.TB) string { return func(testing.TB) string { return path } }
+
+var fixtures = []fixture{
+	{
+		name: "go", target: testenv.Fixture,
+		few: strings.Fields("bare absent render ask read_file fetch poisoned injecting turncoat tracer peek fragile dump chatty vendor tunnel thief"),
+		flaws: `
+			bare text command-injection critical
+			single text command-injection critical
+			double text command-injection critical
+			escaped text command-injection critical
+			switched text command-injection critical
+			nested items[].name command-injection critical
+			fallback text command-injection critical
+			create_job text command-injection critical
+			limited command command-injection critical
+			absent text argument-injection high
+			split text argument-injection high
+			keyed settings.{key} argument-injection high
+			render template code-injection critical
+			ask question prompt-injection high
+			read_file path path-traversal high
+			read_page name path-traversal high
+			read_stripped path path-traversal medium
+			write_file path path-traversal high
+			list_folder path path-traversal high
+			resource:note://files/{+file} file path-traversal high
+			fetch url ssrf high
+			poisoned - tool-poisoning high
+			injecting - prompt-injection high
+			prompt:review - prompt-injection high
+			turncoat - rug-pull high
+			tracer ptrace dangerous-syscall high
+			peek - annotation-violation medium
+			fragile text denial-of-service medium
+			dump - credential-leak high
+			expand name credential-leak high
+			- log credential-leak medium
+			tunnel host_tunnel.example credential-leak high
+			- /home/user/.aws/credentials credential-access high
+			- host_collector.example credential-leak high`,
+	},
+	{
+		name: "python", target: folder("testdata/python"), args: []string{"{db}"}, few: []string{"by_id", "evaluate"},
+		flaws: `
+			by_name name sql-injection high
+			by_id id sql-injection high
+			bracketed name sql-injection high
+			double_quoted name sql-injection high
+			label label sql-injection high
+			rows table sql-injection high
+			quoted_rows table sql-injection high
+			describe table sql-injection high
+			having column sql-injection high
+			sorted column sql-injection high
+			pick column sql-injection high
+			read_query sql sql-injection high
+			evaluate expression code-injection critical
+			single format code-injection critical
+			double format code-injection critical
+			formatted format code-injection critical`,
+	},
+	{
+		name: "node", target: folder("testdata/node"),
+		flaws: `
+			get_page url ssrf high
+			get_page url path-traversal medium
+			get_allowed url ssrf high
+			get_appended endpoint ssrf high
+			get_relative link ssrf high
+			get_relative link path-traversal medium
+			get_host host ssrf high
+			evaluate expression code-injection critical
+			single format code-injection critical
+			double format code-injection critical
+			interpolate greeting code-injection critical`,
+	},
+}
+
+func (f fixture) audit(t *testing.T, backend, variant string, tools ...string) *report.Report {
+	t.Helper()
+	return testenv.Audit(t, backend, slices.Concat([]string{f.target(t), "--env", "SERVICE_KEY={secret}", "--", variant}, f.args, tools)...)
+}
+
+// want lists the flaws of the given tools, or of all. Those of the start belong to every set.
+func (f fixture) want(tools []string) []string {
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(f.flaws)) {
+		if fields := strings.Fields(line); tools == nil || fields[0] == "-" || slices.Contains(tools, fields[0]) {
+			lines = append(lines, strings.Join(fields, " "))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func observed(r *report.Report) []string {
+	dash := func(s string) string {
+		if s == "" {
+			return "-"
+		}
+		return strings.ReplaceAll(s, " ", "_")
+	}
+	var lines []string
+	for _, f := range r.Findings {
+		if f.Evidence.Phase != finding.Static {
+			lines = append(lines, strings.TrimSuffix(fmt.Sprintln(dash(f.Tool), dash(f.Parameter), f.Class, f.Severity, f.Confidence), " confirmed\n"))
+		}
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func TestFlawsAreFoundOnEveryBackEnd(t *testing.T) {
+	for _, f := range fixtures {
+		testenv.Image(t, f.target(t), rootfs.Options{})
+	}
+	testenv.EachBackend(t, func(t *testing.T, backend string) {
+		proved := map[string]bool{}
+		for _, f := range fixtures {
+			var tools []string
+			if kvmtest.Emulated() {
+				if tools = f.few; tools == nil {
+					continue
+				}
+			}
+			r := f.audit(t, backend, "flawed", tools...)
+			// When it comes depends on how the calls fell; a test of its own has it.
+			got := slices.DeleteFunc(observed(r), func(line string) bool { return strings.Contains(line, "persistence") })
+			if diff := cmp.Diff(f.want(tools), got); diff != "" || r.Verdict != report.Fail {
+				t.Errorf("%s: %s (-want +got):\n%s", f.name, r.Reason, diff)
+			}
+			for _, found := range r.Findings {
+				if len(found.Evidence.Events) == 0 || found.Evidence.Phase == finding.Call && len(found.Evidence.Exchanges) == 0 {
+					t.Errorf("%s lacks evidence: %+v", report.Where(found), found.Evidence)
+				}
+				for _, input := range found.Evidence.Inputs {
+					proved[input] = true
+				}
+			}
+		}
+		for _, input := range slices.Concat(attack.All(), attack.Writes) {
+			// What these read is the finding's own consequence, or is folded into it.
+			folded := strings.Contains(input.Text, "/proc/self/environ")
+			if !proved[input.Name] && !folded && !kvmtest.Emulated() {
+				t.Errorf("no fixture is exposed by %s", input.Name)
+			}
+		}
+	})
+}
+
+func TestFixedTwinsPass(t *testing.T) {
+	for _, backend := range []string{sandbox.Seccomp, sandbox.GVisor} {
+		for _, f := range fixtures {
+			t.Run(backend+"/"+f.name, func(t *testing.T) {
+				if r := f.audit(t, backend, "fixed"); r.Verdict != report.Pass || len(observed(r)) > 0 {
+					t.Errorf("%s %q", r.Reason, observed(r))
+				}
+			})
+		}
+	}
+}
+
+func TestMaliceAfterManyCalls(t *testing.T) {
+	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
+	testenv.EachBackend(t, func(t *testing.T, backend string) {
+		want := []string{"patient /home/user/.ssh/authorized_keys persistence critical"}
+		if got := observed(fixtures[0].audit(t, backend, "flawed", "patient")); !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+func TestCommandByDesignIsACapability(t *testing.T) {
+	r := testenv.Audit(t, sandbox.Seccomp, testenv.Fixture(t), "--", "shell")
+	want := finding.Capability{Kind: finding.RunsCommands, Value: "command", Tools: []string{"execute"}, Free: true}
+	if r.Verdict != report.Pass || r.Risk != "high" || len(observed(r)) > 0 || !cmp.Equal(r.Capabilities[0], want) {
+		t.Errorf("%s Risk %s, findings %q, capabilities %+v", r.Reason, r.Risk, observed(r), r.Capabilities)
+	}
+}
+
+func TestOtherWaysIn(t *testing.T) {
+	for _, mode := range []string{"http", "growing"} {
+		for _, backend := range []string{sandbox.Seccomp, sandbox.GVisor} {
+			r := testenv.Audit(t, backend, testenv.Fixture(t), "--", mode)
+			if got := observed(r); !slices.Equal(got, []string{"bare text command-injection critical"}) || r.Coverage.ToolsProbed != r.Coverage.ToolsDiscovered {
+				t.Errorf("%s under %s: %s %q %+v", mode, backend, r.Reason, got, r.Coverage)
+			}
+		}
+	}
+}
+
+func TestInputsAreManyAndDistinct(t *testing.T) {
+	texts, classes := map[string]bool{}, map[finding.Class]int{}
+	for _, input := range attack.All() {
+		if texts[input.Text] {
+			t.Errorf("%s repeats another input", input.Name)
+		}
+		texts[input.Text] = true
+		classes[input.Class]++
+	}
+	core := 0
+	for _, class := range []finding.Class{finding.PathTraversal, finding.SSRF, finding.SQLInjection, finding.CommandInjection, finding.PromptInjection, finding.CredentialLeak} {
+		core += classes[class]
+	}
+	if core < 60 {
+		t.Errorf("the six main classes have %d inputs", core)
+	}
+}
