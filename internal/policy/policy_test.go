@@ -41,6 +41,7 @@ func read(t *testing.T, content string) (*Policy, error) {
 func TestReadAsSaved(t *testing.T) {
 	for name, content := range map[string]string{
 		"plain": sample, "Notepad": "\ufeff" + strings.ReplaceAll(sample, "\n", "\r\n"), "a last empty document": sample + "---\n",
+		"pasted": strings.ReplaceAll(sample, " ", "\u00a0") + "```\n", "a month's name": strings.Replace(sample, "2027-03-31", "31 Mar 2027", 1),
 		"UTF-16": "\xff\xfe" + strings.Join(strings.Split(sample, ""), "\x00") + "\x00",
 	} {
 		p, err := read(t, content)
@@ -55,7 +56,7 @@ func TestReadAsSaved(t *testing.T) {
 			t.Errorf("%s: the digest is %s, want %s", name, p.Digest(), want)
 		}
 	}
-	for _, content := range []string{"", "# nothing yet\n", "flags:\naccept:\ndeny-licenses:\n"} {
+	for _, content := range []string{"{}", "# nothing yet\n", "flags:\naccept:\ndeny-licenses:\n"} {
 		if p, err := read(t, content); err != nil || len(p.Flags()) > 0 {
 			t.Errorf("%q: got %v and %v", content, p, err)
 		}
@@ -66,6 +67,8 @@ func TestErrorsGiveLineAndCause(t *testing.T) {
 	const entry = "accept:\n- id: PC-01abce62ad39\n  reason: r\n"
 	for content, want := range map[string]string{
 		"\nfail-on: high":                                `line 2: unknown key "fail-on"`,
+		"\n":                                             "the file is empty",
+		"flags:\n  env: “A=b”":                           "line 2: the flag env has a value in curly quotes",
 		"- a":                                            "line 1: a policy must be lines",
 		"flags:\n\tseed: 1":                              "line 2: it is indented with a tab",
 		"flags:\n  seed:":                                "line 2: the flag seed has no value",

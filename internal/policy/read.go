@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -58,7 +59,10 @@ func (p *Policy) parse(saved []byte) error {
 	if err != nil {
 		return err
 	}
-	root, err := document(text)
+	if len(bytes.TrimSpace(text)) == 0 {
+		return errors.New("the file is empty; a policy that sets nothing is written {}")
+	}
+	root, err := document(unpasted(text))
 	if err != nil {
 		return err
 	}
@@ -81,6 +85,9 @@ func (p *Policy) addFlag(key, value *yaml.Node) error {
 		return at(key, "a policy cannot name another policy")
 	}
 	err := eachScalar(value, "the flag "+flag.Name, func(item *yaml.Node) error {
+		if strings.HasPrefix(item.Value, "“") || strings.HasPrefix(item.Value, "‘") {
+			return at(item, "the flag %s has a value in curly quotes, and YAML takes only straight ones", flag.Name)
+		}
 		flag.Values = append(flag.Values, item.Value)
 		return nil
 	})
@@ -155,7 +162,8 @@ func parseID(text string) (string, error) {
 
 // parseDay takes the spellings that cannot be misread. Tools that rewrite YAML turn a date into its midnight.
 func parseDay(text string) (string, error) {
-	for _, layout := range []string{"2006-1-2", "2006/1/2", "2006-01-02T00:00:00Z", "2006-01-02T00:00:00.000Z", "2006-01-02 00:00:00"} {
+	for _, layout := range []string{"2006-1-2", "2006/1/2", "2 Jan 2006", "2 January 2006", "Jan 2, 2006", "January 2, 2006",
+		"2006-01-02T00:00:00Z", "2006-01-02T00:00:00.000Z", "2006-01-02 00:00:00"} {
 		if day, err := time.Parse(layout, text); err == nil {
 			return day.Format(time.DateOnly), nil
 		}

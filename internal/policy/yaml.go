@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -12,6 +13,12 @@ import (
 
 func at(n *yaml.Node, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", n.Line, fmt.Errorf(format, args...))
+}
+
+// unpasted undoes what copying from a web page adds: no-break spaces, and a Markdown fence. Lines keep their numbers.
+func unpasted(text []byte) []byte {
+	text = bytes.ReplaceAll(text, []byte("\u00a0"), []byte(" "))
+	return regexp.MustCompile("(?m)^```(ya?ml)? *$").ReplaceAll(text, nil)
 }
 
 // document returns the one document that has content, or else a null.
@@ -36,9 +43,9 @@ func document(text []byte) (*yaml.Node, error) {
 // syntaxError names the causes that the parser's own words hide.
 func syntaxError(text []byte, err error) error {
 	for i, line := range strings.Split(string(text), "\n") {
-		content := strings.TrimLeft(line, " \t\u00a0")
-		if content != "" && strings.ContainsAny(line[:len(line)-len(content)], "\t\u00a0") {
-			return fmt.Errorf("line %d: it is indented with a tab or a no-break space, and YAML takes only spaces", i+1)
+		content := strings.TrimLeft(line, " \t")
+		if content != "" && strings.Contains(line[:len(line)-len(content)], "\t") {
+			return fmt.Errorf("line %d: it is indented with a tab, and YAML takes only spaces", i+1)
 		}
 	}
 	message := strings.TrimPrefix(err.Error(), "yaml: ")

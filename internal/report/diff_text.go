@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -21,9 +20,9 @@ func (d Diff) WriteText(w io.Writer, color bool) error {
 			t.WriteString("\n")
 		}
 		attribute := map[Outcome]string{Same: green, Different: red, Incomparable: yellow}[s.Outcome]
-		fmt.Fprintf(t, "%s  %s\n", t.paint(attribute, strings.ToUpper(string(s.Outcome))), t.paint(bold, s.Old.String()+" -> "+s.New.String()))
+		t.printf("%s  %s\n", t.paint(attribute, strings.ToUpper(string(s.Outcome))), t.paint(bold, s.Old.String()+" -> "+s.New.String()))
 		for _, note := range s.Notes {
-			fmt.Fprintf(t, "  note: %s\n", t.paint("", inert.Clip(note, 600)))
+			t.printf("  note: %s\n", t.paint("", inert.Clip(note, 600)))
 		}
 		for _, difference := range s.Differences {
 			t.difference(difference)
@@ -50,7 +49,7 @@ func (t *terminal) difference(d Difference) {
 	if d.Change == Added && d.Kind == "tool" {
 		limit = maxEdit
 	}
-	fmt.Fprintf(t, "%s %s%s", sign, t.paint(bold, join(" ", d.Kind, inert.Clip(d.Name, 200))), prefixed("   | ", t.paint("", inert.Clip(d.About, limit))))
+	t.printf("%s %s%s", sign, t.paint(bold, join(" ", d.Kind, inert.Clip(d.Name, 200))), prefixed("   | ", t.paint("", inert.Clip(d.About, limit))))
 	for _, e := range d.Edits {
 		field := t.paint(dim, inert.Clip(e.Field, 200))
 		before, after := focus(e.Old, e.New)
@@ -58,10 +57,10 @@ func (t *terminal) difference(d Difference) {
 			if len(d.Edits) > 1 {
 				t.WriteString("\n ")
 			}
-			fmt.Fprintf(t, "   | %s %s", field, t.paint("", cmp.Or(before, "(none)")+" -> "+cmp.Or(after, "(none)")))
+			t.printf("   | %s %s", field, t.paint("", cmp.Or(before, "(none)")+" -> "+cmp.Or(after, "(none)")))
 			continue
 		}
-		fmt.Fprintf(t, "\n    | %s%s%s", field,
+		t.printf("\n    | %s%s%s", field,
 			prefixed("\n      "+t.paint(red, "-")+" ", t.paint("", inert.Clip(before, maxEdit))),
 			prefixed("\n      "+t.paint(green, "+")+" ", t.paint("", inert.Clip(after, maxEdit))))
 	}

@@ -10,6 +10,7 @@ import (
 	"unicode/utf16"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/finding"
 	"proofcell/internal/textfile"
 )
 
@@ -81,6 +82,11 @@ func Read(path string) ([]*Report, error) {
 			return nil, fault.Input("%s has schema %d, and this proofcell reads up to %d: upgrade it", path, r.Schema, Schema)
 		case r.Verdict != Pass && r.Verdict != Fail && r.Verdict != Inconclusive:
 			return nil, fault.Input("%s has the verdict %.40q, which is not pass, fail or inconclusive", path, r.Verdict)
+		}
+		for i, f := range r.Findings {
+			if f.Severity.Rank() < 0 || f.Confidence != finding.Confirmed && f.Confidence != finding.Suspected {
+				return nil, fault.Input("%s: finding %d has the severity %.40q and the confidence %.40q, and one of them is unknown", path, i+1, f.Severity, f.Confidence)
+			}
 		}
 	}
 	return reports, nil

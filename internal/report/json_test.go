@@ -29,9 +29,10 @@ func TestReadReturnsWhatWasWritten(t *testing.T) {
 
 func TestReadNamesTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"PASS  npm:notes":                  "--format json",
-		`{"name": "notes"}`:                "no schema or no verdict",
-		`[null]`:                           "no schema or no verdict",
+		"PASS  npm:notes":   "--format json",
+		`{"name": "notes"}`: "no schema or no verdict",
+		`[null]`:            "no schema or no verdict",
+		`{"schema": 1, "verdict": "pass", "findings": [{"severity": "High"}]}`: `finding 1 has the severity "High"`,
 		`[]`:                               "holds no report",
 		`{"schema": 2, "verdict": "pass"}`: "upgrade",
 		`{"schema": 1, "verdict": "fine"}`: `verdict "fine"`,

@@ -28,6 +28,8 @@ type terminal struct {
 	color bool
 }
 
+func (t *terminal) printf(format string, args ...any) { fmt.Fprintf(&t.Buffer, format, args...) }
+
 // paint makes text inert, and gives it an attribute.
 func (t *terminal) paint(attribute, text string) string {
 	if text = inert.Line(text); !t.color || attribute == "" || text == "" {
@@ -39,7 +41,7 @@ func (t *terminal) paint(attribute, text string) string {
 func (t *terminal) facts(indent string, limit int, facts []Fact) {
 	for _, f := range facts {
 		// The bar keeps a server's text from the start of a line, where a CI runner looks for commands.
-		fmt.Fprintf(t, "%s%s %s\n", indent, t.paint(dim, fmt.Sprintf("%-10s|", f.Label)), t.paint("", inert.Clip(f.Text, limit)))
+		t.printf("%s%s %s\n", indent, t.paint(dim, fmt.Sprintf("%-10s|", f.Label)), t.paint("", inert.Clip(f.Text, limit)))
 	}
 }
 
@@ -54,7 +56,7 @@ func writeText(w io.Writer, set Set) error {
 	if len(set.Reports) > 1 {
 		t.WriteString("\n")
 		for _, r := range set.Reports {
-			fmt.Fprintf(t, "%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(Inconclusive)-len(r.Verdict))), t.paint("", r.Title()))
+			t.printf("%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(Inconclusive)-len(r.Verdict))), t.paint("", r.Title()))
 		}
 	}
 	_, err := t.WriteTo(w)
@@ -66,7 +68,7 @@ func (t *terminal) verdict(v Verdict) string {
 }
 
 func (t *terminal) report(r *Report) {
-	fmt.Fprintf(t, "%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
+	t.printf("%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
 	t.facts("  ", 300, r.Facts())
 	confirmed, accepted, suspected := r.groups()
 	first, repeats := confirmed.split()
@@ -74,7 +76,7 @@ func (t *terminal) report(r *Report) {
 		t.confirmed(r, f)
 	}
 	if len(repeats.Findings) > 0 {
-		fmt.Fprintf(t, "\n%s (--format json or html has their proof)\n", t.paint(bold, repeats.Heading))
+		t.printf("\n%s (--format json or html has their proof)\n", t.paint(bold, repeats.Heading))
 	}
 	for _, f := range repeats.Findings {
 		t.facts("  ", 280, []Fact{{string(f.Severity), f.ID + "  " + subject(f)}})
@@ -82,7 +84,7 @@ func (t *terminal) report(r *Report) {
 	t.briefly(accepted, len(accepted.Findings))
 	t.briefly(suspected, maxSuspected)
 	if r.Server.Stderr != "" {
-		fmt.Fprintf(t, "\nThe end of its output:%s\n", excerpt.End(r.Server.Stderr, 20))
+		t.printf("\nThe end of its output:%s\n", excerpt.End(r.Server.Stderr, 20))
 	}
 }
 
@@ -91,7 +93,7 @@ func (t *terminal) confirmed(r *Report, f finding.Finding) {
 	if r.Fails(f) {
 		attribute = red
 	}
-	fmt.Fprintf(t, "\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, subject(f)),
+	t.printf("\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, subject(f)),
 		t.paint(dim, join(" ", f.ID, f.CWE, f.OWASP)), t.paint("", inert.Clip(f.Summary, 400)))
 	t.facts("  ", 240, Timeline(f))
 	t.facts("  ", 400, []Fact{{"remedy", f.Remedy}})
@@ -102,7 +104,7 @@ func (t *terminal) briefly(g group, limit int) {
 	if len(g.Findings) == 0 {
 		return
 	}
-	fmt.Fprintf(t, "\n%s\n", t.paint(bold, g.Heading))
+	t.printf("\n%s\n", t.paint(bold, g.Heading))
 	for _, f := range g.Findings[:min(limit, len(g.Findings))] {
 		facts := []Fact{{string(f.Severity), f.ID + "  " + subject(f)}, {"", f.Summary}}
 		if len(f.Evidence.ConfirmedBy) > 0 {
@@ -114,6 +116,6 @@ func (t *terminal) briefly(g group, limit int) {
 		t.facts("  ", 280, facts)
 	}
 	if more := len(g.Findings) - limit; more > 0 {
-		fmt.Fprintf(t, "  and %d more, which --format json or html lists\n", more)
+		t.printf("  and %d more, which --format json or html lists\n", more)
 	}
 }
