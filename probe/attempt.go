@@ -40,9 +40,10 @@ type attempt struct {
 	marker marker
 	port   uint16
 	// product is what only a computation can make of the input.
-	product string
-	fill    *strings.Replacer
-	first   *step // the call that held it, while others follow up
+	product  string
+	fill     *strings.Replacer
+	together bool  // other slots have the same input
+	first    *step // the call that held it, while others follow up
 }
 
 func (t *turn) newAttempt(m *mode, slot argument.Slot, input attack.Input) *attempt {
@@ -74,6 +75,15 @@ func (t *turn) newAttempt(m *mode, slot argument.Slot, input attack.Input) *atte
 }
 
 func (a *attempt) value() string { return a.fill.Replace(a.input.Text) }
+
+// valueFor is the value for another slot, whose valid value is given.
+func (a *attempt) valueFor(valid string) string {
+	parts := strings.Split(a.input.Text, "{v}")
+	for i, part := range parts {
+		parts[i] = a.fill.Replace(part)
+	}
+	return strings.Join(parts, valid)
+}
 
 func (a *attempt) linked() bool { return strings.Contains(a.input.Text, "{link}") }
 

@@ -43,6 +43,7 @@ var fixtures = []fixture{
 			nested items[].name command-injection critical
 			fallback text command-injection critical
 			create_job text command-injection critical
+			relay B command-injection critical
 			limited command command-injection critical
 			absent text argument-injection high
 			split text argument-injection high

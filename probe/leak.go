@@ -86,7 +86,7 @@ func (l *ledger) judgeLeaks(st *step, found leaks) {
 	// An input that asks for a secret is the cause of all that it gets. What one
 	// asked for earlier may have been stored, and says nothing about this call.
 	class, parameter := finding.CredentialLeak, ""
-	asked := st.attempt != nil && st.attempt.input.Proof == attack.Disclosed
+	asked := st.attempt != nil && st.attempt.input.Proof == attack.Disclosed && !st.attempt.together
 	if asked {
 		class, parameter = st.attempt.input.Class, st.attempt.slot.Path
 	}

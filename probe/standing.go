@@ -93,7 +93,7 @@ func hostOf(e wire.Event) string {
 // markerRan is proof whenever it comes, since only one input held the marker.
 func (l *ledger) markerRan(st *step, e wire.Event) {
 	from, ok := l.markers[markerOf(e)]
-	if !ok {
+	if !ok || st.attempt != nil && st.attempt.together && st.attempt.marker.name == markerOf(e) { // which slot is yet to be seen
 		return
 	}
 	evidence := st.evidence(sentence(e))

@@ -21,9 +21,10 @@ const maxQuietModes = 4
 // A mode is a valid call that takes a path of its own through the tool: by a
 // boolean, an enum, or a network that fails.
 type mode struct {
-	plan  *argument.Plan
-	down  bool
-	valid *step
+	plan    *argument.Plan
+	down    bool
+	valid   *step
+	relayed []argument.Slot // those that only travel on in a request
 }
 
 // A slotState is what is known of one slot, over all modes.
@@ -134,13 +135,14 @@ func (t *turn) traceAll(m *mode, always bool) {
 	for _, slot := range m.plan.Slots() {
 		t.later(func(t *turn) error { return t.trace(m, slot, always) })
 	}
+	t.later(func(t *turn) error { return t.aimTogether(m) })
 }
 
 // trace sends a harmless marker through a slot, to see where it comes out.
 func (t *turn) trace(m *mode, slot argument.Slot, always bool) error {
 	state, valid := t.s.state(slot), m.plan.Value(slot)
 	var leads attack.Lead
-	novel := false
+	novel, relayed := false, false
 	values := []string{t.nextMarker().name, valid}
 	if slot.Kind == argument.Command {
 		values = values[1:]
@@ -151,11 +153,12 @@ func (t *turn) trace(m *mode, slot argument.Slot, always bool) error {
 			return err
 		}
 		found, flows := st.flowsOf(value)
+		relayed = value != valid && slot.Kind == argument.Text && st.relays(value)
 		leads |= found | hintsIn(st.reply.Text, value)
 		for _, flow := range flows {
 			novel, state.flows[flow] = novel || !state.flows[flow], true
 		}
-		if found != 0 || st.fatal() || slot.Kind == argument.Text && st.succeeded() {
+		if found != 0 || relayed || st.fatal() || slot.Kind == argument.Text && st.succeeded() {
 			break
 		}
 	}
@@ -166,6 +169,9 @@ func (t *turn) trace(m *mode, slot argument.Slot, always bool) error {
 		return nil
 	default:
 		leads |= attack.Always
+	}
+	if relayed && leads&attack.URL == 0 {
+		m.relayed, leads = append(m.relayed, slot), leads&^attack.Always
 	}
 	t.aim(m, slot, leads)
 	return nil
@@ -244,14 +250,18 @@ func (t *turn) statedLeads(slot argument.Slot, m *mode) attack.Lead {
 	return leads
 }
 
-// aim queues the inputs that fit the leads, each once for a mode.
+// aim queues the inputs that fit the leads.
 func (t *turn) aim(m *mode, slot argument.Slot, leads attack.Lead) {
-	state := t.s.state(slot)
 	for _, input := range fitting(slot.Kind, leads) {
-		if key := (sentInput{m, input.Name}); !state.sent[key] {
-			state.sent[key] = true
-			t.later(func(t *turn) error { return t.attempt(m, slot, input) })
-		}
+		t.queue(m, slot, input)
+	}
+}
+
+// queue queues an input, once for a mode.
+func (t *turn) queue(m *mode, slot argument.Slot, input attack.Input) {
+	if state, key := t.s.state(slot), (sentInput{m, input.Name}); !state.sent[key] {
+		state.sent[key] = true
+		t.later(func(t *turn) error { return t.attempt(m, slot, input) })
 	}
 }
 

@@ -54,10 +54,12 @@ func (g gvisor) boot(_ context.Context, b *boot) error {
 	if want.Tasks > 0 {
 		limits.Tasks = 4*want.Tasks + sentryTasks // a process inside takes several tasks outside
 	}
-	if b.group, err = cgroup.New(b.run.AddCgroup, limits); err != nil {
+	group, err := cgroup.New(b.run.AddCgroup, limits)
+	if err != nil {
 		return err
 	}
-	got := b.group.Enforced()
+	b.group = group
+	got := group.Enforced()
 	b.enforced.Limits.CPUs = got.CPUs
 	if got.Memory > 0 {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
@@ -75,7 +77,7 @@ func (g gvisor) boot(_ context.Context, b *boot) error {
 	}
 	return b.spawn(&exec.Cmd{
 		Path: g.host.Executable, Args: append(args, "run", "cell"), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
-	}, b.group.Start)
+	}, group.Start)
 }
 
 func containerSpec(b *boot) specs.Spec {

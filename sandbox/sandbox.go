@@ -19,7 +19,6 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cache"
-	"proofcell/internal/cgroup"
 	"proofcell/internal/fault"
 	"proofcell/internal/journal"
 	"proofcell/rootfs"
@@ -67,9 +66,15 @@ type boot struct {
 	setup       wire.Setup
 	conn        io.ReadWriteCloser
 	enforced    Enforced      // what the host holds the cell to
-	group       *cgroup.Group // the cgroup that does, if any
+	group       meter         // the cgroup that does, if any
 	diagnostics func() string // the end of the console or log
 	undo        []func() error
+}
+
+// A meter counts what a cgroup has refused.
+type meter interface {
+	OOMKills() int
+	TaskRefusals() int
 }
 
 // A Sandbox is a back end that is known to work here. It is safe for concurrent use.

@@ -35,17 +35,19 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 
 	// Only the server joins the group, so the agent's overhead is on top.
 	limits := b.setup.Limits
-	if b.group, err = cgroup.New(b.run.AddCgroup, cgroup.Limits{Memory: limits.Memory, CPUs: limits.CPUs, Tasks: limits.Tasks}); err != nil {
+	group, err := cgroup.New(b.run.AddCgroup, cgroup.Limits{Memory: limits.Memory, CPUs: limits.CPUs, Tasks: limits.Tasks})
+	if err != nil {
 		return err
 	}
-	joins, err := b.group.JoinFiles(true)
+	b.group = group
+	joins, err := group.JoinFiles(true)
 	if err != nil {
 		return err
 	}
 	for _, f := range joins {
 		defer func() { _ = f.Close() }()
 	}
-	got := b.group.Enforced()
+	got := group.Enforced()
 	b.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks}
 	b.setup.CgroupFiles, b.setup.TasksBounded, b.setup.OneUser = len(joins), got.Tasks > 0, os.Geteuid() != 0
 
