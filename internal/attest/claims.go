@@ -89,8 +89,7 @@ type Coverage struct {
 	NotRun          []report.NotRun `json:"layers_not_run,omitempty"`
 }
 
-// A Finding names one of the report's, without its place or evidence, so that
-// a certificate can be published before the flaw is.
+// A Finding names one of the report's. Its evidence stays in the report.
 type Finding struct {
 	ID         string              `json:"id"`
 	Class      finding.Class       `json:"class"`
