@@ -27,14 +27,15 @@ const (
 	pinnedSum = "7a8589912bd7a8adb07fed074283652cf482a35facef8954554654f0154b4af3"
 )
 
-// A Source says where a kernel comes from. The zero value is the pinned
-// release on kernel.org.
+// A Source says where a kernel comes from. The zero value is the ready kernel
+// of this binary's release, if it has one, and else the pinned source on kernel.org.
 type Source struct {
 	// Location is a source tree, or the path or URL of a source tarball or of
 	// a ready kernel. Source code is trusted: its makefiles run on the host.
 	Location string
 	// SHA256 is the file's hash in hex. Without it, a URL must serve the
-	// pinned release, and a local file is taken as it is.
+	// pinned source or, under its own name, the release's kernel, and a local
+	// file is taken as it is.
 	SHA256 string
 }
 
@@ -44,11 +45,27 @@ func Install(ctx context.Context, store *cache.Store, source Source, progress fu
 	if progress == nil {
 		progress = func(string) {}
 	}
-	path, err := install(ctx, store, source, progress)
+	path, err := installFirst(ctx, store, source.candidates(), progress)
 	if err != nil {
 		return "", fmt.Errorf("install the guest kernel: %w", err)
 	}
 	return path, nil
+}
+
+// installFirst tries each source in turn, until one works.
+func installFirst(ctx context.Context, store *cache.Store, sources []Source, progress func(string)) (string, error) {
+	var failures error
+	for _, source := range sources {
+		if failures != nil {
+			progress("the release's kernel is not available, so building one from source")
+		}
+		path, err := install(ctx, store, source, progress)
+		if err == nil || ctx.Err() != nil {
+			return path, err
+		}
+		failures = errors.Join(failures, err)
+	}
+	return "", failures
 }
 
 func install(ctx context.Context, store *cache.Store, source Source, progress func(string)) (string, error) {

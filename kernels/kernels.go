@@ -2,6 +2,7 @@
 //
 // [Install] takes a ready kernel, or builds one from source, and puts it in
 // the home's tools folder. [Find] returns it, or the file that the user named.
+// A release's binary knows the URL and hash of the kernel released with it.
 //
 // A build starts from tinyconfig and adds config/common.config and the
 // fragment for the architecture. Kconfig silently drops an option whose
