@@ -1,6 +1,7 @@
 package attest
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/rand"
 	"crypto/sha256"
@@ -49,7 +50,7 @@ func parseEnvelope(data []byte) (*envelope, error) {
 	var raw dsse.Envelope
 	text, err := textfile.Decode(data)
 	if err == nil {
-		err = decodeStrict(text, &raw)
+		err = decodeStrict(unfenced(text), &raw)
 	}
 	switch {
 	case err != nil:
@@ -77,6 +78,16 @@ func parseEnvelope(data []byte) (*envelope, error) {
 		e.signatures = append(e.signatures, signature{s.KeyID, value})
 	}
 	return e, nil
+}
+
+// unfenced returns text without the Markdown code fence that it was pasted in.
+func unfenced(text []byte) []byte {
+	fence := []byte("```")
+	first, rest, _ := bytes.Cut(bytes.TrimSpace(text), []byte("\n"))
+	if inner, closed := bytes.CutSuffix(rest, fence); closed && bytes.HasPrefix(first, fence) {
+		return inner
+	}
+	return text
 }
 
 // decodeBase64 takes both of DSSE's alphabets. It is strict, or else the last

@@ -28,6 +28,7 @@ func TestCertificatesAsPeopleSaveThem(t *testing.T) {
 	for name, saved := range map[string]string{
 		"BOM and CRLF": "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"),
 		"UTF-16":       asUTF16(t, text),
+		"fenced":       "```json\n" + text + "```\n",
 		"tabs":         "\n" + strings.ReplaceAll(text, "  ", "\t") + "\n\n",
 		"escaped":      strings.ReplaceAll(text, "/", `\/`),
 		"no key id":    string(edited(t, issued.Certificate, func(e *dsse.Envelope) { e.Signatures[0].KeyID = "" })),
