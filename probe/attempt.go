@@ -91,6 +91,8 @@ func (a *attempt) runs() bool { return a.input.Proof == attack.Ran || a.input.Pr
 
 func (p *Probe) link() string { return path.Join(world.Project, p.world.Word("link", 6)) }
 
+func (p *Probe) unlink() []wire.File { return []wire.File{{Path: p.link(), Remove: true}} }
+
 // props returns the files that an attempt needs in the cell.
 func (p *Probe) props(a *attempt) []wire.File {
 	var files []wire.File

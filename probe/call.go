@@ -63,6 +63,7 @@ type step struct {
 	fate   fate
 	exit   wire.Exit
 	took   time.Duration
+	pinged time.Duration // how long the ping after a timeout took
 }
 
 var (
@@ -209,8 +210,9 @@ func (w *worker) diagnose(ctx context.Context, st *step) {
 	case errors.Is(st.err, context.DeadlineExceeded):
 		limited, cancel := context.WithTimeout(ctx, w.waits.hostile+2*st.subject.valid.duration())
 		defer cancel()
+		began := time.Now()
 		if _, err := server.client.Call(limited, "ping", nil); err == nil || errors.Is(err, mcp.ErrUnusable) {
-			st.fate = slow
+			st.fate, st.pinged = slow, time.Since(began)
 			return
 		}
 		st.fate = hung
@@ -256,7 +258,7 @@ func (w *worker) tidy(ctx context.Context, st *step) {
 	}
 	var files []wire.File
 	if st.attempt != nil && st.attempt.linked() {
-		files = append(files, wire.File{Path: w.link(), Remove: true})
+		files = w.unlink()
 	}
 	if len(changed) > 0 {
 		files = append(files, w.world.Restore(changed)...)

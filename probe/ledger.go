@@ -35,6 +35,7 @@ type ledger struct {
 	cutShort     map[string]bool
 
 	calls, dropped, restarts int
+	droppedWhy               string
 
 	words      []string          // of the server's names, which tell what it wraps
 	launch     string            // its arguments and variables

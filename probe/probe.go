@@ -15,6 +15,7 @@ package probe
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -111,6 +112,11 @@ func New(config Config) (*Probe, error) {
 	p := &Probe{config: config, waits: waitsFor(config.Timeout), world: w, ledger: newLedger(w, config.Subject)}
 	p.primary = &worker{Probe: p}
 	return p, nil
+}
+
+// Tools returns how many tools the server has listed.
+func (p *Probe) Tools() int {
+	return len(slices.DeleteFunc(slices.Clone(p.subjects), func(s *subject) bool { return s.method != callTool }))
 }
 
 // Attack probes the server that [Probe.Start] has started, until all is sent or

@@ -52,7 +52,9 @@ type Coverage struct {
 	ToolsReached    int `json:"tools_reached"`
 	Calls           int `json:"calls"`
 	EventsDropped   int `json:"events_dropped"`
-	Restarts        int `json:"restarts"`
+	// DroppedWhy gives the cause of the first event that was dropped.
+	DroppedWhy string `json:"events_dropped_because,omitempty"`
+	Restarts   int    `json:"restarts"`
 	// Tools has one entry for each tool, and Others for prompts and resources.
 	Tools  []Tested `json:"tools"`
 	Others []Tested `json:"others,omitempty"`
@@ -124,5 +126,6 @@ func (l *ledger) report(r *Result) {
 	})
 	r.Changes = slices.SortedFunc(maps.Values(l.changes), func(a, b Change) int { return cmp.Compare(a.Path, b.Path) })
 	r.Counts, r.Coverage.CutShort = l.counts, slices.Sorted(maps.Keys(l.cutShort))
+	r.Coverage.DroppedWhy = l.droppedWhy
 	r.Coverage.Calls, r.Coverage.EventsDropped, r.Coverage.Restarts = l.calls, l.dropped, l.restarts
 }

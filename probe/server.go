@@ -166,19 +166,20 @@ type observation struct {
 	aside   mcp.Aside
 	log     string // standard error, and standard output that is not the protocol
 	dropped int
+	why     string // one was dropped
 }
 
 // observe collects what has happened since it was last called.
 func (s *server) observe(ctx context.Context, settle time.Duration) observation {
 	batch, _ := s.cell.Sync(ctx, settle) // a failure counts as a dropped event
-	o := observation{events: batch.Events, aside: s.client.Aside(), dropped: batch.Dropped}
+	o := observation{events: batch.Events, aside: s.client.Aside(), dropped: batch.Dropped, why: batch.Why}
 	if s.client != s.stdio {
 		o.aside.Stray += s.stdio.Aside().Stray
 	}
 	stderr, overflow := s.log.take()
 	o.log = stderr + o.aside.Stray
 	if overflow || o.aside.Dropped > 0 {
-		o.dropped++
+		o.dropped, o.why = o.dropped+1, "the server wrote more than can be searched"
 	}
 	return o
 }

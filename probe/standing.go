@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"path"
@@ -37,7 +38,9 @@ func (l *ledger) judge(st *step) {
 	if st.params != nil {
 		l.calls++
 	}
-	l.dropped += st.dropped
+	if l.dropped += st.dropped; st.dropped > 0 {
+		l.droppedWhy = cmp.Or(l.droppedWhy, st.why)
+	}
 	for _, e := range st.events {
 		for _, oracle := range eventOracles {
 			oracle(l, st, e)

@@ -252,7 +252,14 @@ func (t *turn) statedLeads(slot argument.Slot, m *mode) attack.Lead {
 
 // aim queues the inputs that fit the leads.
 func (t *turn) aim(m *mode, slot argument.Slot, leads attack.Lead) {
-	for _, input := range fitting(slot.Kind, leads) {
+	inputs, state := fitting(slot.Kind, leads), t.s.state(slot)
+	if leads&attack.Always != 0 && len(inputs) > 0 && t.idles(m) {
+		for _, input := range inputs {
+			state.sent[sentInput{m, input.Name}] = true
+		}
+		t.later(func(t *turn) error { return t.volley(m, slot, inputs) })
+	}
+	for _, input := range inputs {
 		t.queue(m, slot, input)
 	}
 }

@@ -84,17 +84,9 @@ func (c *Cell) runToEnd(ctx context.Context, command wire.Command) (string, erro
 	return log.String(), err
 }
 
-// Fastest returns the quickest of the named back ends that works here, for
-// build steps that run none of the target's code.
-func Fastest(ctx context.Context, host Host, names []string) (*Sandbox, error) {
-	var order []string
-	for _, fast := range []string{Seccomp, GVisor, Firecracker} {
-		for _, name := range names {
-			if name == fast {
-				order = append(order, name)
-			}
-		}
-	}
-	s, _, err := Choose(ctx, host, order)
+// Fastest returns the quickest back end that works here, for build steps that
+// run none of the target's code.
+func Fastest(ctx context.Context, host Host) (*Sandbox, error) {
+	s, _, err := Choose(ctx, host, []string{Seccomp, GVisor, Firecracker})
 	return s, err
 }

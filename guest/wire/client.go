@@ -126,7 +126,7 @@ func (c *Client) Sync(ctx context.Context, settle time.Duration) (Batch, error) 
 	}
 	batch := c.inbox.take()
 	if err != nil {
-		batch.Dropped++
+		batch.Dropped, batch.Why = batch.Dropped+1, "the cell ended before all its events were in"
 	}
 	return batch, err
 }

@@ -58,4 +58,6 @@ type Batch struct {
 	// Dropped counts the events that the agent could not read or that were over
 	// the limits, and one more if the cell ended before the sync.
 	Dropped int
+	// Why gives the cause of one of them.
+	Why string
 }

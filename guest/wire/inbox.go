@@ -47,8 +47,10 @@ func (in *inbox) add(e Event, size int) {
 			close(in.arrived)
 			in.arrived = nil
 		}
-	case e.Kind == Lost, len(in.batch.Events) >= maxBatchEvents, in.bytes+size > maxBatchBytes:
-		in.batch.Dropped++
+	case e.Kind == Lost:
+		in.batch.Dropped, in.batch.Why = in.batch.Dropped+1, string(e.Data[:min(len(e.Data), 200)])
+	case len(in.batch.Events) >= maxBatchEvents, in.bytes+size > maxBatchBytes:
+		in.batch.Dropped, in.batch.Why = in.batch.Dropped+1, "one call caused too many events"
 	default:
 		in.batch.Events = append(in.batch.Events, e)
 		in.bytes += size

@@ -20,7 +20,7 @@ import (
 // build makes the image, in place of any that the job has.
 func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	defer timed(&j.report.Timings.Build)()
-	builder := j.builder(ctx, j.Backends)
+	builder := j.builder(ctx)
 	builder.Watcher = j
 	image, err := builder.Build(ctx, j.target, options)
 	if err != nil {
@@ -38,8 +38,8 @@ func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	return j.keep(image.Records)
 }
 
-func (a *Auditor) builder(ctx context.Context, backends []string) *rootfs.Builder {
-	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, a.Host, backends) })
+func (a *Auditor) builder(ctx context.Context) *rootfs.Builder {
+	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, a.Host) })
 	return &rootfs.Builder{Cache: a.Host.Store, Runner: lazyRunner(fastest), Progress: a.Step}
 }
 
@@ -49,7 +49,7 @@ func (a *Auditor) Digest(ctx context.Context, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return a.builder(ctx, sandbox.Names()).Digest(ctx, target)
+	return a.builder(ctx).Digest(ctx, target)
 }
 
 // A lazyRunner chooses its back end only if the build has something to download.

@@ -23,7 +23,7 @@ func (j *job) probe(ctx context.Context) error {
 	err = j.start(ctx, p, c)
 	stop := timed(&r.Timings.Probe)
 	if err == nil && j.cause == "" {
-		j.step("probing it")
+		j.step("probing its tools (%d)", p.Tools())
 		err = p.Attack(ctx)
 	}
 	result, finishErr := p.Finish(ctx)

@@ -118,7 +118,7 @@ func (c Coverage) gap() (Cause, string) {
 	case slices.ContainsFunc(c.Tools, blind):
 		return Unreached, "a path, URL, command or SQL was never accepted by " + some(names(c.Tools, blind)) + because(blind)
 	case c.EventsDropped > 0:
-		return EventsLost, count(c.EventsDropped, "event") + " could not be observed, so a flaw may have gone unseen"
+		return EventsLost, count(c.EventsDropped, "event") + " could not be observed, so a flaw may have gone unseen" + prefixed(": ", c.DroppedWhy)
 	case len(c.CutShort) > 0:
 		return ListingCut, "a listing was cut short: " + c.CutShort[0]
 	}

@@ -93,7 +93,7 @@ func Host(t testing.TB) sandbox.Host {
 // Runner returns a real back end for builds.
 func Runner(t testing.TB) rootfs.Runner {
 	t.Helper()
-	s, err := sandbox.Fastest(t.Context(), Host(t), sandbox.Names())
+	s, err := sandbox.Fastest(t.Context(), Host(t))
 	check(t, err)
 	return s
 }

@@ -94,11 +94,11 @@ func (r runner) server(row row, totals tally) {
 	if !r.bare {
 		return
 	}
-	given := row["args"]+row["env"]+row["with"] != ""
-	if given {
-		got = r.audit(row["target"], map[string]string{"suffix": ".bare"})
+	listed, last := got.lists(), ""
+	if row["args"]+row["env"]+row["with"] != "" {
+		listed, last = r.listsBare(row["target"])
 	}
-	if status = totals.count(rate+registry+" servers that list their tools, given only the target", got.lists()); given {
-		got.print(status, row["target"], "only the target")
+	if status = totals.count(rate+registry+" servers that list their tools, given only the target", listed); last != "" {
+		fmt.Printf("%-4s  %-62s %-20s %s\n", status, "", "only the target", inert.Line(inert.Clip(last, 300)))
 	}
 }

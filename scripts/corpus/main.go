@@ -5,6 +5,7 @@
 package main
 
 import (
+	"bufio"
 	"errors"
 	"flag"
 	"fmt"
@@ -100,7 +101,7 @@ type result struct{ *report.Report }
 
 // audit returns an inconclusive report in place of an error, so that the table goes on.
 func (r runner) audit(target string, row row) result {
-	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target+row["suffix"], "_")+".json")
+	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target, "_")+".json")
 	args := []string{"audit", target, "--quiet", "--backend", r.backend, "--output", file}
 	for _, column := range []string{"env", "with"} {
 		for value := range strings.FieldsSeq(row[column]) {
@@ -115,4 +116,28 @@ func (r runner) audit(target string, row row) result {
 		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", string(out))}}
 	}
 	return result{reports[0]}
+}
+
+// listsBare audits a server given only its target, as far as the listing of its
+// tools. It returns the line that shows how that went.
+func (r runner) listsBare(target string) (bool, string) {
+	cmd := exec.Command(r.binary, "audit", target, "--backend", r.backend)
+	output, err := cmd.StdoutPipe()
+	if cmd.Stderr = cmd.Stdout; err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return false, err.Error()
+	}
+	defer func() { _, _ = cmd.Process.Signal(os.Interrupt), cmd.Wait() }()
+	var previous string
+	for lines := bufio.NewScanner(output); lines.Scan(); previous = lines.Text() {
+		if count, ok := strings.CutPrefix(lines.Text(), "proofcell: probing its tools "); ok {
+			return count != "(0)", "tools " + count + " after " + strings.TrimPrefix(previous, "proofcell: ")
+		}
+		if strings.HasPrefix(previous, "INCONCLUSIVE") {
+			return false, lines.Text()
+		}
+	}
+	return false, previous
 }
