@@ -91,6 +91,23 @@ func (s *step) acted() bool {
 	})
 }
 
+// reaches reports whether the call got past the tool's validation. A failed call
+// that only ran programs must have handed one an argument: a server may run
+// some just to look for what it needs.
+func (s *step) reaches() bool {
+	if s.succeeded() || !s.acted() {
+		return s.succeeded()
+	}
+	// The strings after the tool's name and the word "arguments": keys and values.
+	given := strings.Split(strings.TrimSpace(allStrings(s.params)), "\n\n")
+	given = slices.DeleteFunc(given[min(3, len(given)):], func(text string) bool { return len(text) < 3 })
+	others := step{observation: observation{events: slices.DeleteFunc(slices.Clone(s.events), func(e wire.Event) bool {
+		argv := strings.Join(e.Argv, " ")
+		return e.Kind == wire.Exec && len(given) > 0 && !slices.ContainsFunc(given, func(text string) bool { return strings.Contains(argv, text) })
+	})}}
+	return others.acted()
+}
+
 func (s *step) duration() time.Duration {
 	if s == nil {
 		return 0
@@ -183,7 +200,7 @@ func (w *worker) send(ctx context.Context, s *subject, plan *argument.Plan, o or
 		w.config.Trace(inert.Line(fmt.Sprintf("%4dms %3d events  %s  ->  %s",
 			time.Since(began).Milliseconds(), len(st.events), inert.Clip(string(st.params), 300), inert.Clip(st.outcome(), 300))))
 	}
-	if st.succeeded() || st.acted() {
+	if st.reaches() {
 		s.reached.Store(true)
 	}
 	w.record(st)

@@ -181,7 +181,7 @@ func (t *turn) proveControlled(a *attempt, tr trial, class finding.Class, lead a
 		}
 		state.settled[class] = true
 	}
-	anywhere := t.s.method == callTool && (slices.Contains(job, a.slot.Kind) || a.slot.Kind == argument.URL)
+	anywhere := t.s.method != readResource && (slices.Contains(job, a.slot.Kind) || a.slot.Kind == argument.URL)
 	f := finding.New(class, t.s.name, a.slot.Path, summary, tr.evidence(seen...))
 	if anywhere && !statesBoundary(class, a.slot, t.s.description) {
 		f.Severity = finding.Medium // unless the ledger knows of a boundary

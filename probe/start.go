@@ -90,6 +90,8 @@ func (w *worker) start(ctx context.Context) error {
 	step := &step{origin: origin{phase: finding.Start}, observation: last}
 	if err == nil {
 		w.ledger.named(s.info.Name)
+	} else if s.exited(ctx, 0) && s.exit.OutOfMemory {
+		step.dropped = 0 // the cell died with it; a start that works is then watched whole
 	}
 	w.record(step)
 	if err == nil {

@@ -105,6 +105,10 @@ func (f *certificateFlags) write(set report.Set) error {
 		if ending := filepath.Ext(file); len(set.Reports) > 1 {
 			file = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(file, ending), i+1, ending)
 		}
+		if r.Target.Digest == "" { // its verdict, and not this, decides the exit status
+			fmt.Fprintln(os.Stderr, "proofcell: there is no artifact to certify for", inert.Line(inert.Clip(r.Title(), 200)))
+			continue
+		}
 		errs = append(errs, f.writeOne(file, r))
 	}
 	return errors.Join(errs...)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"os"
 	"strings"
 
@@ -84,14 +83,6 @@ func thisHost(kernel string) (sandbox.Host, error) {
 	}
 	self, err := os.Executable()
 	return sandbox.Host{Store: store, Executable: self, Kernel: kernel}, err
-}
-
-func digestOf(ctx context.Context, ref string) (string, error) {
-	host, err := thisHost("")
-	if err != nil {
-		return "", err
-	}
-	return (&audit.Auditor{Host: host}).Digest(ctx, ref)
 }
 
 // splitArgs returns the target, if any, and the server's arguments after "--".

@@ -80,7 +80,6 @@ func execute(ctx context.Context) exitCode {
 }
 
 func commands() []*cobra.Command {
-	targetDigest = digestOf
 	return []*cobra.Command{
 		auditCommand(), runCommand(), replayCommand(), diffCommand(), keygenCommand(), signCommand(), verifyCommand(),
 		doctorCommand(), setupCommand(), cacheCommand(),

@@ -99,15 +99,16 @@ func TestTheWholePipeline(t *testing.T) {
 			t.Errorf("%s lacks %s", file, want)
 		}
 	}
-	w.expect(1, "TEST-2026-1", "diff old.json new.json")
-	w.expect(0, "", "diff new.json new.json")
+	w.expect(0, "SAME", "diff old.json new.json") // two seeds
 
 	w.expect(0, "seccomp", "verify c.json --key us.pub --target server")
 	w.expect(1, "key", "verify c.json --key auditor.pub")
 	w.expect(0, "", "sign c.json --key auditor.key")
 	w.expect(0, "", "verify c.json --key us.pub --key auditor.pub")
 	w.expect(1, "gvisor", "verify c.json --key us.pub --min-backend gvisor")
-	w.put("server/index.js", shellServer+" ")
+	w.put("server/index.js", strings.Replace(shellServer, `"say"`, `"Say"`, 1))
+	w.expect(1, "", audit+"-o renamed.json")
+	w.expect(1, "Say", "diff new.json renamed.json")
 	w.expect(1, "sha256:", "verify c.json --key us.pub --target server")
 
 	w.put("policy.yaml", "flags:\n  colour: red\n")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"proofcell/internal/attest"
+	"proofcell/internal/audit"
 	"proofcell/internal/download"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
@@ -22,7 +23,13 @@ import (
 
 // targetDigest returns the digest that an audit of a folder, or of a reference
 // to a registry or repository, would report.
-var targetDigest func(ctx context.Context, ref string) (string, error)
+func targetDigest(ctx context.Context, ref string) (string, error) {
+	host, err := thisHost("")
+	if err != nil {
+		return "", err
+	}
+	return (&audit.Auditor{Host: host}).Digest(ctx, ref)
+}
 
 // maxVerifyInput bounds a report or a revocation list.
 const maxVerifyInput = 256 << 20

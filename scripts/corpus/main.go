@@ -22,10 +22,11 @@ type runner struct {
 	binary, backend, out string
 	match                *regexp.Regexp
 	bare                 bool
+	done                 map[string]result // two rows may ask for the same audit
 }
 
 func main() {
-	var r runner
+	r := runner{done: map[string]result{}}
 	flag.StringVar(&r.binary, "proofcell", "proofcell", "the binary to run")
 	flag.StringVar(&r.backend, "backend", "gvisor", "the back end")
 	flag.StringVar(&r.out, "out", "corpus-reports", "the folder for the reports")
@@ -109,13 +110,18 @@ func (r runner) audit(target string, row row) result {
 		}
 	}
 	args = append(append(args, "--"), strings.Fields(row["args"])...)
+	key := fmt.Sprintf("%q", args)
+	if known, ok := r.done[key]; ok {
+		return known
+	}
 	_ = os.Remove(file) // a stale one must not be read
 	out, err := exec.Command(r.binary, args...).CombinedOutput()
 	reports, readErr := report.Read(file)
 	if readErr != nil {
 		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", string(out))}}
 	}
-	return result{reports[0]}
+	r.done[key] = result{reports[0]}
+	return r.done[key]
 }
 
 // listsBare audits a server given only its target, as far as the listing of its
