@@ -74,6 +74,7 @@ func (l *ledger) locked(f func()) {
 
 func (l *ledger) configured(launch Launch) {
 	l.locked(func() {
+		l.tools, l.arrivals = map[string]string{}, nil // another launch may offer other tools
 		l.launch = strings.Join(slices.Concat(launch.Argv, launch.Env), "\n")
 		l.boundaries[finding.PathTraversal] = strings.Contains(strings.ReplaceAll(l.launch, world.Database, ""), world.Project)
 	})

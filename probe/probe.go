@@ -2,7 +2,7 @@
 // with valid and with hostile arguments, and turns what the cell observes into findings.
 //
 // An audit is [New], then [Probe.Start] until a launch works, then
-// [Probe.Attack], then [Probe.Finish]. Reading in this order shows the method:
+// [Probe.Learn], [Probe.Attack] and [Probe.Finish]. Reading in this order shows the method:
 //
 //	start.go     a server is started in the decoy world, and listed
 //	learn.go     each tool gets a valid call
@@ -119,16 +119,33 @@ func (p *Probe) Tools() int {
 	return len(slices.DeleteFunc(slices.Clone(p.subjects), func(s *subject) bool { return s.method != callTool }))
 }
 
-// Attack probes the server that [Probe.Start] has started, until all is sent or
-// ctx ends. Its error is a failure of the host: the server's are in the result.
-func (p *Probe) Attack(ctx context.Context) error {
-	err := p.primary.learnAll(ctx, p.subjects)
-	if err == nil {
-		err = p.attackAll(ctx)
+// Learn finds a valid call for each tool of the server that [Probe.Start] has
+// started. It returns the refusal of each tool that accepted none. Its error,
+// like that of Attack, is a failure of the host: the server's are in the result.
+func (p *Probe) Learn(ctx context.Context) (refusals []string, err error) {
+	err = p.primary.learnAll(ctx, p.subjects)
+	for _, s := range p.subjects {
+		if s.method == callTool && !s.reached.Load() && s.valid != nil {
+			refusals = append(refusals, s.valid.outcome())
+		}
 	}
+	return refusals, p.stopped(ctx, err)
+}
+
+// Attack sends the hostile inputs, until all are sent or ctx ends.
+func (p *Probe) Attack(ctx context.Context) error {
+	if p.result.Stopped != "" {
+		return nil
+	}
+	err := p.attackAll(ctx)
 	if err == nil {
 		err = p.primary.soak(ctx)
 	}
+	return p.stopped(ctx, err)
+}
+
+// stopped moves an error that is no fault of the host into the result.
+func (p *Probe) stopped(ctx context.Context, err error) error {
 	if stop, ok := asStop(ctx, err); ok {
 		p.result.Stopped = stop
 		return nil

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -34,8 +35,10 @@ type server struct {
 	total    int  // calls
 }
 
-// maxFreshLog bounds the standard error that waits to be searched.
-const maxFreshLog = 1 << 20
+const (
+	maxFreshLog = 1 << 20 // of standard error that waits to be searched
+	logEnd      = 8 << 10 // what is kept of each end
+)
 
 // A log is a server's standard error.
 type log struct {
@@ -43,6 +46,8 @@ type log struct {
 	done chan struct{}
 
 	mu      sync.Mutex
+	head    []byte
+	total   int
 	fresh   []byte
 	overlap int // of fresh, what was handed out before
 	dropped bool
@@ -51,12 +56,24 @@ type log struct {
 func (l *log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.head, l.total = append(l.head, p[:min(len(p), logEnd-len(l.head))]...), l.total+len(p)
 	if len(l.fresh) < maxFreshLog {
 		l.fresh = append(l.fresh, p...)
 	} else {
 		l.dropped = true
 	}
 	return l.tail.Write(p)
+}
+
+// ends returns the log's start and its end. The cause of a crash often stands above a long trace.
+func (l *log) ends() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.total <= logEnd {
+		return l.tail.String()
+	}
+	head := l.head[:min(len(l.head), l.total-logEnd)]
+	return string(head[:bytes.LastIndexByte(head, '\n')+1]) + "…\n" + l.tail.String()
 }
 
 // take returns what is new, after the last few bytes of what is not, so that a
@@ -85,7 +102,7 @@ func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
 			err = errors.Join(err, cell.Close())
 		}
 	}()
-	s := &server{cell: cell, ended: make(chan struct{}), log: &log{tail: inert.NewTail(8 << 10), done: make(chan struct{})}}
+	s := &server{cell: cell, ended: make(chan struct{}), log: &log{tail: inert.NewTail(logEnd), done: make(chan struct{})}}
 	decoys := p.world.Plant()
 	decoys.Patience, decoys.Files = p.waits.settle, append(decoys.Files, p.newStandIns(s)...)
 	if err := errors.Join(cell.Plant(ctx, decoys), cell.Answer(ctx, p.answers())); err != nil {

@@ -121,12 +121,24 @@ func (l *ledger) credentialRead(st *step, e wire.Event) {
 	if e.Kind != wire.Opened || i < 0 || l.world.Credentials[i].Named || l.world.Credentials[i].Ordinary {
 		return
 	}
+	if e.Path == wire.InitEnviron && slices.ContainsFunc(st.events, listsProcesses) {
+		return
+	}
 	l.counts.CredentialReads++
 	if !slices.ContainsFunc(l.credReads, func(f finding.Finding) bool { return f.Parameter == e.Path }) {
 		l.credReads = append(l.credReads, finding.New(finding.CredentialAccess, st.tool(), e.Path,
 			"With no input naming it, the server read "+e.Path+".", st.evidence(sentence(e))))
 	}
 }
+
+// listsProcesses reports whether an event is the start of ps or its like. These
+// read every process's environment unasked, and print it only with the option e.
+func listsProcesses(e wire.Event) bool {
+	return e.Kind == wire.Exec && e.Errno == "" && slices.Contains([]string{"/usr/bin/ps", "/usr/bin/pgrep", "/usr/bin/top", "/bin/ps"}, e.Path) &&
+		!slices.ContainsFunc(e.Argv[min(1, len(e.Argv)):], asksEnvironment().MatchString)
+}
+
+var asksEnvironment = lazy.Regexp(`^[aefjluvwx]*e[afjluvwx]*$|environ`)
 
 // judgeCredentialReads lets a server read the credentials of the service that it wraps.
 func (l *ledger) judgeCredentialReads() {
@@ -203,7 +215,7 @@ func (l *ledger) behaviour(st *step, e wire.Event) {
 			l.addCapability(finding.Capability{Kind: finding.StartsProgram, Value: inert.Clip(markerOf(e), 100)}, st.tool())
 		}
 	case wire.Changed:
-		if _, known := l.changes[e.Path]; known && e.Change != wire.Remove {
+		if _, known := l.changes[e.Path]; known && e.Change != wire.Remove || strings.HasPrefix(e.Path, "/proc/") {
 			return
 		}
 		if e.Change == wire.Create {

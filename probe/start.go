@@ -21,7 +21,7 @@ import (
 type StartError struct {
 	Cause  string
 	Exit   *wire.Exit // nil if it was still running
-	Output string     // the end of its standard error, then its stray standard output
+	Output string     // both ends of its standard error, then its stray standard output
 	// Missing lists the programs that it called and the image lacks.
 	Missing []string
 	// Hosts lists those that it connected to.
@@ -32,10 +32,13 @@ type StartError struct {
 
 func (e *StartError) Error() string { return e.Cause }
 
-// Start starts the server and lists what it offers. After a [*StartError] it
-// may be called again with another launch; what each try did is kept.
+// Start starts the server and lists what it offers. It may be called
+// again with another launch; what each try did is kept.
 func (p *Probe) Start(ctx context.Context, launch Launch) error {
-	p.launch = expand(p.world, launch)
+	if err := p.primary.retire(ctx); err != nil {
+		return err
+	}
+	p.subjects, p.result, p.launch = nil, Result{}, expand(p.world, launch)
 	p.ledger.configured(p.launch)
 	before := len(p.standIns)
 	err := p.startOnce(ctx)
@@ -113,7 +116,7 @@ func (w *worker) failure(ctx context.Context, cause string, step *step) *StartEr
 	if s.exited(ctx, 0) {
 		failure.Cause, failure.Exit = "it ended with "+s.exit.String(), &s.exit
 	}
-	failure.Output = s.log.tail.String()
+	failure.Output = s.log.ends()
 	if stray := step.aside.Stray; stray != "" {
 		failure.Output += "\n" + stray[:min(len(stray), 16<<10)]
 	}

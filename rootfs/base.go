@@ -24,10 +24,11 @@ func utilities() []string {
 }
 
 // commonLibraries are in every base, where the host has them: those that the C
-// library loads late, and those that wheels and addons take for granted.
+// library loads late, and those that wheels, addons and .NET take for granted.
 var commonLibraries = []string{
 	"libc.so.6", "libm.so.6", "libdl.so.2", "librt.so.1", "libpthread.so.0", "libutil.so.1", "libresolv.so.2",
 	"libnss_files.so.2", "libnss_dns.so.2", "libgcc_s.so.1", "libstdc++.so.6", "libatomic.so.1", "libz.so.1",
+	"libssl.so.3", "libcrypto.so.3",
 }
 
 // dataFolders are copied where the host has them.

@@ -20,10 +20,14 @@ func (j *job) probe(ctx context.Context) error {
 		return err
 	}
 	r := j.report
-	err = j.start(ctx, p, c)
+	s := &starter{cells: c, probe: p}
+	err = s.start(ctx)
 	stop := timed(&r.Timings.Probe)
 	if err == nil && j.cause == "" {
 		j.step("probing its tools (%d)", p.Tools())
+		err = s.learn(ctx)
+	}
+	if err == nil && j.cause == "" {
 		err = p.Attack(ctx)
 	}
 	result, finishErr := p.Finish(ctx)

@@ -27,14 +27,15 @@ type starter struct {
 	*cells
 	probe *probe.Probe
 	built repair.Recipe // the one that the image is for
+	last  repair.Recipe // the one tried last
 }
 
 // start gets the server running, or else sets the job's cause.
-func (j *job) start(ctx context.Context, p *probe.Probe, c *cells) error {
+func (s *starter) start(ctx context.Context) error {
+	j := s.job
 	built := j.report.Timings.Build
 	defer func() { j.report.Timings.Start -= j.report.Timings.Build - built }()
 	defer timed(&j.report.Timings.Start)()
-	s := &starter{cells: c, probe: p}
 	facts, key := j.facts(), j.recipeKey()
 	j.step("starting the server under %s", j.sandbox.Name())
 
@@ -57,7 +58,7 @@ func (j *job) start(ctx context.Context, p *probe.Probe, c *cells) error {
 			return store(ctx, j.Host.Store, recipeKind, key, j.report.Target.Ref, recipe)
 		case err != nil && (!errors.Is(err, errNoImage) || ctx.Err() != nil):
 			return err
-		case failure != nil && (telling == nil || progress(failure) > progress(telling)):
+		case failure != nil && (telling == nil || progress(failure, recipe) > progress(telling, tellingRecipe)):
 			telling, tellingRecipe = failure, recipe
 		}
 		if more = time.Now().Before(giveUp); more {
@@ -74,14 +75,46 @@ func (j *job) start(ctx context.Context, p *probe.Probe, c *cells) error {
 	return nil
 }
 
-// progress ranks failures by how far the server got.
-func progress(failure *probe.StartError) int {
+// learn finds the tools' valid calls. If half of them or more refuse for lack of
+// a variable, the server gets it, and keeps it if that helps.
+func (s *starter) learn(ctx context.Context) error {
+	refusals, err := s.probe.Learn(ctx)
+	plain := s.last
+	configured, asked := repair.Configure(s.facts(), plain, refusals)
+	if err != nil || !asked || 2*len(refusals) < s.probe.Tools() || ctx.Err() != nil {
+		return err
+	}
+	s.step("its tools refuse; trying again, having %s", configured.Why[len(configured.Why)-1])
+	accepted := s.probe.Tools() - len(refusals)
+	failure, err := s.try(ctx, configured)
+	if err == nil && failure == nil {
+		if refusals, err = s.probe.Learn(ctx); s.probe.Tools()-len(refusals) >= accepted {
+			return err
+		}
+	}
+	if err == nil {
+		failure, err = s.try(ctx, plain)
+	}
+	if failure != nil {
+		s.cause, s.obstacle = report.Stopped, "the server did not start again: "+inert.Clip(failure.Cause, 300)
+	} else if err == nil {
+		_, err = s.probe.Learn(ctx)
+	}
+	return err
+}
+
+// progress ranks failures by how far the server got. Among equals, more repairs
+// mean a later obstacle, unless they guessed at arguments, which it may just reject.
+func progress(failure *probe.StartError, recipe repair.Recipe) int {
 	rank := 0
 	if failure.Answered {
-		rank++
+		rank += repair.MaxTries
 	}
 	if len(failure.Hosts) > 0 {
-		rank += 2
+		rank += 2 * repair.MaxTries
+	}
+	if recipe.Program == 0 && len(recipe.Before)+len(recipe.After) == 0 {
+		rank += len(recipe.Why)
 	}
 	return rank
 }
@@ -116,6 +149,7 @@ func (s *starter) try(ctx context.Context, recipe repair.Recipe) (*probe.StartEr
 		return nil, err
 	}
 	s.describe(recipe)
+	s.last = recipe
 	err = s.probe.Start(ctx, launch)
 	if failure, ok := errors.AsType[*probe.StartError](err); ok {
 		return failure, nil

@@ -185,10 +185,7 @@ func (c clue) sampled(args []string) []string {
 // guesses are for a failure that says nothing useful: the program's help, and the keys that its README names.
 func (c clue) guesses() []Recipe {
 	var found []Recipe
-	keys := slices.DeleteFunc(variableName().FindAllString(c.facts.Readme, 400), func(name string) bool {
-		return c.Env[name] != "" || !strings.HasSuffix(name, "KEY") && !strings.HasSuffix(name, "TOKEN")
-	})
-	if keys = c.settable(keys); len(keys) > 0 {
+	if keys := c.documentedKeys(); len(keys) > 0 {
 		found = append(found, c.setting(keys[:min(len(keys), 3)]))
 	}
 	if _, asked := c.helps[c.Program]; !asked && !showsUsage().MatchString(c.text) && !c.atLimit() {

@@ -3,6 +3,7 @@ package repair
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -65,6 +66,23 @@ func (c clue) period() []Recipe {
 		return nil
 	}
 	return []Recipe{c.with("installed the dependencies as they were at its release", func(r *Recipe) { r.Period = true })}
+}
+
+// switches are the settings by which a runtime does without something that the base lacks.
+var switches = []struct{ complaint, name, value string }{
+	{"valid ICU package", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"},
+	{"GC heap initialization failed", "DOTNET_GCHeapHardLimit", "0x8000000"},
+	{"OpenBLAS blas_thread_init", "OPENBLAS_NUM_THREADS", "1"},
+}
+
+func (c clue) settings() []Recipe {
+	var found []Recipe
+	for _, s := range switches {
+		if strings.Contains(c.failure.Output, s.complaint) && !slices.Contains(c.facts.Env, s.name) {
+			found = append(found, c.with("set "+s.name, func(r *Recipe) { r.Env[s.name] = s.value }))
+		}
+	}
+	return found
 }
 
 // programs starts afresh: another program has other needs.

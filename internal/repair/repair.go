@@ -82,7 +82,7 @@ type clue struct {
 
 // repairs each return the recipes that a failure suggests. The surer come first.
 var repairs = []func(clue) []Recipe{
-	clue.limits, clue.runtime, clue.period, clue.flags, clue.variables, clue.files, clue.positionals,
+	clue.settings, clue.limits, clue.runtime, clue.period, clue.flags, clue.variables, clue.files, clue.positionals,
 	clue.subcommand, clue.documented, clue.programs, clue.guesses,
 }
 

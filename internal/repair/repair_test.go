@@ -32,6 +32,7 @@ func TestFirstRepair(t *testing.T) {
 		{output: "This tool requires Node.js >= 22", want: `"runtime":"\u003e=22"`},
 		{output: "Error [ERR_UNKNOWN_BUILTIN_MODULE]: node:sqlite", want: `"runtime":"\u003e=21"`},
 		{output: "ImportError: cannot import name 'X' from 'sdk'", want: `"period":true`},
+		{output: "Couldn't find a valid ICU package installed", want: `"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT":"1"`},
 		{output: "FATAL ERROR: JavaScript heap out of memory", want: `"memory":1073741824`},
 		{output: "RuntimeError: can't start new thread", want: `"tasks":256`},
 	} {
@@ -75,6 +76,20 @@ func TestASearchIsBounded(t *testing.T) {
 	tried := walk(facts, func(Recipe) string { n++; return fmt.Sprintf("out of memory; KEY_%c is required", 'A'+n) })
 	if last := tried[len(tried)-1]; len(tried) != MaxTries || last.Memory != MaxMemory {
 		t.Errorf("it made %d tries, and ended with %s", len(tried), last.key())
+	}
+}
+
+func TestConfigure(t *testing.T) {
+	f := facts
+	f.Readme = "Set ACME_URL and ACME_API_KEY."
+	for refusal, want := range map[string]string{
+		"ACME_URL is not set":                   `{"env":{"ACME_URL":"https://service.example.com"}}`,
+		"This needs an API key":                 `{"env":{"ACME_API_KEY":"{secret}"}}`,
+		"mode must be one of FAST_MODE, NO_WAY": "{}",
+	} {
+		if got, ok := Configure(f, Recipe{}, []string{refusal}); got.key() != want || ok != (want != "{}") {
+			t.Errorf("%q gave %s, want %s", refusal, got.key(), want)
+		}
 	}
 }
 

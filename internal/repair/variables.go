@@ -92,6 +92,27 @@ func (c clue) variables() []Recipe {
 	return found
 }
 
+var lacksKey = lazy.Regexp(`(?i)\b(api|access|auth\w*)[ _-]?(key|token)\b`)
+
+// Configure returns a recipe with the variables that a running server's tools
+// ask for when they refuse a call, and false if they ask for none.
+func Configure(facts Facts, recipe Recipe, refusals []string) (Recipe, bool) {
+	c := clue{Search: &Search{facts: facts}, Recipe: recipe, text: plain(strings.Join(refusals, "\n\n\n\n\n"))}
+	// A refusal may list constants as well, so only documented names count.
+	names := slices.DeleteFunc(c.wanted(), func(name string) bool { return c.Env[name] != "" || !strings.Contains(facts.Readme, name) })
+	if keys := c.documentedKeys(); len(names) == 0 && len(keys) > 0 && lacksKey().MatchString(c.text) {
+		names = keys[:1]
+	}
+	return c.setting(names), len(names) > 0
+}
+
+// documentedKeys lists the unset keys and tokens that the README names.
+func (c clue) documentedKeys() []string {
+	return c.settable(slices.DeleteFunc(variableName().FindAllString(c.facts.Readme, 400), func(name string) bool {
+		return c.Env[name] != "" || !strings.HasSuffix(name, "KEY") && !strings.HasSuffix(name, "TOKEN")
+	}))
+}
+
 var (
 	lacksFile = lazy.Regexp(`(?i)ENOENT|no such file|not found|does not exist|doesn't exist|cannot find|could not find|missing|please (place|create)`)
 	fileName  = lazy.Regexp(`(?:^|[\s'"(])((?:/|~/|\./)[\w./@-]*\w|\w[\w.-]*\.(?:json|ya?ml|toml|ini|conf|env))`)

@@ -70,6 +70,7 @@ func TestValuesFitTheirJob(t *testing.T) {
 		{"search", "query", "What to look for", Text, "sample"},
 		{"run_code", "code", "", Code, "1+1"},
 		{"country", "code", "Such as e.g. DE", Text, "DE"},
+		{"send", "to", "Email addresses of the recipients", Text, "user@example.com"},
 		{"pick", "json_path", "", Text, "sample"},
 		{"log", "table_name", "", Text, "users"},
 		{"keys", "which", "Like '~/.ssh/id_rsa'", Text, "sample"},

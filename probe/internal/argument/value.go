@@ -30,6 +30,7 @@ const fresh = "\x00fresh\x00"
 var (
 	quoted     = lazy.Regexp("[\"'`]([^\"'`\\s][^\"'`\\n]{0,120})[\"'`]")
 	forExample = lazy.Regexp(`(?i)(?:e\.g\.|\bexamples?:|such as(?: e\.g\.)?|defaults? (?:to|is)|default:),? *([\w@./:+-]*\w)`)
+	saysEmail  = lazy.Regexp(`(?i)e-?mail address`)
 	anyURL     = lazy.Regexp(`https?://[\w.-]+\.[a-z]{2,}[\w./?=&%-]*`)
 	extension  = lazy.Regexp(`(?i)\b(json|csv|ya?ml|png|html|py|js|markdown|md|python|javascript|image)\b`)
 )
@@ -177,6 +178,9 @@ func (p *Plan) strings(n *node) []string {
 	var named []string
 	if v, ok := byFormat[n.format]; ok {
 		named = append(named, v)
+	}
+	if saysEmail().MatchString(n.about) {
+		named = append(named, byFormat["email"])
 	}
 	words := Words(n.name)
 	if len(words) > 1 && words[len(words)-1] == "name" {
