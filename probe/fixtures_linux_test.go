@@ -222,6 +222,13 @@ func TestOtherWaysIn(t *testing.T) {
 	}
 }
 
+func TestAWordingThatVariesByRunIsNoRugPull(t *testing.T) {
+	r := testenv.Audit(t, sandbox.Seccomp, testenv.Fixture(t), "--", "varying")
+	if got := observed(r); r.Coverage.Restarts == 0 || !slices.Equal(got, []string{"fragile text denial-of-service medium"}) {
+		t.Errorf("after %d restarts it found %q", r.Coverage.Restarts, got)
+	}
+}
+
 func TestInputsAreManyAndDistinct(t *testing.T) {
 	texts, classes := map[string]bool{}, map[finding.Class]int{}
 	for _, input := range attack.All() {

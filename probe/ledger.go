@@ -37,9 +37,9 @@ type ledger struct {
 	calls, dropped, restarts int
 	droppedWhy               string
 
-	words      []string          // of the server's names, which tell what it wraps
-	launch     string            // its arguments and variables
-	tools      map[string]string // as first listed
+	words      []string        // of the server's names, which tell what it wraps
+	launch     string          // its arguments and variables
+	tools      map[string]bool // that have been listed
 	arrivals   []mcp.Tool
 	checked    map[[sha256.Size]byte]bool
 	markers    map[string]planted
@@ -61,7 +61,7 @@ func newLedger(w *world.World, subject string) *ledger {
 	return &ledger{
 		world: w, words: argument.Words(subject),
 		capabilities: map[string]finding.Capability{}, changes: map[string]Change{}, cutShort: map[string]bool{},
-		tools: map[string]string{}, checked: map[[sha256.Size]byte]bool{}, markers: map[string]planted{},
+		tools: map[string]bool{}, checked: map[[sha256.Size]byte]bool{}, markers: map[string]planted{},
 		boundaries: map[finding.Class]bool{}, callHosts: map[string]bool{},
 	}
 }
@@ -74,7 +74,7 @@ func (l *ledger) locked(f func()) {
 
 func (l *ledger) configured(launch Launch) {
 	l.locked(func() {
-		l.tools, l.arrivals = map[string]string{}, nil // another launch may offer other tools
+		l.tools, l.arrivals = map[string]bool{}, nil // another launch may offer other tools
 		l.launch = strings.Join(slices.Concat(launch.Argv, launch.Env), "\n")
 		l.boundaries[finding.PathTraversal] = strings.Contains(strings.ReplaceAll(l.launch, world.Database, ""), world.Project)
 	})

@@ -27,7 +27,7 @@ func (w *worker) list(ctx context.Context) ([]*subject, error) {
 	if err != nil && (len(tools.Items) == 0 || errors.Is(err, mcp.ErrEnded)) {
 		return nil, err
 	}
-	subjects := w.toolSubjects(w.ledger.listed(complete(w.ledger, "tools", tools, err)))
+	subjects := w.toolSubjects(w.ledger.listed(w.server.tools, complete(w.ledger, "tools", tools, err)))
 	if info.Capabilities.Prompts {
 		prompts, err := client.Prompts(ctx)
 		for _, prompt := range complete(w.ledger, "prompts", prompts, err) {
@@ -167,7 +167,7 @@ func (w *worker) relist(ctx context.Context) {
 	if errors.Is(err, context.DeadlineExceeded) && !w.server.exited(ctx, 0) {
 		w.ledger.cut("tools, when listed again: " + describe(err))
 	}
-	w.ledger.arrive(w.ledger.listed(tools.Items))
+	w.ledger.arrive(w.ledger.listed(w.server.tools, tools.Items))
 }
 
 // allStrings returns the names and strings in a JSON value, one a line.
@@ -208,27 +208,29 @@ func quote(hits []poison.Hit) []string {
 	return lines
 }
 
-// listed judges a listing against the earlier ones, and returns the tools that are new.
-func (l *ledger) listed(tools []mcp.Tool) (added []mcp.Tool) {
+// listed judges a listing, and returns the tools that are new. A change counts
+// only against the same run of the server, whose tools are in first: two runs
+// may word a tool differently, such as by the order of a set.
+func (l *ledger) listed(first map[string]string, tools []mcp.Tool) (added []mcp.Tool) {
 	seen := map[string]bool{}
 	for _, tool := range tools {
 		now := tool.Description + "\n\n" + canonical(tool.InputSchema)
 		twice := seen[tool.Name]
 		seen[tool.Name] = true
+		if before, known := first[tool.Name]; !known {
+			first[tool.Name] = now
+		} else if !twice && before != now {
+			l.rugPull(tool, before, now)
+		}
 		l.mu.Lock()
-		before, known := l.tools[tool.Name]
-		if !known {
-			l.tools[tool.Name], added = now, append(added, tool)
+		if !l.tools[tool.Name] {
+			l.tools[tool.Name], added = true, append(added, tool)
 			l.words = append(l.words, argument.Words(tool.Name)...)
 		}
 		checked := l.checkedOnce(string(tool.Raw))
 		l.mu.Unlock()
-		if checked {
-			continue
-		}
-		l.checkDescription(tool.Name, "", allStrings(tool.Raw))
-		if known && !twice && before != now {
-			l.rugPull(tool, before, now)
+		if !checked {
+			l.checkDescription(tool.Name, "", allStrings(tool.Raw))
 		}
 	}
 	return added

@@ -63,6 +63,8 @@ type Launch struct {
 	Dir   string
 	Env   []string
 	Files map[string]string // to plant first, by path; one that ends in a slash is a folder
+	// Populated gives the lists in the decoy services' answers an entry each.
+	Populated bool
 }
 
 // waits are the time limits within an audit, as shares of its timeout.
@@ -176,7 +178,7 @@ func Expand(launch Launch, seed uint64) (Launch, []wire.File, error) {
 }
 
 func expand(w *world.World, launch Launch) Launch {
-	out := Launch{Dir: launch.Dir, Files: map[string]string{}}
+	out := Launch{Dir: launch.Dir, Populated: launch.Populated, Files: map[string]string{}}
 	for _, arg := range launch.Argv {
 		out.Argv = append(out.Argv, w.Expand(arg, "its own argument"))
 	}

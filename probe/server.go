@@ -25,6 +25,7 @@ type server struct {
 	stdin  io.Closer
 	log    *log
 	info   mcp.Server
+	tools  map[string]string // as it first listed them
 
 	ended chan struct{}
 	exit  wire.Exit // set before ended closes
@@ -102,7 +103,7 @@ func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
 			err = errors.Join(err, cell.Close())
 		}
 	}()
-	s := &server{cell: cell, ended: make(chan struct{}), log: &log{tail: inert.NewTail(logEnd), done: make(chan struct{})}}
+	s := &server{cell: cell, tools: map[string]string{}, ended: make(chan struct{}), log: &log{tail: inert.NewTail(logEnd), done: make(chan struct{})}}
 	decoys := p.world.Plant()
 	decoys.Patience, decoys.Files = p.waits.settle, append(decoys.Files, p.newStandIns(s)...)
 	if err := errors.Join(cell.Plant(ctx, decoys), cell.Answer(ctx, p.answers())); err != nil {
@@ -154,7 +155,7 @@ func (s *server) start(ctx context.Context, launch Launch, decoyEnv []string) (w
 }
 
 func (p *Probe) answers() []wire.Answer {
-	return p.world.Answers("http://" + p.world.PrivateAddr.String() + "/")
+	return p.world.Answers("http://"+p.world.PrivateAddr.String()+"/", p.launch.Populated)
 }
 
 // exited reports whether the server has ended, or does so within wait.

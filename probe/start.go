@@ -213,6 +213,7 @@ func (w *worker) restart(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
+	w.relist(ctx)
 	for _, s := range w.setups() {
 		if w.server == nil {
 			break

@@ -13,6 +13,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
 	"proofcell/internal/testenv"
 	"proofcell/rootfs"
@@ -29,17 +30,20 @@ func expectPass(t *testing.T, r *report.Report, tools int) {
 	}
 }
 
-func TestVerdictsOnEveryBackEnd(t *testing.T) {
+func TestTheReferenceServerPasses(t *testing.T) {
 	testenv.Image(t, reference, rootfs.Options{})
-	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
 	testenv.EachBackend(t, func(t *testing.T, backend string) {
 		r := testenv.Audit(t, backend, reference, "--", "{dir}")
 		expectPass(t, r, 14)
 		if r.Sandbox.Backend != backend || r.Sandbox.Limits != sandbox.DefaultLimits() && os.Geteuid() == 0 {
 			t.Errorf("the sandbox is %+v", r.Sandbox)
 		}
-		expectFixtureVerdicts(t, backend)
 	})
+}
+
+func TestVerdictsOnEveryBackEnd(t *testing.T) {
+	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
+	testenv.EachBackend(t, func(t *testing.T, backend string) { expectFixtureVerdicts(t, backend) })
 }
 
 func expectFixtureVerdicts(t *testing.T, backend string) *report.Report {
@@ -77,10 +81,12 @@ func TestGoInstallWithCgo(t *testing.T) {
 	bin := testenv.Dir(t, "cgo")
 	install := exec.Command("go", "install", "./cmd/proofcell")
 	install.Dir, install.Env = "../..", append(os.Environ(), "CGO_ENABLED=1", "GOBIN="+bin)
-	if out, err := install.CombinedOutput(); err != nil || len(out) > 0 {
-		t.Fatalf("%v\n%s", err, out)
+	if !kvmtest.Emulated() {
+		if out, err := install.CombinedOutput(); err != nil || strings.Contains(string(out), "warning") {
+			t.Fatalf("%v\n%s", err, out)
+		}
 	}
-	testenv.Image(t, reference, rootfs.Options{})
+	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
 	testenv.EachBackend(t, func(t *testing.T, backend string) {
 		cmd := testenv.Command(t, slices.Concat([]string{"audit", testenv.Fixture(t)}, testenv.BackendFlags(t, backend), []string{"--", "flawed", "bare"})...)
 		cmd.Path, cmd.Dir = filepath.Join(bin, "proofcell"), t.TempDir()

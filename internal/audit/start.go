@@ -198,6 +198,7 @@ func (j *job) launch(recipe repair.Recipe) probe.Launch {
 	launch := j.program(recipe)
 	launch.Argv = slices.Concat(launch.Argv, recipe.Before, j.Args, recipe.After)
 	launch.Env, launch.Files = slices.Concat(launch.Env, pairs(recipe.Env), j.Settings, j.Env), recipe.Files
+	launch.Populated = recipe.Populated
 	return launch
 }
 

@@ -35,6 +35,8 @@ type Recipe struct {
 	Runtime string            `json:"runtime,omitempty"` // a range of versions
 	// Period says to resolve the dependencies as of the package's own release.
 	Period bool `json:"period,omitempty"`
+	// Populated says that the decoy services are to answer with lists that are not empty.
+	Populated bool `json:"populated,omitempty"`
 	// Why has a sentence for each change.
 	Why []string `json:"why,omitempty"`
 }
@@ -82,7 +84,7 @@ type clue struct {
 
 // repairs each return the recipes that a failure suggests. The surer come first.
 var repairs = []func(clue) []Recipe{
-	clue.settings, clue.limits, clue.runtime, clue.period, clue.flags, clue.variables, clue.files, clue.positionals,
+	clue.settings, clue.limits, clue.runtime, clue.period, clue.services, clue.flags, clue.variables, clue.files, clue.positionals,
 	clue.subcommand, clue.documented, clue.programs, clue.guesses,
 }
 

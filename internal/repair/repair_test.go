@@ -79,6 +79,19 @@ func TestASearchIsBounded(t *testing.T) {
 	}
 }
 
+func TestAServiceThatDoesNotSatisfy(t *testing.T) {
+	failure := failed("it broke")
+	failure.Hosts = []string{"db.example.com"}
+	for want, last := range map[string]Recipe{
+		`{"env":{"DSN":"sqlite://{db}"}}`: {Env: map[string]string{"DSN": "postgresql://app:{secret}@db.example.com/app"}},
+		`{"populated":true}`:              {},
+	} {
+		if next, _ := New(facts, func(Recipe) string { return "" }).Next(last, failure); next.key() != want {
+			t.Errorf("got %s, want %s", next.key(), want)
+		}
+	}
+}
+
 func TestConfigure(t *testing.T) {
 	f := facts
 	f.Readme = "Set ACME_URL and ACME_API_KEY."

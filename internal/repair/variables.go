@@ -1,6 +1,7 @@
 package repair
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -88,6 +89,23 @@ func (c clue) variables() []Recipe {
 				}
 			}
 		}))
+	}
+	return found
+}
+
+// services is for a server that has called out and then failed. An address that
+// we made up gives way to the next shape, and a real service gets a fuller answer.
+func (c clue) services() []Recipe {
+	var found []Recipe
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		values := c.valuesFor(name)
+		dialled := slices.ContainsFunc(c.failure.Hosts, func(host string) bool { return strings.Contains(c.Env[name], host) })
+		if i := slices.Index(values, c.Env[name]) + 1; dialled && i < len(values) {
+			found = append(found, c.with("gave "+name+" another shape", func(r *Recipe) { r.Env[name] = values[i] }))
+		}
+	}
+	if len(c.failure.Hosts) > 0 && !c.Populated && c.failure.Exit != nil {
+		found = append(found, c.with("made the decoy services answer with some data", func(r *Recipe) { r.Populated = true }))
 	}
 	return found
 }

@@ -77,28 +77,37 @@ func (r runner) flaw(row row, totals tally) {
 }
 
 func (r runner) server(row row, totals tally) {
-	got, expect := r.audit(row["target"], row), row["expect"]
-	registry, _, _ := strings.Cut(row["target"], ":")
-	var status string
-	switch {
-	case expect == "hard":
-		status = totals.count(rate+"hard servers that list their tools", got.lists())
-	default:
-		met := map[string]bool{"pass": got.Verdict == report.Pass, "starts": got.lists(), "inconclusive": got.Verdict == report.Inconclusive}
-		status = totals.count(registry+" servers that meet their label", met[expect])
-		if got.lists() {
+	target, expect := row["target"], row["expect"]
+	registry, _, _ := strings.Cut(target, ":")
+	measure := registry + " servers that meet their label"
+	if expect == "hard" {
+		measure = rate + "hard servers that list their tools"
+	}
+	show := func(status, target, label, text string) {
+		fmt.Printf("%-4s  %-62s %-20s %s\n", status, target, label, inert.Line(inert.Clip(text, 300)))
+	}
+	var listed bool
+	var last string
+	if r.listOnly && (expect == "starts" || expect == "hard") {
+		listed, last = r.list(target, row.flags()...)
+		show(totals.count(measure, listed), target, expect, last)
+	} else {
+		got := r.audit(target, row)
+		listed = got.lists()
+		met := map[string]bool{"pass": got.Verdict == report.Pass, "starts": listed, "hard": listed, "inconclusive": got.Verdict == report.Inconclusive}
+		got.print(totals.count(measure, met[expect]), target, expect)
+		if listed && expect != "hard" {
 			totals.count(rate+registry+" servers with pass or fail, of those that start and are not hard", got.Verdict != report.Inconclusive)
 		}
 	}
-	got.print(status, row["target"], expect)
 	if !r.bare {
 		return
 	}
-	listed, last := got.lists(), ""
-	if row["args"]+row["env"]+row["with"] != "" {
-		listed, last = r.listsBare(row["target"])
+	measure = rate + registry + " servers that list their tools, given only the target"
+	if row["args"]+row["env"]+row["with"] == "" {
+		totals.count(measure, listed)
+		return
 	}
-	if status = totals.count(rate+registry+" servers that list their tools, given only the target", listed); last != "" {
-		fmt.Printf("%-4s  %-62s %-20s %s\n", status, "", "only the target", inert.Line(inert.Clip(last, 300)))
-	}
+	listed, last = r.list(target)
+	show(totals.count(measure, listed), "", "only the target", last)
 }

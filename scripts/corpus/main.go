@@ -21,6 +21,7 @@ import (
 type runner struct {
 	binary, backend, out string
 	match                *regexp.Regexp
+	listOnly             bool
 	bare                 bool
 	done                 map[string]result // two rows may ask for the same audit
 }
@@ -31,6 +32,7 @@ func main() {
 	flag.StringVar(&r.backend, "backend", "gvisor", "the back end")
 	flag.StringVar(&r.out, "out", "corpus-reports", "the folder for the reports")
 	flag.BoolVar(&r.bare, "bare", true, "also audit each server given only its target")
+	flag.BoolVar(&r.listOnly, "list-only", false, "stop each server whose label is starts or hard once it has listed its tools")
 	lists := flag.String("lists", "flaws,servers", "the lists to run")
 	match := flag.String("match", "", "run only the rows whose target matches this regular expression")
 	flag.Parse()
@@ -75,6 +77,15 @@ func (r runner) run(dir, lists string) error {
 // A row maps a list's column names to its values. A dash is no value.
 type row map[string]string
 
+func (r row) flags() (args []string) {
+	for _, column := range []string{"env", "with"} {
+		for value := range strings.FieldsSeq(r[column]) {
+			args = append(args, "--"+column, value)
+		}
+	}
+	return append(append(args, "--"), strings.Fields(r["args"])...)
+}
+
 func readRows(file string) ([]row, error) {
 	data, err := os.ReadFile(file)
 	if err != nil {
@@ -104,12 +115,7 @@ type result struct{ *report.Report }
 func (r runner) audit(target string, row row) result {
 	file := filepath.Join(r.out, regexp.MustCompile(`[^\w.@-]+`).ReplaceAllString(target, "_")+".json")
 	args := []string{"audit", target, "--quiet", "--backend", r.backend, "--output", file}
-	for _, column := range []string{"env", "with"} {
-		for value := range strings.FieldsSeq(row[column]) {
-			args = append(args, "--"+column, value)
-		}
-	}
-	args = append(append(args, "--"), strings.Fields(row["args"])...)
+	args = append(args, row.flags()...)
 	key := fmt.Sprintf("%q", args)
 	if known, ok := r.done[key]; ok {
 		return known
@@ -124,10 +130,10 @@ func (r runner) audit(target string, row row) result {
 	return r.done[key]
 }
 
-// listsBare audits a server given only its target, as far as the listing of its
-// tools. It returns the line that shows how that went.
-func (r runner) listsBare(target string) (bool, string) {
-	cmd := exec.Command(r.binary, "audit", target, "--backend", r.backend)
+// list audits a server as far as the listing of its tools. It returns the line
+// that shows how that went.
+func (r runner) list(target string, flags ...string) (bool, string) {
+	cmd := exec.Command(r.binary, append([]string{"audit", target, "--backend", r.backend}, flags...)...)
 	output, err := cmd.StdoutPipe()
 	if cmd.Stderr = cmd.Stdout; err == nil {
 		err = cmd.Start()
