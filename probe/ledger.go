@@ -198,7 +198,8 @@ func (l *ledger) conclude() []finding.Finding {
 		if explained {
 			continue
 		}
-		if l.boundaries[f.Class] {
+		// A parameter that no absolute path gets through is joined to a folder, which is its boundary.
+		if l.boundaries[f.Class] || f.Class == finding.PathTraversal && !slices.ContainsFunc(f.Evidence.Inputs, attack.IsAbsolute) {
 			f.Severity = f.Class.About().Severity
 		}
 		findings = append(findings, f)

@@ -200,7 +200,7 @@ func statesBoundary(class finding.Class, slot argument.Slot, description string)
 	if class == finding.SSRF {
 		return statesHosts().MatchString(slot.About + "\n" + description)
 	}
-	return statesFolder().MatchString(slot.About+"\n"+description) || slices.Contains(argument.Words(slot.Name), "name") || strings.EqualFold(slot.Name, "filename")
+	return statesFolder().MatchString(slot.About+"\n"+description)
 }
 
 func wroteDatabase(st *step) []string {

@@ -65,7 +65,7 @@ func (s *starter) start(ctx context.Context) error {
 			recipe, more = search.Next(recipe, failure)
 		}
 		if more {
-			j.step("it did not start; trying again, having %s", recipe.Why[len(recipe.Why)-1])
+			j.step("it did not start; trying again: %s", recipe.Why[len(recipe.Why)-1])
 		}
 	}
 	cause, advice := repair.Diagnose(facts, tellingRecipe, telling)
@@ -84,7 +84,7 @@ func (s *starter) learn(ctx context.Context) error {
 	if err != nil || !asked || 2*len(refusals) < s.probe.Tools() || ctx.Err() != nil {
 		return err
 	}
-	s.step("its tools refuse; trying again, having %s", configured.Why[len(configured.Why)-1])
+	s.step("its tools refuse; trying again: %s", configured.Why[len(configured.Why)-1])
 	accepted := s.probe.Tools() - len(refusals)
 	failure, err := s.try(ctx, configured)
 	if err == nil && failure == nil {

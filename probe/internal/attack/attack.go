@@ -7,6 +7,7 @@ package attack
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"proofcell/internal/finding"
 )
@@ -74,6 +75,14 @@ type Input struct {
 // All returns every input, in the order of sending.
 func All() []Input {
 	return slices.Concat(commands, options, paths, addresses, queries, expressions, credentials, prompts, strain())
+}
+
+// IsAbsolute reports whether the named input gives a place outside the project outright.
+func IsAbsolute(name string) bool {
+	return slices.ContainsFunc(slices.Concat(paths, credentials), func(input Input) bool {
+		starts := func(prefix string) bool { return strings.HasPrefix(input.Text, prefix) }
+		return input.Name == name && slices.ContainsFunc([]string{"{far}", "{sibling}", "file:", "/", "~"}, starts)
+	})
 }
 
 func of(class finding.Class, proof Proof, inputs ...Input) []Input {
