@@ -200,7 +200,7 @@ func statesBoundary(class finding.Class, slot argument.Slot, description string)
 	if class == finding.SSRF {
 		return statesHosts().MatchString(slot.About + "\n" + description)
 	}
-	return statesFolder().MatchString(slot.About+"\n"+description)
+	return statesFolder().MatchString(slot.About + "\n" + description)
 }
 
 func wroteDatabase(st *step) []string {
