@@ -13,6 +13,10 @@ import (
 // Those get each input together, in one call. If that call does anything but
 // make the usual request, each gets the input again on its own.
 
+// maxTogether bounds the bytes of input in one call, so that a decoy can record
+// the request whole even when every byte is escaped.
+const maxTogether = 256 << 10
+
 // relays reports whether a step put value into a request, and did nothing else.
 func (s *step) relays(value string) bool {
 	sent := false
@@ -56,7 +60,9 @@ func (t *turn) aimTogether(m *mode) error {
 	}
 	hosts := hostsOf(usual)
 	for _, input := range fitting(argument.Text, attack.Always) {
-		t.later(func(t *turn) error { return t.attemptTogether(m, group, input, hosts) })
+		for part := range slices.Chunk(group, max(1, maxTogether/(len(input.Text)+1))) {
+			t.later(func(t *turn) error { return t.attemptTogether(m, part, input, hosts) })
+		}
 	}
 	return nil
 }
