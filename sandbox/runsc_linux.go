@@ -10,6 +10,7 @@ import (
 	"gvisor.dev/gvisor/runsc/cmd"
 	"gvisor.dev/gvisor/runsc/cmd/sentry/sentrycmd"
 	"gvisor.dev/gvisor/runsc/cmd/util"
+	"gvisor.dev/gvisor/runsc/config"
 )
 
 // runscName is what the gvisor back end starts this binary as.
@@ -25,12 +26,27 @@ func Dispatch() {
 			os.Exit(1)
 		}
 	case "runsc-sandbox", "runsc-gofer", "runsc-exec", "/proc/self/exe": // the names that runsc gives its children
+		if err := withoutRseq(); err != nil {
+			fmt.Fprintln(os.Stderr, "restart gVisor without rseq:", err)
+			os.Exit(1)
+		}
 	default:
 		return
 	}
 	cli.Run(nil, map[util.SubCommand]string{
 		new(cmd.Run): "", new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
 	}, nil)
+}
+
+// withoutRseq restarts a binary that has glibc, unless that is told to use no
+// restartable sequences: gVisor's stubs unmap the memory that they live in.
+// runsc clears the environment of its children, and glibc reads it only at the start.
+func withoutRseq() error {
+	const name, value = "GLIBC_TUNABLES", "glibc.pthread.rseq=0"
+	if !config.CgoEnabled || os.Getenv(name) != "" {
+		return nil
+	}
+	return unix.Exec("/proc/self/exe", os.Args, append(os.Environ(), name+"="+value))
 }
 
 // ownProc makes /proc show the PID namespace that this process heads.
