@@ -83,7 +83,7 @@ func install(ctx context.Context, store *cache.Store, source Source, progress fu
 			return "", err
 		}
 		key := cache.Key(arch.goarch, config, source.SHA256)
-		entry, err := store.Get(ctx, "kernel", key, filepath.Base(source.Location), func(dir string) error {
+		entry, err := store.Get(ctx, cache.KeptKind, key, filepath.Base(source.Location), func(dir string) error {
 			return produce(ctx, arch, source, filepath.Join(dir, "kernel"), progress)
 		})
 		if err != nil {

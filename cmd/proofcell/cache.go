@@ -28,7 +28,7 @@ func cacheCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			keep := []string{"kernel"}
+			keep := []string{cache.KeptKind}
 			if all {
 				keep = nil
 			}
@@ -70,5 +70,6 @@ func listCache(*cobra.Command, []string) error {
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", item.Kind, units.BytesSize(float64(item.Size)), used, inert.Line(item.Label))
 	}
 	_, _ = fmt.Fprintf(table, "%d entries, %s, in %s\n", len(items), sizeOf(items), store.Home())
+	_, _ = fmt.Fprintf(table, "PROOFCELL_CACHE_SIZE holds it to %s.\n", units.BytesSize(float64(store.Capacity())))
 	return table.Flush()
 }

@@ -5,15 +5,18 @@
 // renames it into place, so an entry is either whole or absent, and it does not
 // change afterwards. An open [Entry] holds a shared lock that keeps it from
 // being removed. The kernel drops the locks of a process that dies, which is how
-// [Store.Sweep] tells abandoned work from work in progress.
+// [Store.Sweep] tells abandoned work from work in progress. When a new entry
+// takes the store past its capacity, those unused for longest are removed.
 //
 // On disk, under the home:
 //
 //	cache/KIND/KEY/data    the entry's files
 //	cache/KIND/KEY/label   its label; the file's time is the last use
+//	cache/KIND/KEY/size    the room that it takes
 //	cache/KIND/KEY.lock    shared while in use, exclusive to remove
 //	cache/KIND/KEY.build   exclusive while building; taken only under KEY.lock
 //	cache/.scratch/ID      work in progress, owned by the holder of ID.lock
+//	cache/.usage           no less than the sum of the sizes; changed under .usage.lock
 //
 // Nothing records where the home is, so a copy of it works anywhere.
 package cache
@@ -38,6 +41,7 @@ import (
 const (
 	dataName    = "data"
 	labelName   = "label"
+	sizeName    = "size"
 	scratchKind = ".scratch"
 	lockSuffix  = ".lock"
 	buildSuffix = ".build"
@@ -46,7 +50,10 @@ const (
 var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
 
 // A Store is a cache on disk. It is safe for concurrent use.
-type Store struct{ home string }
+type Store struct {
+	home     string
+	capacity int64
+}
 
 // Open opens the store in $PROOFCELL_HOME, or else in the user's cache folder.
 func Open() (*Store, error) {
@@ -61,9 +68,14 @@ func Open() (*Store, error) {
 }
 
 // At opens the store whose home is dir, and creates it, private, if need be.
+// Its capacity is $PROOFCELL_CACHE_SIZE, or else [DefaultCapacity].
 func At(dir string) (*Store, error) {
+	capacity, err := capacityOf(os.Getenv("PROOFCELL_CACHE_SIZE"))
+	if err != nil {
+		return nil, err
+	}
 	home, err := filepath.Abs(dir)
-	s := &Store{home}
+	s := &Store{home, capacity}
 	if err == nil {
 		err = os.MkdirAll(s.path(scratchKind), 0o700)
 	}
@@ -163,10 +175,22 @@ func (s *Store) fill(ctx context.Context, path, label string, build func(dir str
 	if err := build(data); err != nil {
 		return err
 	}
-	if err := os.Rename(tmp.Dir, path); err != nil {
+	if err := s.publish(ctx, tmp.Dir, path); err != nil {
 		return fmt.Errorf("add %s to the cache: %w", label, err)
 	}
 	return nil
+}
+
+// publish moves a finished entry into place. The caller has it locked, so it is not evicted.
+func (s *Store) publish(ctx context.Context, dir, path string) error {
+	room := size(dir)
+	if err := writeNumber(filepath.Join(dir, sizeName), room); err != nil {
+		return err
+	}
+	if err := os.Rename(dir, path); err != nil {
+		return err
+	}
+	return s.grow(ctx, room)
 }
 
 // Lookup returns an entry if it is there. It does not wait for one being built.

@@ -17,33 +17,49 @@ var ErrInUse = errors.New("it is in use")
 // An Item describes an entry.
 type Item struct {
 	Kind, Key, Label string
-	Size             int64 // of its files, in bytes
+	Size             int64 // on disk, in bytes
 	Used             time.Time
 	InUse            bool
 }
 
 // List describes every entry, in order of kind and key.
 func (s *Store) List() ([]Item, error) {
+	items, err := s.items()
+	if err != nil {
+		return nil, err
+	}
+	for i := range items {
+		item := &items[i]
+		path := s.path(item.Kind, item.Key)
+		l, err := try(path+lockSuffix, exclusive)
+		if err != nil {
+			return nil, err
+		}
+		if item.InUse = l == nil; l != nil {
+			_ = l.Unlock()
+		}
+		label, _ := os.ReadFile(filepath.Join(path, labelName))
+		item.Label = string(label)
+	}
+	return items, nil
+}
+
+// items gives every entry's name, size and last use. One that has lost its
+// label or its size is there too, so that it can be removed.
+func (s *Store) items() ([]Item, error) {
 	var items []Item
 	err := s.each(func(kind string, file fs.DirEntry) error {
 		if !file.IsDir() {
 			return nil
 		}
-		path := s.path(kind, file.Name())
-		l, err := try(path+lockSuffix, exclusive)
-		if err != nil {
-			return err
-		}
-		item := Item{Kind: kind, Key: file.Name(), InUse: l == nil}
-		if l != nil {
-			_ = l.Unlock()
-		}
-		// An entry that has lost its label is listed too, so that it can be pruned.
-		label, _ := os.ReadFile(filepath.Join(path, labelName))
+		item, path := Item{Kind: kind, Key: file.Name()}, s.path(kind, file.Name())
 		if info, err := os.Stat(filepath.Join(path, labelName)); err == nil {
 			item.Used = info.ModTime()
 		}
-		item.Label, item.Size = string(label), size(filepath.Join(path, dataName))
+		var known bool
+		if item.Size, known = readNumber(filepath.Join(path, sizeName)); !known {
+			item.Size = size(path)
+		}
 		items = append(items, item)
 		return nil
 	})
@@ -153,13 +169,13 @@ func (s *Store) each(visit func(kind string, file fs.DirEntry) error) error {
 	return nil
 }
 
-// size adds up the files under dir that can be read now.
+// size adds up the room that the files and folders under dir take.
 func size(dir string) int64 {
 	var total int64
 	_ = filepath.WalkDir(dir, func(_ string, d fs.DirEntry, err error) error {
-		if err == nil && d.Type().IsRegular() {
+		if err == nil {
 			if info, err := d.Info(); err == nil {
-				total += info.Size()
+				total += roomOf(info)
 			}
 		}
 		return nil
