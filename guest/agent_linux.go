@@ -20,6 +20,7 @@ type agent struct {
 	feed    *feed.Feed
 	network *decoynet.Network
 	cell    atomic.Pointer[cell] // nil before setup
+	shift   *shift               // the session's; replaced only while there is none
 
 	mu      sync.Mutex
 	program *program // the last one started
@@ -27,16 +28,17 @@ type agent struct {
 
 func newAgent(machine wire.Machine, session *wire.Session) *agent {
 	events := feed.New()
-	return &agent{machine: machine, session: session, feed: events, network: decoynet.New(events)}
+	return &agent{machine: machine, session: session, shift: newShift(), feed: events, network: decoynet.New(events)}
 }
 
 func (a *agent) run() {
 	for {
 		stream, err := a.session.Accept()
-		if err != nil {
+		if err == nil {
+			go a.handle(stream)
+		} else if !errors.Is(err, wire.ErrParked) || a.unpark() != nil {
 			return
 		}
-		go a.handle(stream)
 	}
 }
 
@@ -63,6 +65,9 @@ func (a *agent) handle(stream *wire.Stream) {
 }
 
 func (a *agent) perform(req wire.Request) (outcome, error) {
+	if req.Op == wire.OpPark {
+		return a.park(), nil
+	}
 	c := a.cell.Load()
 	if c == nil {
 		if req.Op != wire.OpSetup || req.Setup == nil {
@@ -72,7 +77,7 @@ func (a *agent) perform(req wire.Request) (outcome, error) {
 	}
 	switch {
 	case req.Op == wire.OpEvents:
-		return outcome{then: func(s *wire.Stream) { a.feed.SendTo(s) }}, nil
+		return outcome{then: func(s *wire.Stream) { a.report(c, s) }}, nil
 	case req.Op == wire.OpPlant && req.World != nil:
 		return outcome{}, errors.Join(a.network.Learn(*req.World), c.fs.Plant(req.World.Files))
 	case req.Op == wire.OpAnswer:
@@ -84,11 +89,8 @@ func (a *agent) perform(req wire.Request) (outcome, error) {
 		return a.stderr()
 	case req.Op == wire.OpWait:
 		return a.wait()
-	case req.Op == wire.OpSync:
-		a.feed.Settle(req.Settle)
-		c.fs.Flush()
-		a.feed.Send(wire.Event{Kind: wire.Synced, Serial: req.Serial})
-		return outcome{}, nil
+	case req.Op == wire.OpAttach:
+		return a.attach()
 	case req.Op == wire.OpUnpack:
 		return outcome{then: func(s *wire.Stream) { unpack(c, req.Dir, s) }}, nil
 	case req.Op == wire.OpPack:
@@ -105,6 +107,25 @@ func (a *agent) perform(req wire.Request) (outcome, error) {
 		return outcome{Response: wire.Response{Network: network}}, err
 	}
 	return outcome{}, fmt.Errorf("the request %q has no meaning here", req.Op)
+}
+
+// report sends the events, and answers each of the host's syncs with one.
+func (a *agent) report(c *cell, stream *wire.Stream) {
+	go func() {
+		for {
+			req, err := wire.Read[wire.Request](stream, wire.MaxRequest)
+			if err != nil {
+				return
+			}
+			a.feed.Settle(req.Settle)
+			c.fs.Flush()
+			a.feed.Send(wire.Event{Kind: wire.Synced, Serial: req.Serial})
+		}
+	}()
+	shift := a.shift
+	shift.senders.Add(1)
+	defer shift.senders.Done()
+	a.feed.SendTo(stream, shift.over)
 }
 
 func unpack(c *cell, dir string, stream *wire.Stream) {

@@ -3,7 +3,6 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"slices"
@@ -63,7 +62,7 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 		return outcome{}, errors.Join(err, p.stdin.Close(), p.stdout.Close(), p.stderr.Close())
 	}
 	a.program = p
-	return outcome{then: p.relay}, nil
+	return outcome{then: a.shift.relay(p)}, nil
 }
 
 // openPipes returns the program's ends of its standard streams. It gets pipes
@@ -115,27 +114,6 @@ func (c *cell) explain(end observe.End) wire.Exit {
 	return exit
 }
 
-func (p *program) relay(stream *wire.Stream) {
-	fed := make(chan struct{})
-	go func() {
-		defer close(fed)
-		_, _ = io.Copy(p.stdin, stream)
-		_ = p.stdin.Close()
-	}()
-	drain(stream, p.stdout)
-	select { // a program may close its output and go on reading
-	case <-fed:
-	case <-p.done:
-	}
-}
-
-func drain(stream *wire.Stream, output *os.File) {
-	if _, err := io.CopyBuffer(stream, struct{ io.Reader }{output}, make([]byte, 64<<10)); err == nil {
-		_ = stream.CloseWrite()
-	}
-	_ = output.Close()
-}
-
 func (a *agent) current() *program {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -147,7 +125,8 @@ func (a *agent) stderr() (outcome, error) {
 	if p == nil {
 		return outcome{}, errNoProgram
 	}
-	return outcome{then: func(s *wire.Stream) { drain(s, p.stderr) }}, nil
+	shift := a.shift
+	return outcome{then: func(s *wire.Stream) { shift.drain(s, p.stderr) }}, nil
 }
 
 func (a *agent) wait() (outcome, error) {

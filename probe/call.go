@@ -228,7 +228,7 @@ func (w *worker) diagnose(ctx context.Context, st *step) {
 		limited, cancel := context.WithTimeout(ctx, w.waits.hostile+2*st.subject.valid.duration())
 		defer cancel()
 		began := time.Now()
-		if _, err := server.client.Call(limited, "ping", nil); err == nil || errors.Is(err, mcp.ErrUnusable) {
+		if server.answers(limited) {
 			st.fate, st.pinged = slow, time.Since(began)
 			return
 		}

@@ -34,8 +34,8 @@ type ledger struct {
 	counts       Counts
 	cutShort     map[string]bool
 
-	calls, dropped, restarts int
-	droppedWhy               string
+	calls, dropped, restarts, clones int
+	droppedWhy                       string
 
 	words      []string        // of the server's names, which tell what it wraps
 	launch     string          // its arguments and variables
@@ -87,6 +87,7 @@ func (l *ledger) named(name string) {
 }
 
 func (l *ledger) restarted()                   { l.locked(func() { l.restarts++ }) }
+func (l *ledger) cloned()                      { l.locked(func() { l.clones++ }) }
 func (l *ledger) cut(why string)               { l.locked(func() { l.cutShort[why] = true }) }
 func (l *ledger) enforces(class finding.Class) { l.locked(func() { l.boundaries[class] = true }) }
 func (l *ledger) prove(f finding.Finding)      { l.locked(func() { l.add(f) }) }

@@ -5,6 +5,7 @@
 // [Probe.Learn], [Probe.Attack] and [Probe.Finish]. Reading in this order shows the method:
 //
 //	start.go     a server is started in the decoy world, and listed
+//	fresh.go     a clean server is a restart, or a clone of a snapshot
 //	learn.go     each tool gets a valid call
 //	survey.go    harmless markers show where each string goes
 //	attempt.go   hostile inputs go where they fit
@@ -14,6 +15,7 @@ package probe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,6 +43,8 @@ type Cell interface {
 type Config struct {
 	// Open returns a new cell. It may be called from several goroutines.
 	Open func(context.Context) (Cell, error)
+	// OpenSavable, if not nil, allows snapshots of the started server, on disk.
+	OpenSavable func(context.Context) (Savable, error)
 	// Subject is the target's name, and the names of the variables that it is given.
 	Subject string
 	Seed    uint64
@@ -92,9 +96,10 @@ type Probe struct {
 	ledger *ledger
 	memory argument.Memory
 
-	launch  Launch // with its placeholders replaced
-	primary *worker
-	result  Result
+	launch   Launch // with its placeholders replaced
+	primary  *worker
+	template template
+	result   Result
 
 	subjects    []*subject
 	markers     atomic.Int64
@@ -158,7 +163,7 @@ func (p *Probe) stopped(ctx context.Context, err error) error {
 // Finish ends the server, and returns what was found. Call it once, whatever
 // came of the calls before.
 func (p *Probe) Finish(ctx context.Context) (*Result, error) {
-	err := p.primary.retire(ctx)
+	err := errors.Join(p.primary.retire(ctx), p.template.discard())
 	p.summarize()
 	return &p.result, err
 }

@@ -55,6 +55,8 @@ type Coverage struct {
 	// DroppedWhy gives the cause of the first event that was dropped.
 	DroppedWhy string `json:"events_dropped_because,omitempty"`
 	Restarts   int    `json:"restarts"`
+	// Clones counts the clean servers that came from a snapshot.
+	Clones int `json:"clones,omitempty"`
 	// Tools has one entry for each tool, and Others for prompts and resources.
 	Tools  []Tested `json:"tools"`
 	Others []Tested `json:"others,omitempty"`
@@ -128,4 +130,5 @@ func (l *ledger) report(r *Result) {
 	r.Counts, r.Coverage.CutShort = l.counts, slices.Sorted(maps.Keys(l.cutShort))
 	r.Coverage.DroppedWhy = l.droppedWhy
 	r.Coverage.Calls, r.Coverage.EventsDropped, r.Coverage.Restarts = l.calls, l.dropped, l.restarts
+	r.Coverage.Clones = l.clones
 }

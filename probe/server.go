@@ -91,10 +91,16 @@ func (l *log) take() (text string, dropped bool) {
 	return text, dropped
 }
 
+type opener func(context.Context) (Cell, error)
+
+func newServer(cell Cell) *server {
+	return &server{cell: cell, tools: map[string]string{}, ended: make(chan struct{}), log: &log{tail: inert.NewTail(logEnd), done: make(chan struct{})}}
+}
+
 // boot starts the server in a new cell with the decoy world. A program that
 // cannot be run gives a [*StartError].
-func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
-	cell, err := p.config.Open(ctx)
+func (p *Probe) boot(ctx context.Context, open opener) (_ *server, err error) {
+	cell, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +109,7 @@ func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
 			err = errors.Join(err, cell.Close())
 		}
 	}()
-	s := &server{cell: cell, tools: map[string]string{}, ended: make(chan struct{}), log: &log{tail: inert.NewTail(logEnd), done: make(chan struct{})}}
+	s := newServer(cell)
 	decoys := p.world.Plant()
 	decoys.Patience, decoys.Files = p.waits.settle, append(decoys.Files, p.newStandIns(s)...)
 	if err := errors.Join(cell.Plant(ctx, decoys), cell.Answer(ctx, p.answers())); err != nil {
@@ -115,6 +121,13 @@ func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
 	} else if err != nil {
 		return nil, err
 	}
+	s.attach(ctx, stdio, mcp.New(stdio.Stdin, stdio.Stdout, p.clientOptions()))
+	return s, nil
+}
+
+// attach follows the running server's log and its end.
+func (s *server) attach(ctx context.Context, stdio wire.Stdio, client *mcp.Client) {
+	s.client, s.stdio, s.stdin = client, client, stdio.Stdin
 	go func() {
 		defer close(s.log.done)
 		_, _ = io.Copy(s.log, stdio.Stderr)
@@ -122,13 +135,16 @@ func (p *Probe) boot(ctx context.Context) (_ *server, err error) {
 	go func() {
 		defer close(s.ended)
 		var err error
-		if s.exit, err = cell.Wait(context.WithoutCancel(ctx)); err != nil { // until the cell is closed
+		if s.exit, err = s.cell.Wait(context.WithoutCancel(ctx)); err != nil { // until the cell is closed
 			s.exit.Code = -1
 		}
 	}()
-	s.stdio, s.stdin = mcp.New(stdio.Stdin, stdio.Stdout, p.clientOptions()), stdio.Stdin
-	s.client = s.stdio
-	return s, nil
+}
+
+// answers reports whether the server replies to a ping, if only with an error.
+func (s *server) answers(ctx context.Context) bool {
+	_, err := s.client.Call(ctx, "ping", nil)
+	return err == nil || errors.Is(err, mcp.ErrUnusable)
 }
 
 func (s *server) start(ctx context.Context, launch Launch, decoyEnv []string) (wire.Stdio, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -35,7 +34,7 @@ func (e *StartError) Error() string { return e.Cause }
 // Start starts the server and lists what it offers. It may be called
 // again with another launch; what each try did is kept.
 func (p *Probe) Start(ctx context.Context, launch Launch) error {
-	if err := p.primary.retire(ctx); err != nil {
+	if err := errors.Join(p.primary.retire(ctx), p.template.discard()); err != nil {
 		return err
 	}
 	p.subjects, p.result, p.launch = nil, Result{}, expand(p.world, launch)
@@ -53,9 +52,17 @@ func (p *Probe) Start(ctx context.Context, launch Launch) error {
 
 func (p *Probe) startOnce(ctx context.Context) error {
 	w := p.primary
-	if err := w.start(ctx); err != nil {
+	began := time.Now()
+	var opening time.Duration
+	err := w.start(ctx, func(ctx context.Context) (Cell, error) {
+		defer func() { opening = time.Since(began) }()
+		return p.config.Open(ctx)
+	})
+	if err != nil {
 		return err
 	}
+	// A clone needs a cell too, so it gains only where the server's own start weighs more.
+	p.template.usable = p.config.OpenSavable != nil && w.server.client == w.server.stdio && time.Since(began) > 2*opening
 	info := w.server.info
 	p.result.Server = Server{Name: info.Name, Version: info.Version, Protocol: info.Protocol, Instructions: info.Instructions, Transport: "stdio"}
 	if w.server.client != w.server.stdio {
@@ -77,8 +84,8 @@ func (p *Probe) startOnce(ctx context.Context) error {
 }
 
 // start gives the worker a server that has answered its first request.
-func (w *worker) start(ctx context.Context) error {
-	s, err := w.boot(ctx)
+func (w *worker) start(ctx context.Context, open opener) error {
+	s, err := w.boot(ctx, open)
 	if err != nil {
 		return err
 	}
@@ -202,30 +209,6 @@ func asStop(ctx context.Context, err error) (reason string, ok bool) {
 	return "", false
 }
 
-// restart replaces the worker's server with a clean one, set up as the first was.
-func (w *worker) restart(ctx context.Context) error {
-	if err := w.retire(ctx); err != nil {
-		return err
-	}
-	err := w.start(ctx)
-	if failure, ok := errors.AsType[*StartError](err); ok && ctx.Err() == nil {
-		return stopError{fmt.Sprintf("the server did not start again: %s", failure.Cause)}
-	} else if err != nil {
-		return err
-	}
-	w.relist(ctx)
-	for _, s := range w.setups() {
-		if w.server == nil {
-			break
-		}
-		w.send(ctx, s, s.base(), origin{valid: true}, w.waits.valid)
-	}
-	if w.server == nil {
-		return stopError{"the server died each time that it was set up"}
-	}
-	return nil
-}
-
 // drop ends the worker's server at once.
 func (w *worker) drop() error {
 	s := w.server
@@ -254,7 +237,7 @@ func (w *worker) retire(ctx context.Context) error {
 // and returns what it prints. What it does counts as part of the start.
 func (p *Probe) Output(ctx context.Context, launch Launch) string {
 	p.launch = expand(p.world, launch)
-	s, err := p.boot(ctx)
+	s, err := p.boot(ctx, p.config.Open)
 	if err != nil {
 		return ""
 	}

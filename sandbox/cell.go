@@ -26,16 +26,27 @@ type Enforced struct {
 // A Cell is a sealed sandbox with an image mounted in it.
 type Cell struct {
 	*wire.Client
-	boot  *boot
-	close func() error
+	sandbox *Sandbox
+	boot    *boot
+	close   func() error
 }
 
 // Open starts a cell. parts begins with the base. If none is the app, the cell
 // gets an empty folder in its place. The context bounds the start, not the cell.
 func (s *Sandbox) Open(ctx context.Context, parts []rootfs.Part, limits wire.Limits) (*Cell, error) {
-	c := &Cell{boot: &boot{parts: parts, setup: layout(parts, limits), diagnostics: func() string { return "" }}}
-	c.close = sync.OnceValue(c.boot.unwind)
-	if err := c.start(ctx, s); err != nil {
+	return s.open(ctx, &boot{parts: parts, setup: layout(parts, limits)}, (*Cell).setUp)
+}
+
+// open starts an agent, and has ready make a cell of it.
+func (s *Sandbox) open(ctx context.Context, b *boot, ready func(*Cell, context.Context) error) (*Cell, error) {
+	b.diagnostics = func() string { return "" }
+	c := &Cell{sandbox: s, boot: b, close: sync.OnceValue(b.unwind)}
+	err := s.start(ctx, b)
+	if err == nil {
+		c.Client = b.client
+		err = ready(c, ctx)
+	}
+	if err != nil {
 		err = errors.Join(err, c.close())
 		return nil, fmt.Errorf("open a %s cell: %w%s", s.name, err, excerpt.End(c.boot.diagnostics(), 12))
 	}
@@ -53,8 +64,7 @@ func layout(parts []rootfs.Part, limits wire.Limits) wire.Setup {
 	return setup
 }
 
-func (c *Cell) start(ctx context.Context, s *Sandbox) error {
-	b := c.boot
+func (s *Sandbox) start(ctx context.Context, b *boot) error {
 	agent, err := rootfs.Agent(ctx, s.host.Store, s.host.Executable)
 	if err != nil {
 		return err
@@ -64,13 +74,11 @@ func (c *Cell) start(ctx context.Context, s *Sandbox) error {
 		return err
 	}
 	b.undo = append(b.undo, b.run.Close)
-	if err := s.backend.boot(ctx, b); err != nil {
-		return err
-	}
-	if c.Client, err = wire.NewClient(ctx, b.conn); err != nil {
-		return err
-	}
-	b.undo = append(b.undo, c.Client.Close)
+	return s.backend.boot(ctx, b)
+}
+
+func (c *Cell) setUp(ctx context.Context) error {
+	b := c.boot
 	inside, err := c.Setup(ctx, b.setup)
 	if err != nil {
 		return err

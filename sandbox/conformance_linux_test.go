@@ -37,6 +37,7 @@ var suite = []struct {
 	{"decoy network", testDecoyNetwork},
 	{"own port", testOwnPort},
 	{"build step", testBuildStep},
+	{"snapshot", testSnapshot},
 }
 
 func TestConformance(t *testing.T) {

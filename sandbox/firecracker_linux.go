@@ -5,8 +5,10 @@ import (
 	"context"
 	"math"
 	"runtime"
+	"sync/atomic"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/cache"
 	"proofcell/kernels"
 	"proofcell/vmm"
 )
@@ -22,6 +24,8 @@ const (
 type firecracker struct {
 	programs vmm.Programs
 	kernel   string
+	store    *cache.Store
+	noClones *atomic.Bool
 }
 
 func newFirecracker(host Host) (backend, error) {
@@ -34,7 +38,7 @@ func newFirecracker(host Host) (backend, error) {
 		return nil, err
 	}
 	programs, err := vmm.Find(host.Store)
-	return firecracker{programs, kernel}, cmp.Or(err, kernelErr)
+	return firecracker{programs, kernel, host.Store, new(atomic.Bool)}, cmp.Or(err, kernelErr)
 }
 
 func (f firecracker) dependencies() []string {
@@ -56,16 +60,19 @@ func (f firecracker) boot(ctx context.Context, b *boot) error {
 		VCPUs:     min(cmp.Or(int(math.Ceil(limits.CPUs)), maxVCPUs), runtime.NumCPU(), maxVCPUs),
 		MemoryMiB: int((memory + memory/32 + guestMemory) >> 20), // the kernel's tables grow with it
 		Port:      wire.VsockPort,
+		Savable:   b.savable,
+		From:      b.from,
 		Run:       b.run,
 	}
 	for _, part := range b.parts {
 		config.Drives = append(config.Drives, part.File)
 	}
-	vm, err := vmm.Start(ctx, config)
-	if err != nil {
-		return err
+	// A host on which snapshots do not work can still boot.
+	if !b.savable && b.from == "" && !f.noClones.Load() {
+		if err := f.clone(ctx, b, config); err == nil || ctx.Err() != nil {
+			return err
+		}
+		f.noClones.Store(true)
 	}
-	b.undo = append(b.undo, vm.Close)
-	b.conn, b.diagnostics, b.enforced.Unjailed = vm.Conn(), vm.Console, !vm.Jailed()
-	return nil
+	return b.startVM(ctx, config)
 }

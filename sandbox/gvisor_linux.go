@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,7 +39,7 @@ func (gvisor) dependencies() []string { return nil }
 
 func (gvisor) remedy() string { return userNamespaceRemedy() }
 
-func (g gvisor) boot(_ context.Context, b *boot) error {
+func (g gvisor) boot(ctx context.Context, b *boot) error {
 	spec, err := json.Marshal(containerSpec(b))
 	if err != nil {
 		return err
@@ -68,6 +69,7 @@ func (g gvisor) boot(_ context.Context, b *boot) error {
 	args := []string{
 		runscName, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
 		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		"--restore-spec-validation=ignore", // a clone differs in its folder alone
 		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
 	}
 	attr := new(syscall.SysProcAttr)
@@ -75,9 +77,31 @@ func (g gvisor) boot(_ context.Context, b *boot) error {
 		mapSelfToRoot(attr)
 		args = append(args, "--rootless")
 	}
-	return b.spawn(&exec.Cmd{
-		Path: g.host.Executable, Args: append(args, "run", "cell"), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
+	head, err := b.spawn(ctx, &exec.Cmd{
+		Path: g.host.Executable, Args: append(args, cellCommandName, "--from="+b.from, "cell"), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
+	b.save = head.checkpoint
+	return err
+}
+
+// checkpoint ends gVisor, and leaves its state in place of the empty folder dir.
+func (c child) checkpoint(ctx context.Context, dir string) error {
+	saved := filepath.Join(c.Dir, savedFolder)
+	if err := os.Mkdir(saved, 0o700); err != nil {
+		return err
+	}
+	if err := c.Process.Signal(saveSignal); err != nil {
+		return err
+	}
+	select {
+	case <-c.ended:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if c.ProcessState.ExitCode() != savedStatus {
+		return fmt.Errorf("gVisor ended with %s", c.ProcessState)
+	}
+	return syscall.Rename(saved, dir)
 }
 
 func containerSpec(b *boot) specs.Spec {

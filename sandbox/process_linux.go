@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"proofcell/guest/wire"
 	"proofcell/internal/inert"
 )
 
@@ -41,19 +43,27 @@ func (p pipes) Read(b []byte) (int, error)  { return p.in.Read(b) }
 func (p pipes) Write(b []byte) (int, error) { return p.out.Write(b) }
 func (p pipes) Close() error                { return errors.Join(p.in.Close(), p.out.Close()) }
 
+// A child is the process that heads a cell's namespaces.
+type child struct {
+	*exec.Cmd
+	ended chan struct{} // closed once it is reaped
+}
+
 // spawn starts cmd, which leads to an agent on its standard input and output,
 // as process 1 of namespaces with no network. Its end is the end of all in them.
-func (b *boot) spawn(cmd *exec.Cmd, start func(*exec.Cmd) error) error {
+// It returns once the agent has greeted.
+func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) error) (child, error) {
 	stdin, toAgent, err := os.Pipe()
 	if err != nil {
-		return err
+		return child{}, err
 	}
 	fromAgent, stdout, err := os.Pipe()
 	if err != nil {
-		return errors.Join(err, stdin.Close(), toAgent.Close())
+		return child{}, errors.Join(err, stdin.Close(), toAgent.Close())
 	}
 	log := inert.NewTail(4 << 10)
-	b.conn, b.diagnostics = pipes{fromAgent, toAgent}, log.String
+	conn := pipes{fromAgent, toAgent}
+	b.diagnostics = log.String
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, log
 	cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC | syscall.CLONE_NEWUTS
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
@@ -73,12 +83,16 @@ func (b *boot) spawn(cmd *exec.Cmd, start func(*exec.Cmd) error) error {
 	err = <-started
 	_, _ = stdin.Close(), stdout.Close()
 	if err != nil {
-		return errors.Join(fmt.Errorf("create the namespaces: %w", err), b.conn.Close())
+		return child{}, errors.Join(fmt.Errorf("create the namespaces: %w", err), conn.Close())
 	}
 	b.undo = append(b.undo, func() error {
 		_ = cmd.Process.Kill() // it may have ended already
 		<-ended
 		return nil
 	})
-	return nil
+	if b.client, err = wire.NewClient(ctx, conn); err != nil {
+		return child{}, err
+	}
+	b.undo = append(b.undo, b.client.Close)
+	return child{cmd, ended}, nil
 }

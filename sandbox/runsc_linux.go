@@ -34,7 +34,8 @@ func Dispatch() {
 		return
 	}
 	cli.Run(nil, map[util.SubCommand]string{
-		new(cmd.Run): "", new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
+		new(cellCommand): "", new(cmd.Run): "", // plain runsc, which the benchmark compares with
+		new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
 	}, nil)
 }
 

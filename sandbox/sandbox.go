@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -58,13 +57,16 @@ type backend interface {
 
 // A boot is one start of an agent.
 type boot struct {
-	agent rootfs.Part
-	parts []rootfs.Part
-	run   *journal.Run
+	agent   rootfs.Part
+	parts   []rootfs.Part
+	run     *journal.Run
+	savable bool
+	from    string // the folder of a snapshot to restore
 
 	// The back end fills in the rest.
 	setup       wire.Setup
-	conn        io.ReadWriteCloser
+	client      *wire.Client // of an agent that has greeted
+	save        func(ctx context.Context, dir string) error
 	enforced    Enforced      // what the host holds the cell to
 	group       meter         // the cgroup that does, if any
 	diagnostics func() string // the end of the console or log

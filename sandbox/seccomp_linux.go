@@ -57,7 +57,7 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 	} else {
 		mapToSpareIDs(attr)
 	}
-	return b.spawn(&exec.Cmd{
+	_, err = b.spawn(ctx, &exec.Cmd{
 		Path:        b.setup.AgentTree + wire.AgentPath,
 		Args:        []string{wire.AgentPath, string(wire.Namespaces)},
 		Env:         []string{"GOMAXPROCS=2"},
@@ -65,6 +65,7 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 		ExtraFiles:  joins,
 		SysProcAttr: attr,
 	}, (*exec.Cmd).Start)
+	return err
 }
 
 func (s seccomp) tree(ctx context.Context, b *boot, part rootfs.Part) (string, error) {

@@ -28,6 +28,12 @@ type Config struct {
 	CPUs float64
 	// Port is the vsock port of the host (CID 2) that the guest dials.
 	Port uint32
+	// Savable allows [VM.Save], at the cost of tracking the guest's writes.
+	Savable bool
+	// From, if not empty, is the folder of a snapshot to restore in place of a
+	// boot. The guest finds its connection broken, and must dial again. Drives
+	// that it had not yet read may differ, if they are no larger than before.
+	From string
 	// Run records what the VM takes from the host. Close it after the VM.
 	Run *journal.Run
 }
@@ -47,6 +53,8 @@ func (c Config) check() error {
 		return errors.New("it has no journal")
 	case c.Programs.Firecracker == "":
 		return errors.New("it has no firecracker program")
+	case c.Savable && c.From != "":
+		return errors.New("a restored VM cannot be saved")
 	case c.Kernel == "":
 		return errors.New("it has no kernel")
 	case c.Port == 0 || c.Port == math.MaxUint32:

@@ -37,8 +37,9 @@ type drive struct {
 }
 
 type size struct {
-	VCPUs     int `json:"vcpu_count"`
-	MemoryMiB int `json:"mem_size_mib"`
+	VCPUs     int  `json:"vcpu_count"`
+	MemoryMiB int  `json:"mem_size_mib"`
+	Tracked   bool `json:"track_dirty_pages"`
 }
 
 type vsock struct {
@@ -49,7 +50,7 @@ type vsock struct {
 func (c Config) machine() machine {
 	m := machine{
 		Boot:  bootSource{kernelFile, c.bootArgs()},
-		Size:  size{c.VCPUs, c.MemoryMiB},
+		Size:  size{c.VCPUs, c.MemoryMiB, c.Savable},
 		Vsock: vsock{3, vsockFile},
 	}
 	for i := range c.Drives {

@@ -21,7 +21,7 @@ const (
 	consoleLines = 30 // enough for a kernel panic and what led to it
 )
 
-// Start boots a VM and returns when its guest has dialled config.Port. The
+// Start boots or restores a VM, and returns when its guest has dialled config.Port. The
 // context bounds the boot, to a minute at most, and not the VM's life. The
 // error of a failed boot quotes the end of the console.
 func Start(ctx context.Context, config Config) (*VM, error) {
@@ -73,11 +73,18 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 	}
 	vm.onClose(group.Close)
 	vm.limits = group.Enforced()
-	firecracker, err := spawn(place.command("--no-api", "--config-file", machineFile, "--level", "error"), group, &paced{to: vm.console})
+	firecracker, err := spawn(place.command(config.arguments()...), group, &paced{to: vm.console})
 	if err != nil {
 		return err
 	}
 	vm.onClose(firecracker.kill)
+	if control := (api{place.dir(), firecracker}); config.Savable {
+		vm.save = control.save
+	} else if config.From != "" {
+		if err := control.load(ctx); err != nil {
+			return err
+		}
+	}
 
 	conn, err := accept(ctx, listener, firecracker)
 	if err != nil {
@@ -96,26 +103,44 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 
 func (vm *VM) onClose(undo func() error) { vm.undo = append(vm.undo, undo) }
 
-// hostLimits bound Firecracker itself. Beyond the guest's memory it needs its
-// own, page tables and socket buffers; and beyond a thread for each CPU, its
-// main thread and KVM's workers.
-func (c Config) hostLimits() cgroup.Limits {
-	return cgroup.Limits{
-		Memory: int64(c.MemoryMiB+c.MemoryMiB/64+128) << 20,
-		CPUs:   c.CPUs,
-		Tasks:  c.VCPUs + 16,
+func (c Config) arguments() []string {
+	args := []string{"--level", "error", "--api-sock", apiFile}
+	if !c.Savable && c.From == "" {
+		args = append(args[:2], "--no-api")
 	}
+	if c.From == "" {
+		args = append(args, "--config-file", machineFile)
+	}
+	return args
 }
 
-// furnish puts the kernel, the drives and the machine's description in place.
-func furnish(place site, config Config) error {
-	if err := provide(place, config.Kernel, kernelFile); err != nil {
-		return fmt.Errorf("use the kernel: %w", err)
+// hostLimits bound Firecracker itself. Beyond the guest's memory it needs its
+// own, page tables and socket buffers; and beyond a thread for each CPU, its
+// main thread and KVM's workers. The pages of a snapshot count as well.
+func (c Config) hostLimits() cgroup.Limits {
+	memory := c.MemoryMiB + c.MemoryMiB/64 + 128
+	if c.Savable || c.From != "" {
+		memory += c.MemoryMiB
 	}
+	return cgroup.Limits{Memory: int64(memory) << 20, CPUs: c.CPUs, Tasks: c.VCPUs + 16}
+}
+
+// furnish puts the drives in place, and the snapshot or else the kernel and the
+// machine's description.
+func furnish(place site, config Config) error {
 	for i, path := range config.Drives {
 		if err := provide(place, path, driveFile(i)); err != nil {
 			return fmt.Errorf("use a drive: %w", err)
 		}
+	}
+	if config.From != "" {
+		if err := provideSnapshot(place, config.From); err != nil {
+			return fmt.Errorf("use the snapshot: %w", err)
+		}
+		return nil
+	}
+	if err := provide(place, config.Kernel, kernelFile); err != nil {
+		return fmt.Errorf("use the kernel: %w", err)
 	}
 	description, err := json.Marshal(config.machine())
 	if err != nil {
@@ -146,8 +171,7 @@ func provide(place site, path, name string) error {
 }
 
 // listen opens the socket to which Firecracker relays the guest's connections
-// to port. It binds through a descriptor of the folder, whose own path may be
-// longer than a socket's can be.
+// to port.
 func listen(place site, port uint32) (*net.UnixListener, error) {
 	dir, err := os.Open(place.dir())
 	if err != nil {
@@ -155,7 +179,7 @@ func listen(place site, port uint32) (*net.UnixListener, error) {
 	}
 	defer func() { _ = dir.Close() }()
 	name := fmt.Sprintf("%s_%d", vsockFile, port)
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), name)})
+	listener, err := net.ListenUnix("unix", socketIn(dir, name))
 	if err != nil {
 		return nil, fmt.Errorf("make a socket in %s: %w", place.dir(), err)
 	}

@@ -11,11 +11,14 @@
 //
 // A VM is described by one file that Firecracker reads as it starts, so a boot
 // takes no API call. The file names everything relative to the VM's own folder,
-// the same for every VM, which is what restoring a snapshot needs.
+// the same for every VM, so that [Start] can also restore what [VM.Save] has
+// written, any number of times.
 package vmm
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"net"
 	"sync"
 
@@ -29,6 +32,7 @@ type VM struct {
 	jailed  bool
 	limits  cgroup.Limits
 	console *inert.Tail
+	save    func(ctx context.Context, dir string) error
 
 	undo     []func() error // run in reverse by Close
 	closing  sync.Once
@@ -48,6 +52,18 @@ func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }
 // Console returns the end of the guest's console and of Firecracker's log. The
 // text is hostile. It is complete once Close has returned.
 func (vm *VM) Console() string { return vm.console.String() }
+
+// Save ends a [Config.Savable] VM, and leaves a snapshot of it in dir, an empty
+// folder on the file system of the VM's journal. Close must still be called.
+func (vm *VM) Save(ctx context.Context, dir string) error {
+	if vm.save == nil {
+		return errors.New("save a microVM: it was not started for that")
+	}
+	if err := vm.save(ctx, dir); err != nil {
+		return fmt.Errorf("save a microVM: %w", err)
+	}
+	return nil
+}
 
 // Close kills the VM and removes what Start made. It may be called more than once.
 func (vm *VM) Close() error {

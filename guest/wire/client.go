@@ -21,6 +21,7 @@ func (e *AgentError) Error() string { return string(e.Op) + ": " + e.Message }
 // [*AgentError], an error that wraps [ErrClosed], or the context's error.
 type Client struct {
 	session *Session
+	events  *Stream
 	inbox   inbox
 }
 
@@ -52,12 +53,15 @@ func (c *Client) Setup(ctx context.Context, setup Setup) (Enforced, error) {
 	if r.Enforced == nil {
 		return Enforced{}, errors.New("the cell did not list its limits")
 	}
-	events, _, err := c.open(ctx, Request{Op: OpEvents})
-	if err != nil {
-		return Enforced{}, err
+	return *r.Enforced, c.follow(ctx)
+}
+
+// follow starts to collect the cell's events.
+func (c *Client) follow(ctx context.Context) (err error) {
+	if c.events, _, err = c.open(ctx, Request{Op: OpEvents}); err == nil {
+		c.inbox.start(c.events)
 	}
-	c.inbox.start(events)
-	return *r.Enforced, nil
+	return err
 }
 
 // Plant adds files and names to the cell.
@@ -86,7 +90,11 @@ func (h halfCloser) Close() error { return h.CloseWrite() }
 
 // Start starts a program. A cell runs one at a time.
 func (c *Client) Start(ctx context.Context, command Command) (Stdio, error) {
-	stdio, _, err := c.open(ctx, Request{Op: OpStart, Command: &command})
+	return c.stdio(ctx, Request{Op: OpStart, Command: &command})
+}
+
+func (c *Client) stdio(ctx context.Context, req Request) (Stdio, error) {
+	stdio, _, err := c.open(ctx, req)
 	if err != nil {
 		return Stdio{}, err
 	}
@@ -114,8 +122,11 @@ func (c *Client) Wait(ctx context.Context) (Exit, error) {
 // those that arrived. Calls must not overlap.
 func (c *Client) Sync(ctx context.Context, settle time.Duration) (Batch, error) {
 	serial, arrived := c.inbox.expect()
-	_, err := c.call(ctx, Request{Op: OpSync, Settle: settle, Serial: serial})
-	if err == nil || errors.Is(err, ErrClosed) {
+	err := context.Cause(ctx)
+	if err == nil {
+		stop := context.AfterFunc(ctx, func() { _ = c.events.Close() })
+		_ = Write(c.events, Request{Op: OpSync, Settle: settle, Serial: serial}) // a failure ends the events too
+		stop()
 		select {
 		case <-arrived:
 		case <-c.inbox.ended:

@@ -14,7 +14,7 @@ package wire
 
 // Version changes with any change to the frames or messages. Both sides are
 // one binary, so it only guards against a stale image or snapshot.
-const Version = 1
+const Version = 2
 
 // AgentPath is where the agent's binary lies in the agent part, and the name
 // that it is invoked by. Its first argument is the [Machine].

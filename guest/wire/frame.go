@@ -15,6 +15,7 @@ const (
 	frameCredit                      // four bytes: how much more the sender may send
 	frameEOF                         // the sender has no more to send
 	frameClose                       // the sender neither sends nor reads any more
+	framePark                        // the agent's last frame before a snapshot
 )
 
 const (

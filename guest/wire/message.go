@@ -21,19 +21,21 @@ type Op string
 // The operations. Where a comment says so, the stream carries more after the Response.
 const (
 	OpSetup   Op = "setup"   // build the file system and the network; first, and once
-	OpEvents  Op = "events"  // then Event messages, for as long as the cell lives
+	OpEvents  Op = "events"  // then Event messages from the agent, and OpSync requests from the host
 	OpPlant   Op = "plant"   // add a World
 	OpAnswer  Op = "answer"  // choose what the decoy network says
 	OpStart   Op = "start"   // then the program's standard input and output
 	OpStderr  Op = "stderr"  // then the program's standard error
 	OpWait    Op = "wait"    // answered when the program and all that it started have ended
-	OpSync    Op = "sync"    // send a Synced event after all that has happened so far
+	OpSync    Op = "sync"    // on the events stream: send a Synced event after all that has happened so far
 	OpUnpack  Op = "unpack"  // then a tar stream from the host, and a second Response
 	OpPack    Op = "pack"    // then a tar stream from the agent
 	OpListen  Op = "listen"  // open a stream to the host for each connection to Addr
 	OpDial    Op = "dial"    // then a connection to Addr inside the cell
 	OpQuiesce Op = "quiesce" // drop the network's state, ahead of a snapshot
 	OpResume  Op = "resume"  // take the time and entropy, and rebuild the network
+	OpPark    Op = "park"    // quiesce, stop relaying and end the session, ahead of a snapshot
+	OpAttach  Op = "attach"  // then the standard input and output of the program that is running
 )
 
 // A Request starts a stream. Only the fields of its Op are set.

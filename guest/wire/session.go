@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrClosed is wrapped by every error that the end of a session causes.
@@ -32,6 +33,8 @@ type Session struct {
 	incoming chan *Stream
 	greeted  chan struct{}
 	done     chan struct{}
+	received chan error // why reading ended
+	parked   atomic.Bool
 
 	writing sync.Mutex
 	out     []byte
@@ -44,17 +47,29 @@ type Session struct {
 
 // NewSession starts a session on conn, and owns conn from then on. Closing
 // conn must unblock its reads and writes.
-func NewSession(conn io.ReadWriteCloser, side Side) *Session {
+func NewSession(conn io.ReadWriteCloser, side Side) *Session { return newSession(conn, side, false) }
+
+// newSession is told whether the peer's first frame has been read already.
+func newSession(conn io.ReadWriteCloser, side Side, greeted bool) *Session {
 	s := &Session{
 		conn:     conn,
 		side:     side,
 		incoming: make(chan *Stream, maxStreams),
 		greeted:  make(chan struct{}),
 		done:     make(chan struct{}),
+		received: make(chan error, 1),
 		streams:  map[uint32]*Stream{},
 		nextID:   uint32(side),
 	}
-	go func() { s.end(s.receive()) }()
+	go func() {
+		err := s.receive(greeted)
+		s.received <- err
+		if errors.Is(err, ErrParked) {
+			s.stop(err) // the agent would take a closed connection for the end of the cell
+		} else if !s.parked.Load() {
+			s.end(err)
+		}
+	}()
 	_ = s.send(frame{kind: frameHello, stream: Version}) // a failure ends the session
 	return s
 }
@@ -111,6 +126,9 @@ func (s *Session) forget(id uint32) {
 func (s *Session) send(f frame) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if s.parked.Load() {
+		return ErrParked
+	}
 	s.out = f.appendTo(s.out[:0])
 	if _, err := s.conn.Write(s.out); err != nil {
 		s.end(err)
@@ -119,40 +137,55 @@ func (s *Session) send(f frame) error {
 	return nil
 }
 
+// end stops the session, and closes its connection.
 func (s *Session) end(cause error) {
+	err := ErrClosed
+	if cause != nil && !errors.Is(cause, io.EOF) {
+		err = fmt.Errorf("%w: %s", ErrClosed, cause.Error())
+	}
+	s.stop(err)
+	_ = s.conn.Close() // the cause is already known
+}
+
+// stop fails all streams with err, unless that has happened before.
+func (s *Session) stop(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.err != nil {
 		return
 	}
-	s.err = ErrClosed
-	if cause != nil && !errors.Is(cause, io.EOF) {
-		s.err = fmt.Errorf("%w: %s", ErrClosed, cause.Error())
-	}
+	s.err = err
 	for _, stream := range s.streams {
-		stream.abandon(s.err)
+		stream.abandon(err)
 	}
 	close(s.done)
-	_ = s.conn.Close() // the cause is already known
 }
 
-func (s *Session) receive() error {
+func (s *Session) receive(greeted bool) error {
 	r := bufio.NewReaderSize(s.conn, maxPayload+headerSize)
 	buf := new([maxPayload]byte)
-	hello, err := readFrame(r, buf)
-	if err != nil {
-		return err
-	}
-	if hello.kind != frameHello || hello.stream != Version {
-		return fmt.Errorf("the peer does not speak version %d of the protocol", Version)
+	if !greeted {
+		hello, err := readFrame(r, buf)
+		if err != nil {
+			return err
+		}
+		if hello.kind != frameHello || hello.stream != Version {
+			return fmt.Errorf("the peer does not speak version %d of the protocol", Version)
+		}
 	}
 	close(s.greeted)
 	for {
 		f, err := readFrame(r, buf)
-		if err != nil {
-			return err
+		switch {
+		case err != nil:
+		case f.kind == framePark && s.side == Host:
+			err = ErrParked
+		case !s.parked.Load():
+			err = s.dispatch(f)
+		case f.kind == frameHello:
+			err = errGreeted // and it sends no more until it is greeted back, so r is empty
 		}
-		if err := s.dispatch(f); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func (j *job) probe(ctx context.Context) error {
 	c := &cells{job: j, limits: j.limits()}
 	p, err := probe.New(probe.Config{
-		Open: c.open, Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count, Trace: j.Trace,
+		Open: c.open, OpenSavable: c.openSavable(), Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count, Trace: j.Trace,
 		Subject: j.image.Name + " " + strings.Join(j.envNames(), " "),
 	})
 	if err != nil {

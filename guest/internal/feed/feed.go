@@ -35,11 +35,18 @@ func (f *Feed) Send(e wire.Event) { f.queue <- e }
 // Lost reports something that could not be observed.
 func (f *Feed) Lost(what string) { f.Send(wire.Event{Kind: wire.Lost, Data: []byte(what)}) }
 
-// SendTo writes the events to w, until that fails.
-func (f *Feed) SendTo(w io.Writer) {
+// SendTo writes the events to w, until that fails or stop is closed. Those that
+// are left then wait for the next call.
+func (f *Feed) SendTo(w io.Writer, stop <-chan struct{}) {
 	buffer := bufio.NewWriterSize(w, 32<<10)
-	for e := range f.queue {
-		if wire.Write(buffer, e) != nil || len(f.queue) == 0 && buffer.Flush() != nil {
+	for {
+		select {
+		case e := <-f.queue:
+			if wire.Write(buffer, e) != nil || len(f.queue) == 0 && buffer.Flush() != nil {
+				return
+			}
+		case <-stop:
+			_ = buffer.Flush()
 			return
 		}
 	}

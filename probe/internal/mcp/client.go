@@ -82,6 +82,12 @@ const firstID = 1000
 // New starts a client on a server's standard input and output. Closing stdin
 // must interrupt a blocked write to it.
 func New(stdin io.WriteCloser, stdout io.Reader, o Options) *Client {
+	c := prepare(stdin, stdout, o)
+	c.run(stdin)
+	return c
+}
+
+func prepare(stdin io.Closer, stdout io.Reader, o Options) *Client {
 	c := &Client{
 		stdout:     stdout,
 		out:        newOutbox(),
@@ -98,9 +104,12 @@ func New(stdin io.WriteCloser, stdout io.Reader, o Options) *Client {
 		}
 		return err
 	})
+	return c
+}
+
+func (c *Client) run(stdin io.Writer) {
 	go c.out.drain(stdin, c.ended)
 	go c.read()
-	return c
 }
 
 // Close ends all calls and closes the server's input. It closes stdout too if

@@ -1,0 +1,37 @@
+package audit
+
+import (
+	"context"
+	"slices"
+
+	"proofcell/guest/wire"
+	"proofcell/probe"
+	"proofcell/sandbox"
+)
+
+// openSavable returns nil where the server may not be saved. A snapshot lies on
+// disk, where no value from --env may go.
+func (c *cells) openSavable() func(context.Context) (probe.Savable, error) {
+	if !c.sandbox.CanSave() || !slices.Equal(c.shownEnv(), slices.Concat(c.Settings, c.Env)) {
+		return nil
+	}
+	return func(ctx context.Context) (probe.Savable, error) {
+		cell, err := c.sandbox.OpenSavable(ctx, c.image.Parts, c.limits)
+		return savable{cell}, err
+	}
+}
+
+// These two give the sandbox's types the signatures that the probe asks for.
+type (
+	savable  struct{ *sandbox.Cell }
+	snapshot struct{ *sandbox.Snapshot }
+)
+
+func (c savable) Save(ctx context.Context) (probe.Snapshot, wire.Batch, error) {
+	s, batch, err := c.Cell.Save(ctx)
+	return snapshot{s}, batch, err
+}
+
+func (s snapshot) Restore(ctx context.Context) (probe.Cell, wire.Stdio, error) {
+	return s.Snapshot.Restore(ctx)
+}

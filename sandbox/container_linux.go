@@ -1,0 +1,78 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"os/signal"
+
+	"github.com/google/subcommands"
+	"golang.org/x/sys/unix"
+	"gvisor.dev/gvisor/pkg/state/statefile"
+	"gvisor.dev/gvisor/runsc/cmd"
+	"gvisor.dev/gvisor/runsc/cmd/util"
+	"gvisor.dev/gvisor/runsc/config"
+	"gvisor.dev/gvisor/runsc/container"
+	"gvisor.dev/gvisor/runsc/flag"
+	runsc "gvisor.dev/gvisor/runsc/sandbox"
+)
+
+const (
+	cellCommandName = "cell"
+	// saveSignal makes the command write a checkpoint to savedFolder, and end with savedStatus.
+	saveSignal  = unix.SIGUSR1
+	savedFolder = "saved"
+	savedStatus = 75
+)
+
+// cellCommand is runsc's run, restore and checkpoint in one process. Those
+// commands find a sandbox by its process id, which means nothing outside the
+// cell's namespace. Its arguments are an id and, to restore, a checkpoint's folder.
+type cellCommand struct{ cmd.Run }
+
+func (*cellCommand) Name() string { return cellCommandName }
+
+func (c *cellCommand) SetFlags(flags *flag.FlagSet) {
+	c.Run.SetFlags(flags)
+	flags.String("from", "", "the checkpoint to restore")
+}
+
+func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...any) subcommands.ExitStatus {
+	conf := args[0].(*config.Config)
+	save := make(chan os.Signal, 1)
+	signal.Notify(save, saveSignal)
+	id, spec, err := c.FetchSpec(conf, flags)
+	if err != nil {
+		return util.Errorf("read the cell's description: %v", err)
+	}
+	// Nothing is undone here: the end of this process is the end of its namespaces.
+	cell, err := container.New(conf, container.Args{ID: id, Spec: spec, BundleDir: ".", Attached: true})
+	if err != nil {
+		return util.Errorf("create the sandbox: %v", err)
+	}
+	if from := flags.Lookup("from").Value.String(); from == "" {
+		err = cell.Start(conf)
+	} else {
+		err = cell.Restore(conf, from, false, true, nil)
+	}
+	if err != nil {
+		return util.Errorf("start the sandbox: %v", err)
+	}
+	ended := make(chan error, 1)
+	go func() {
+		_, err := cell.Wait()
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		if err != nil {
+			return util.Errorf("wait for the sandbox: %v", err)
+		}
+	case <-save:
+		options := runsc.CheckpointOpts{Compression: statefile.CompressionLevelNone, ExcludeCommittedZeroPages: true}
+		if err := cell.Checkpoint(conf, savedFolder, options); err != nil {
+			return util.Errorf("write a checkpoint: %v", err)
+		}
+		os.Exit(savedStatus)
+	}
+	return subcommands.ExitSuccess
+}

@@ -1,0 +1,128 @@
+package vmm
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// The files of a snapshot, in its own folder and in a VM's.
+const (
+	stateFile  = "state"
+	memoryFile = "memory"
+	sealFile   = "seal"
+)
+
+// save ends the VM, and leaves a snapshot of it in dir.
+func (a api) save(ctx context.Context, dir string) error {
+	if err := call(ctx, a, http.MethodPatch, "/vm", pause{"Paused"}); err != nil {
+		return err
+	}
+	// The pages written since the boot are all that there are, and the rest stay holes.
+	if err := call(ctx, a, http.MethodPut, "/snapshot/create", createSnapshot{"Diff", stateFile, memoryFile}); err != nil {
+		return err
+	}
+	if err := a.firecracker.kill(); err != nil {
+		return err
+	}
+	for _, name := range []string{stateFile, memoryFile} {
+		if err := adopt(filepath.Join(a.folder, name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
+	}
+	seal, err := sealOf(dir)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, sealFile), []byte(seal), 0o600)
+}
+
+// adopt takes a file from a Firecracker that has ended, so that any jail can
+// read it and none can write it.
+func adopt(from, to string) error {
+	info, err := os.Lstat(from)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || info.Sys().(*syscall.Stat_t).Nlink != 1 {
+		return fmt.Errorf("%s is not a file that Firecracker wrote", from)
+	}
+	return errors.Join(os.Chown(from, os.Geteuid(), os.Getegid()), os.Chmod(from, 0o444), os.Rename(from, to))
+}
+
+// sealOf changes with any write to a snapshot. Hashing the memory would take
+// longer than restoring it.
+func sealOf(dir string) (string, error) {
+	return stamp(filepath.Join(dir, stateFile), filepath.Join(dir, memoryFile))
+}
+
+func stamp(files ...string) (string, error) {
+	var b strings.Builder
+	for _, file := range files {
+		info, err := os.Stat(file)
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintln(&b, info.Size(), info.ModTime().UnixNano())
+	}
+	return b.String(), nil
+}
+
+// provideSnapshot puts an intact snapshot in place.
+func provideSnapshot(place site, dir string) error {
+	seal, err := sealOf(dir)
+	if err != nil {
+		return err
+	}
+	if recorded, _ := os.ReadFile(filepath.Join(dir, sealFile)); string(recorded) != seal {
+		return fmt.Errorf("%s has changed since it was saved", dir)
+	}
+	return errors.Join(provide(place, filepath.Join(dir, stateFile), stateFile), provide(place, filepath.Join(dir, memoryFile), memoryFile))
+}
+
+func (a api) load(ctx context.Context) error {
+	return call(ctx, a, http.MethodPut, "/snapshot/load", loadSnapshot{stateFile, memoryBackend{"File", memoryFile}, true})
+}
+
+// Fingerprint returns a text that is the same for two configs only if a snapshot
+// of the one can be restored with the other, given the same first drive. It
+// covers Firecracker, both kernels, the CPU and the VM's shape.
+func (c Config) Fingerprint() (string, error) {
+	programs, err := stamp(c.Programs.Firecracker, c.Kernel)
+	if err != nil {
+		return "", err
+	}
+	var host unix.Utsname
+	if err := unix.Uname(&host); err != nil {
+		return "", err
+	}
+	cpu, err := cpuModel()
+	return fmt.Sprintln(programs, host.Release, host.Version, cpu, c.bootArgs(), c.VCPUs, c.MemoryMiB, len(c.Drives), c.Port), err
+}
+
+// cpuModel returns what the kernel says of the first CPU, but for what varies.
+func cpuModel() (string, error) {
+	info, err := os.Open("/proc/cpuinfo")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = info.Close() }()
+	var model strings.Builder
+	lines := bufio.NewScanner(info)
+	for lines.Scan() && lines.Text() != "" {
+		name, _, _ := strings.Cut(lines.Text(), ":")
+		if !slices.Contains([]string{"cpu mhz", "bogomips"}, strings.ToLower(strings.TrimSpace(name))) {
+			model.WriteString(lines.Text())
+		}
+	}
+	return model.String(), lines.Err()
+}
