@@ -49,21 +49,21 @@ func (firecracker) remedy() string {
 	return "nested virtualisation may be off, or the kernel unfit; `proofcell doctor` tries again"
 }
 
-func (f firecracker) boot(ctx context.Context, b *boot) error {
-	limits := b.setup.Limits
+// Machine returns the shape of the microVM that holds a cell with these limits.
+func Machine(limits wire.Limits) vmm.Config {
 	memory := cmp.Or(limits.Memory, 4<<30)
-	config := vmm.Config{
-		Programs:  f.programs,
-		Kernel:    f.kernel,
-		Drives:    []string{b.agent.File},
+	return vmm.Config{
 		InitArgs:  []string{string(wire.MicroVM)},
 		VCPUs:     min(cmp.Or(int(math.Ceil(limits.CPUs)), maxVCPUs), runtime.NumCPU(), maxVCPUs),
 		MemoryMiB: int((memory + memory/32 + guestMemory) >> 20), // the kernel's tables grow with it
 		Port:      wire.VsockPort,
-		Savable:   b.savable,
-		From:      b.from,
-		Run:       b.run,
 	}
+}
+
+func (f firecracker) boot(ctx context.Context, b *boot) error {
+	config := Machine(b.setup.Limits)
+	config.Programs, config.Kernel, config.Drives = f.programs, f.kernel, []string{b.agent.File}
+	config.Savable, config.From, config.Run = b.savable, b.from, b.run
 	for _, part := range b.parts {
 		config.Drives = append(config.Drives, part.File)
 	}

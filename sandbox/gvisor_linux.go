@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -66,19 +67,14 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
 
-	args := []string{
-		runscName, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
-		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
-		"--restore-spec-validation=ignore", // a clone differs in its folder alone
-		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
-	}
+	args := []string{cellCommandName, "--from=" + b.from, "cell"}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)
-		args = append(args, "--rootless")
+		args = slices.Insert(args, 0, "--rootless")
 	}
 	head, err := b.spawn(ctx, &exec.Cmd{
-		Path: g.host.Executable, Args: append(args, cellCommandName, "--from="+b.from, "cell"), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
+		Path: g.host.Executable, Args: RunscArgs(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
 	b.save = head.checkpoint
 	return err
