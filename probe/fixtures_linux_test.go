@@ -229,6 +229,27 @@ func TestAWordingThatVariesByRunIsNoRugPull(t *testing.T) {
 	}
 }
 
+func TestASlowStarterIsCloned(t *testing.T) {
+	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
+	testenv.EachBackend(t, func(t *testing.T, backend string) {
+		if backend == sandbox.Seccomp {
+			t.Skip("it has no snapshots")
+		}
+		r := testenv.Audit(t, backend, testenv.Fixture(t), "--env", "KEY={secret}", "--", "sluggish")
+		want := []string{"bare text command-injection critical", "fragile text denial-of-service medium"}
+		if got := observed(r); r.Coverage.Clones == 0 || r.Coverage.EventsDropped > 0 || !slices.Equal(got, want) {
+			t.Errorf("it found %q with %+v", got, r.Coverage)
+		}
+	})
+}
+
+func TestAServerWithTheUsersValueIsNeverSaved(t *testing.T) {
+	r := testenv.Audit(t, sandbox.GVisor, testenv.Fixture(t), "--env", "KEY=the user's own", "--", "sluggish")
+	if r.Coverage.Restarts < 2 || r.Coverage.Clones > 0 {
+		t.Errorf("%d of its restarts were clones: %+v", r.Coverage.Clones, r.Coverage)
+	}
+}
+
 func TestInputsAreManyAndDistinct(t *testing.T) {
 	texts, classes := map[string]bool{}, map[finding.Class]int{}
 	for _, input := range attack.All() {

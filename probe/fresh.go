@@ -27,12 +27,13 @@ type Snapshot interface {
 	Close() error
 }
 
-// A template is a clean started server, from which others are cloned. It is made
-// when a second server is first needed, since many audits need none.
+// A template is a clean started server, from which others are cloned. Making it
+// costs more than a restart, so that waits until a clean server is asked for twice.
 type template struct {
 	mu       sync.RWMutex
 	usable   bool          // cloning is possible, and is or promises to be quicker than a restart
 	restart  time.Duration // what a restart took
+	asked    int
 	snapshot Snapshot
 	original *server // closed; what the host knew of it when it was saved
 }
@@ -91,7 +92,7 @@ func (w *worker) prepareTemplate(ctx context.Context) error {
 	t := &w.template
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if !t.usable || t.snapshot != nil && t.original.standIns == w.standInCount() {
+	if t.asked++; !t.usable || t.asked < 2 || t.snapshot != nil && t.original.standIns == w.standInCount() {
 		return nil
 	}
 	if err := t.discard(); err != nil {
@@ -124,7 +125,7 @@ func (w *worker) prepareTemplate(ctx context.Context) error {
 func (w *worker) clone(ctx context.Context) bool {
 	t := &w.template
 	t.mu.RLock()
-	if !t.usable {
+	if !t.usable || t.snapshot == nil {
 		t.mu.RUnlock()
 		return false
 	}

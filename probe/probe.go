@@ -96,10 +96,11 @@ type Probe struct {
 	ledger *ledger
 	memory argument.Memory
 
-	launch   Launch // with its placeholders replaced
-	primary  *worker
-	template template
-	result   Result
+	launch    Launch // with its placeholders replaced
+	primary   *worker
+	template  template
+	startTook time.Duration // from opening the first cell to the first reply
+	result    Result
 
 	subjects    []*subject
 	markers     atomic.Int64

@@ -41,6 +41,7 @@ func (p *Probe) attackAll(ctx context.Context) error {
 type line struct {
 	mu      sync.Mutex
 	waiting []*subject
+	before  int // how many waited when progress was last asked for
 }
 
 func (l *line) next() *subject {
@@ -54,6 +55,14 @@ func (l *line) next() *subject {
 	return s
 }
 
+// progress returns how many wait, and how many have left for good since the last call.
+func (l *line) progress() (waiting, left int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	left, l.before = l.before-len(l.waiting), len(l.waiting)
+	return len(l.waiting), left
+}
+
 func (l *line) join(s *subject) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -61,7 +70,7 @@ func (l *line) join(s *subject) {
 }
 
 // attackWave lets the subjects take turns, so that a slow one cannot use up the
-// time of the rest. More cells join only if one is not done soon.
+// time of the rest.
 func (p *Probe) attackWave(ctx context.Context, subjects []*subject) error {
 	order := map[role]int{reads: 0, creates: 1, edits: 2, setsUp: 3, destroys: 4}
 	l := new(line)
@@ -73,20 +82,40 @@ func (p *Probe) attackWave(ctx context.Context, subjects []*subject) error {
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	alone, done := context.WithTimeout(ctx, p.waits.hostile)
-	defer done()
+	busy, done := context.WithCancel(ctx)
+	l.before = len(l.waiting)
 	group.Go(func() error {
 		defer done()
 		return p.primary.serve(ctx, l)
 	})
-	for range p.config.Cells - 1 {
+	p.hire(busy, l, func() {
 		group.Go(func() error {
-			<-alone.Done()
 			w := &worker{Probe: p}
 			return errors.Join(w.serve(ctx, l), w.retire(ctx))
 		})
-	}
+	})
 	return group.Wait()
+}
+
+// hire doubles the workers whenever the line, at its present pace, would outlast
+// two starts of the server. A quick audit so stays in one cell.
+func (p *Probe) hire(ctx context.Context, l *line, add func()) {
+	const shortest = 250 * time.Millisecond
+	pace := time.NewTicker(min(max(p.startTook, shortest), p.waits.hostile))
+	defer pace.Stop()
+	for workers := 1; workers < p.config.Cells; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-pace.C:
+		}
+		if waiting, left := l.progress(); waiting > 2*left {
+			for range min(workers, waiting, p.config.Cells-workers) {
+				add()
+				workers++
+			}
+		}
+	}
 }
 
 func (w *worker) serve(ctx context.Context, l *line) error {

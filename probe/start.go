@@ -61,8 +61,9 @@ func (p *Probe) startOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.startTook, p.template.asked = time.Since(began), 0
 	// A clone needs a cell too, so it gains only where the server's own start weighs more.
-	p.template.usable = p.config.OpenSavable != nil && w.server.client == w.server.stdio && time.Since(began) > 2*opening
+	p.template.usable = p.config.OpenSavable != nil && w.server.client == w.server.stdio && p.startTook > 2*opening
 	info := w.server.info
 	p.result.Server = Server{Name: info.Name, Version: info.Version, Protocol: info.Protocol, Instructions: info.Instructions, Transport: "stdio"}
 	if w.server.client != w.server.stdio {
