@@ -75,6 +75,9 @@ type Sandbox struct {
 	Backend string      `json:"backend"`
 	Limits  wire.Limits `json:"limits"`
 	Jailed  *bool       `json:"jailed,omitempty"`
+	// Live and Network are the real destinations that the server could reach, and the network that led there.
+	Live    []string `json:"live,omitempty"`
+	Network string   `json:"network,omitempty"`
 }
 
 // Coverage is what was and was not tested.
@@ -100,7 +103,7 @@ type Finding struct {
 
 // claimsOf returns the claims that a report holds itself.
 func claimsOf(r *report.Report) *Claims {
-	t, a, c := r.Target, r.Audit, r.Coverage
+	t, a, s, c := r.Target, r.Audit, r.Sandbox, r.Coverage
 	claims := &Claims{
 		Verdict: r.Verdict, Reason: r.Reason, Score: r.Score, Risk: r.Risk,
 		Target: Target{
@@ -112,7 +115,7 @@ func claimsOf(r *report.Report) *Claims {
 			Version: a.Version, Date: a.Date, Rules: a.Rules, StaticRules: a.StaticRules, Advisories: a.Advisories,
 			Seed: a.Seed, TimeoutMS: a.TimeoutMS, FailOn: a.FailOn, Policy: a.Policy,
 		},
-		Sandbox: Sandbox{Backend: r.Sandbox.Backend, Limits: r.Sandbox.Limits, Jailed: r.Sandbox.Jailed},
+		Sandbox: Sandbox{Backend: s.Backend, Limits: s.Limits, Jailed: s.Jailed, Live: s.Live, Network: s.Network},
 		Launch:  r.Server.Launch,
 		Coverage: Coverage{
 			ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,

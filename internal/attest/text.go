@@ -64,6 +64,8 @@ func (c *Claims) describeRun(t *table) {
 		limit("CPUs", limits.CPUs, fmt.Sprint(limits.CPUs)),
 		limit("tasks", limits.Tasks, strconv.Itoa(limits.Tasks)),
 		limit("scratch", limits.Scratch, units.BytesSize(float64(limits.Scratch)))))
+	t.add("live", labelled("it could reach the real", words(c.Sandbox.Live)))
+	t.add("network", c.Sandbox.Network)
 	t.add("launch", words(c.Launch.Argv), labelled("in", c.Launch.Dir), labelled("with", words(c.Launch.Env)))
 	t.add("repairs", c.Launch.Repairs...)
 	t.add("given", labelled("arguments", words(given.Args)), labelled("variables", words(given.Env)),

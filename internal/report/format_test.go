@@ -89,3 +89,19 @@ func TestL2(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestEveryFormatShowsALiveAudit(t *testing.T) {
+	r := decided(clean())
+	r.Sandbox.Live, r.Sandbox.Network = []string{"db.example.com:5432", "api.example.com:443"}, "cni:staging"
+	for _, format := range []string{"text", "json", "html", "sarif", "markdown", "l2"} {
+		out := render(t, format, setOf(r))
+		contains(t, out, "db.example.com:5432", "api.example.com:443", "cni:staging")
+		for _, claim := range []string{"no network", "sealed", `"network": "none"`} {
+			if strings.Contains(out, claim) {
+				t.Errorf("%s says %q of a live audit", format, claim)
+			}
+		}
+	}
+	unfolded, _, _ := strings.Cut(render(t, "markdown", setOf(r)), "<details>")
+	contains(t, unfolded, "Live audit", "db.example.com:5432")
+}

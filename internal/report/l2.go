@@ -17,6 +17,7 @@ type l2 struct {
 		Filesystem   string `json:"filesystem"`
 		Capabilities string `json:"capabilities"`
 		Seccomp      string `json:"seccomp_profile"`
+		Tunnel       string `json:"tunnel_network,omitempty"`
 	} `json:"sandbox_config"`
 	Layers l2Layers `json:"analysis_layers"`
 	Score  float64  `json:"l2_score"`
@@ -71,6 +72,10 @@ func toL2(r *Report) l2 {
 	default:
 		s.Network, s.Filesystem, s.Capabilities, s.Seccomp = "not run", "not run", "not run", "not run"
 	}
+	if len(r.Sandbox.Live) > 0 {
+		s.Network = "live: " + strings.Join(r.Sandbox.Live, ", ")
+	}
+	s.Tunnel = r.Sandbox.Network
 	return out
 }
 

@@ -98,6 +98,10 @@ type Sandbox struct {
 	Overhead int64       `json:"overhead_bytes,omitempty"`
 	Landlock bool        `json:"landlock,omitempty"`
 	Jailed   *bool       `json:"jailed,omitempty"` // only for Firecracker
+	// Live lists the real destinations, as NAME:PORT, that the running server was allowed to reach.
+	Live []string `json:"live,omitempty"`
+	// Network is what the tunnel's host side was attached to, such as "cni:NAME". Empty is the host's own.
+	Network string `json:"network,omitempty"`
 }
 
 // Server is what ran.

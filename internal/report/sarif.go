@@ -86,6 +86,12 @@ func writeSARIF(w io.Writer, set Set) error {
 	for _, r := range set.Reports {
 		driver.Version = r.Audit.Version
 		run.Results = append(run.Results, resultsOf(r, repo)...)
+		for _, destination := range r.Sandbox.Live {
+			notify(r.Title() + ": live: it could reach the real " + destination)
+		}
+		if network := r.Sandbox.Network; network != "" {
+			notify(r.Title() + ": tunnel on the network " + network)
+		}
 		for _, layer := range r.Coverage.NotRun {
 			notify(r.Title() + ": " + layer.Layer + " was not run: " + layer.Reason)
 		}

@@ -181,6 +181,19 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
+// Reach says in a few words whether the running server had a way out of its cell.
+func (s Sandbox) Reach() string {
+	if len(s.Live) == 0 {
+		return "no network"
+	}
+	return "LIVE with " + count(len(s.Live), "real destination")
+}
+
+// liveNotice is for a format that hides or lacks the facts.
+func (s Sandbox) liveNotice() string {
+	return prefixed("The server could reach the real ", some(s.Live))
+}
+
 func (s Sandbox) lines() []string {
 	if s.Backend == "" {
 		return nil
@@ -204,7 +217,11 @@ func (s Sandbox) lines() []string {
 			lacking = append(lacking, limit.name)
 		}
 	}
-	lines := []string{join("; ", strings.Join(append(parts, "no network"), ", "), prefixed("no limit on ", strings.Join(lacking, " or ")))}
+	lines := []string{join("; ", strings.Join(append(parts, s.Reach()), ", "), prefixed("no limit on ", strings.Join(lacking, " or ")))}
+	for _, destination := range s.Live {
+		lines = append(lines, "live: it could reach the real "+destination)
+	}
+	lines = append(lines, prefixed("tunnel on the network ", s.Network))
 	for _, skipped := range s.Skipped {
 		line, _, _ := strings.Cut(skipped.Reason, "\n")
 		lines = append(lines, skipped.Backend+" skipped: "+line)
