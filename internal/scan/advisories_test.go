@@ -107,6 +107,33 @@ func TestMatch(t *testing.T) {
 		"util 2.0.0 is a dependency of the target (node_modules/@acme/server/node_modules/util/package.json).")
 }
 
+func TestRealAdvisories(t *testing.T) {
+	a := install(t, newStore(t), "testdata/osv")
+	for component, want := range map[string]string{
+		"npm semver 5.7.1": "semver GHSA-c2qf-rxjj-qqgw medium Version 5.7.2 fixes it.", "npm semver 5.7.2": "",
+		"npm semver 6.3.0": "semver GHSA-c2qf-rxjj-qqgw medium Version 6.3.1 fixes it.", "npm semver 6.3.1": "",
+		"npm semver 7.5.1": "semver GHSA-c2qf-rxjj-qqgw medium Version 7.5.2 fixes it.", "npm semver 7.10.0": "",
+
+		"PyPI Requests 2.3.0": "requests PYSEC-2023-74 medium Version 2.31.0 fixes it.", "PyPI requests 2.2.1": "", "PyPI requests 2.31": "",
+
+		"Go stdlib v1.19.0-rc.1": "stdlib GO-2022-0969 medium Version 1.19.1 fixes it.", "Go stdlib v1.18.6": "",
+		"Go golang.org/x/text v0.3.6": "golang.org/x/text GO-2021-0113 medium Version 0.3.7 fixes it.", "Go golang.org/x/net v0.1.0": "",
+		"Go golang.org/x/net v0.0.0-20220722155237-a158d28d115b": "golang.org/x/net GO-2022-0969 medium Version 0.0.0-20220906165146-f3363e06e74c fixes it.",
+	} {
+		words := strings.Fields(component)
+		found := match(t, a, &Facts{Components: []Component{{Ecosystem: words[0], Name: words[1], Version: words[2]}}})
+		got := each(found, func(f finding.Finding) string {
+			return fmt.Sprint(f.Parameter, " ", f.Severity, " ", f.Evidence.Events[1])
+		})
+		if strings.Join(got, "\n") != want {
+			t.Errorf("%s: got %q, want %q", component, got, want)
+		}
+	}
+	if got := a.Date().Format("2006-01-02"); got != "2022-09-12" {
+		t.Errorf("the date is %s, want that of the later Go entry", got)
+	}
+}
+
 func TestImportKeepsOtherEcosystems(t *testing.T) {
 	store := newStore(t)
 	if _, err := OpenAdvisories(store); !errors.Is(err, ErrNoAdvisories) {

@@ -47,6 +47,25 @@ func TestRanges(t *testing.T) {
 	}
 }
 
+func TestLastKnownVersionEndsAnOpenRange(t *testing.T) {
+	for _, c := range []struct{ end, known, inside, outside string }{
+		{"", "< 0.19.3", "0.19.2", "0.19.3"},
+		{"", "<= 0.19.3", "0.19.3", "0.19.4"},
+		{`,{"fixed":"2.0.0"}`, "<= 1.0.0", "1.5.0", "2.0.0"},
+		{"", "< junk", "9.0.0", "0.0.1"},
+	} {
+		var e entry
+		if err := json.Unmarshal([]byte(`{"affected":[{"package":{"ecosystem":"npm","name":"a"},"ranges":[{"type":"SEMVER","events":[{"introduced":"0.1.0"}`+
+			c.end+`]}],"database_specific":{"last_known_affected_version_range":"`+c.known+`"}}]}`), &e); err != nil {
+			t.Fatal(err)
+		}
+		inside, _ := e.records(NPM)[0].affects(NPM, c.inside)
+		if outside, _ := e.records(NPM)[0].affects(NPM, c.outside); !inside || outside {
+			t.Errorf("%+v: got %v and %v", c, inside, outside)
+		}
+	}
+}
+
 func TestLevel(t *testing.T) {
 	vector := func(v string) string { return `{"severity":[{"score":"` + v + `"}]}` }
 	for text, want := range map[string]finding.Severity{

@@ -21,6 +21,7 @@ const maxSummary = 200
 type entry struct {
 	ID        string
 	Modified  time.Time
+	Published time.Time
 	Withdrawn string
 	Aliases   []string
 	Summary   string
@@ -42,6 +43,8 @@ type rating struct {
 	Severity []struct{ Score string }
 	Database struct {
 		Severity any // each database has its own form
+		// LastKnown is GitHub's bound, such as "< 1.2.0", for a package with no fixed release.
+		LastKnown any `json:"last_known_affected_version_range"`
 	} `json:"database_specific"`
 }
 
@@ -68,11 +71,22 @@ func (e *entry) records(ecosystem string) []*record {
 		r.Versions = append(r.Versions, a.Versions...)
 		for _, span := range a.Ranges {
 			if span.Type == "SEMVER" || span.Type == "ECOSYSTEM" {
-				r.Ranges = append(r.Ranges, span.Events)
+				r.Ranges = append(r.Ranges, a.bounded(order(ecosystem), span.Events))
 			}
 		}
 	}
 	return records
+}
+
+// bounded ends a range that has no end of its own where its database says that it does.
+func (r rating) bounded(o order, events []event) []event {
+	text, _ := r.Database.LastKnown.(string)
+	operator, version, _ := strings.Cut(text, " ")
+	end, known := map[string]event{"<": {Limit: version}, "<=": {LastAffected: version}}[operator]
+	if !known || len(events) != 1 || o.parse(version) == nil {
+		return events
+	}
+	return append(events, end)
 }
 
 // soleEcosystem returns the ecosystem of all the entry's packages, or "" if they differ.
