@@ -143,7 +143,7 @@ func (j *job) buildCode(ctx context.Context, c *code) (err error) {
 	}
 	m.describe(cmp.Or(c.name, p.name, c.folder), cmp.Or(c.version, p.version, c.revision))
 	m.Digest, m.LeftOut, m.Ecosystem = c.Digest, c.leftOut, p.ecosystem
-	m.Published, m.Integrity, m.Attestation = c.Published, c.Integrity, c.Attestation
+	m.Published, m.Integrity, m.Provenance, m.Attestation = c.Published, c.Integrity, c.provenance, c.provenance.State
 	if err := j.chooseRuntime(ctx, p); err != nil {
 		return err
 	}
@@ -156,7 +156,7 @@ func (j *job) buildCode(ctx context.Context, c *code) (err error) {
 		err = j.assembleImage(ctx, p, app)
 	}
 	if err != nil && (len(j.history.Records) > 0 || errors.As(err, new(*StepError))) {
-		return &BuildError{Name: m.Name, Version: m.Version, Digest: m.Digest, Records: j.history.Records, Err: err}
+		return &BuildError{Name: m.Name, Version: m.Version, Digest: m.Digest, Integrity: m.Integrity, Provenance: m.Provenance, Records: j.history.Records, Err: err}
 	}
 	return err
 }

@@ -9,7 +9,9 @@ import (
 
 // A BuildError reports a target that exists, but would not install or build.
 type BuildError struct {
-	Name, Version, Digest string            // as in [Image]
+	Name, Version, Digest string // as in [Image]
+	Integrity             string // likewise
+	Provenance            Provenance
 	Records               []json.RawMessage // of the watched steps that ran
 	Err                   error
 }

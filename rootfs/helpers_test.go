@@ -177,7 +177,7 @@ func (r *Registry) Publish(t *testing.T, files Files) []byte {
 	name, version := record["name"].(string), record["version"].(string)
 	sum := sha512.Sum512(packed)
 	path := "download/" + name + "/" + version
-	record["dist"] = map[string]string{"tarball": r.URL + "/npm/" + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	record["dist"] = map[string]any{"tarball": r.URL + "/npm/" + path, "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -188,4 +188,19 @@ func (r *Registry) Publish(t *testing.T, files Files) []byte {
 	r.listings[name].Time[version] = Day(len(r.listings[name].Versions))
 	r.tarballs[path] = packed
 	return packed
+}
+
+// AttestationPath is where, under the registry, a version's attestations are.
+func AttestationPath(name, version string) string {
+	return "-/npm/v1/attestations/" + name + "@" + version
+}
+
+// Attest serves a version's attestations, or none for nil. Its listing names another host, as a mirror's does.
+func (r *Registry) Attest(name, version string, document []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.tarballs[AttestationPath(name, version)] = document
+	r.listings[name].Versions[version]["dist"].(map[string]any)["attestations"] = map[string]string{
+		"url": "https://elsewhere.invalid/" + AttestationPath(strings.Replace(name, "/", "%2f", 1), version),
+	}
 }

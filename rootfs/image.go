@@ -49,9 +49,9 @@ type Image struct {
 	Published      time.Time // of this version, if the registry says
 	RuntimeVersion string    // such as "node 20.20.2"
 	// Integrity is "verified" if the hash that a registry lists was checked, or else "".
-	Integrity string
-	// Attestation is "unverified" if a registry lists provenance for the package,
-	// "absent" if it lists none, and "" for a target that is no registry's package.
+	Integrity  string
+	Provenance Provenance
+	// Attestation is the State of Provenance.
 	Attestation string
 
 	files  Part   // what Files returns

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto"
 	_ "crypto/sha1" // for packages from before npm had integrity hashes
-	_ "crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -18,6 +17,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/provenance"
+	"proofcell/rootfs/internal/sigstore"
 )
 
 // An npmPackage is a name and a version, tag or range.
@@ -63,7 +64,7 @@ type release struct {
 	published time.Time
 	Dist      struct {
 		Tarball, Integrity, Shasum string
-		Attestations               any
+		Attestations               any // free-form, so that one odd version does not spoil a listing
 	}
 }
 
@@ -74,9 +75,15 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	}
 	var client *registryClient
 	var found *release
+	connect := func() (_ *registryClient, err error) {
+		if client == nil {
+			client, err = settings.client()
+		}
+		return client, err
+	}
 	resolve := func() (err error) {
 		j.progress("looking up %s", p.name)
-		if client, err = settings.client(); err == nil {
+		if _, err = connect(); err == nil {
 			found, err = p.resolve(ctx, settings, client)
 		}
 		return err
@@ -110,14 +117,20 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}
-		o.Published, o.Attestation = found.published, attestation(found.Dist.Attestations != nil)
+		listed, _ := found.Dist.Attestations.(map[string]any)
+		address, _ := listed["url"].(string)
+		o.Published, o.Attested, o.AttestationURL = found.published, len(listed) > 0, onRegistry(settings.registryOf(p.name), address)
 		return o, j.storeArchive(ctx, dir, tarball, label)
 	})
 	if err != nil {
 		return nil, err
 	}
 	c.name, c.version, c.format = p.name, version, tarball
-	return c, nil
+	c.provenance, err = j.checkProvenance(ctx, c.origin, attestationSource{label, "application/json", connect,
+		func(root *sigstore.Root, document []byte) (*Signer, error) {
+			return provenance.NPM(root, document, p.name, version, c.SHA512)
+		}})
+	return c, err
 }
 
 // resolve picks a version as npm does: by tag, or else the latest if that is in

@@ -7,6 +7,8 @@ import (
 	"context"
 	"crypto"
 	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -124,22 +126,17 @@ func download(ctx context.Context, client *registryClient, u *url.URL, want chec
 		return origin{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	hash := cmp.Or(want.algorithm, crypto.SHA256).New()
-	digest, err := saveArchive(dir, response.Body, hash)
+	hash, attested := cmp.Or(want.algorithm, crypto.SHA256).New(), sha512.New()
+	digest, err := saveArchive(dir, response.Body, io.MultiWriter(hash, attested))
+	o := origin{Digest: digest, SHA512: hex.EncodeToString(attested.Sum(nil))}
 	if err != nil || want.algorithm == 0 {
-		return origin{Digest: digest}, err
+		return o, err
 	}
 	if got := (checksum{want.algorithm, hash.Sum(nil)}); !bytes.Equal(got.sum, want.sum) {
 		return origin{}, &IntegrityError{Want: want.String(), Got: got.String()}
 	}
-	return origin{Digest: digest, Integrity: "verified"}, nil
-}
-
-func attestation(listed bool) string {
-	if listed {
-		return "unverified"
-	}
-	return "absent"
+	o.Integrity = "verified"
+	return o, nil
 }
 
 // saveArchive copies r to the archive in dir and to also, and returns its digest.

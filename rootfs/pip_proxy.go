@@ -28,7 +28,10 @@ func (s *pipSettings) files(ctx context.Context, client *registryClient, name st
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, pypi.ParseListing(body, from, runtime.GOARCH)...)
+		for _, f := range pypi.ParseListing(body, from, runtime.GOARCH) {
+			f.Index = index
+			files = append(files, f)
+		}
 	}
 	if len(files) == 0 {
 		return nil, refused

@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/provenance"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/sigstore"
 )
 
 // A pypiPackage is a name with its extras, and a version or range.
@@ -41,14 +44,17 @@ func parsePyPI(ref string) (source, error) {
 func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	var client *registryClient
 	var found *pypi.File
-	resolve := func() error {
-		j.progress("looking up %s", p.name)
+	connect := func() (*registryClient, error) {
 		settings, err := j.pipSettings(ctx)
-		if err != nil {
-			return err
+		if err == nil && client == nil {
+			client, err = settings.client()
 		}
-		if client, err = settings.client(); err == nil {
-			found, err = p.resolve(ctx, j, settings, client)
+		return client, err
+	}
+	resolve := func() (err error) {
+		j.progress("looking up %s", p.name)
+		if _, err = connect(); err == nil {
+			found, err = p.resolve(ctx, j, j.pip, client)
 		}
 		return err
 	}
@@ -87,7 +93,9 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}
-		o.File, o.Pythons, o.Published, o.Attestation = found.Name, found.Pythons(), found.Uploaded, attestation(found.Provenance)
+		o.File, o.Pythons, o.Published = found.Name, found.Pythons(), found.Uploaded
+		// An index keeps provenance elsewhere on its host, as it does files.
+		o.Attested, o.AttestationURL = found.Provenance != "", onRegistry(found.Index.ResolveReference(&url.URL{Path: "/"}), found.Provenance)
 		return o, j.storeArchive(ctx, dir, pythonFormat(*found), found.Name)
 	})
 	if err != nil {
@@ -95,7 +103,11 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	}
 	listed := pypi.File{Name: c.File}
 	c.name, c.version, c.extras, c.format = p.name, listed.Version(), p.extras, pythonFormat(listed)
-	return c, nil
+	c.provenance, err = j.checkProvenance(ctx, c.origin, attestationSource{label, pypi.AcceptProvenance, connect,
+		func(root *sigstore.Root, document []byte) (*Signer, error) {
+			return provenance.PyPI(root, document, c.File, strings.TrimPrefix(c.Digest, "sha256:"))
+		}})
+	return c, err
 }
 
 func pythonFormat(f pypi.File) format {

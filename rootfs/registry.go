@@ -163,14 +163,18 @@ const acceptFile = "*/*"
 
 // listing returns a registry's description of a package, and the URL that it came from.
 func (c *registryClient) listing(ctx context.Context, u *url.URL, accept string) ([]byte, *url.URL, error) {
+	return c.read(ctx, u, accept, maxListing)
+}
+
+func (c *registryClient) read(ctx context.Context, u *url.URL, accept string, limit int) ([]byte, *url.URL, error) {
 	response, err := c.get(ctx, u, accept)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxListing+1))
-	if len(body) > maxListing {
-		err = fmt.Errorf("it is over the limit of %d bytes", maxListing)
+	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
+	if len(body) > limit {
+		err = fmt.Errorf("it is over the limit of %d bytes", limit)
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("read %s: %w", u, err)

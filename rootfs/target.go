@@ -49,6 +49,7 @@ type code struct {
 	folder        string // its name, if neither of them gives one
 	revision      string // its version, likewise
 	leftOut       []string
+	provenance    Provenance
 
 	format    format
 	archive   string // the file on the host that it was unpacked from, if any
@@ -58,11 +59,14 @@ type code struct {
 
 // An origin is what is cached about a target beside its files.
 type origin struct {
-	Digest                 string
-	Published              time.Time
-	Integrity, Attestation string
-	File                   string // the name of a Python package's archive
-	Pythons                string // the versions of Python that it is for
+	Digest         string
+	Published      time.Time
+	Integrity      string
+	SHA512         string // of a download, in hexadecimal
+	Attested       bool   // whether the registry lists provenance
+	AttestationURL string // where that is, on the user's registry
+	File           string // the name of a Python package's archive
+	Pythons        string // the versions of Python that it is for
 }
 
 // A Target is something to build an image of.

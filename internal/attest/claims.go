@@ -54,6 +54,10 @@ type Target struct {
 	// Integrity and Provenance say what was checked of the registry's own hash and attestation.
 	Integrity  string `json:"integrity,omitempty"`
 	Provenance string `json:"provenance,omitempty"`
+	// These are as in the report.
+	BuiltBy          *rootfs.Signer `json:"built_by,omitempty"`
+	ProvenanceReason string         `json:"provenance_reason,omitempty"`
+	TrustedRoot      string         `json:"trusted_root,omitempty"`
 }
 
 // Audit is when, and by which rules, the verdict was reached.
@@ -108,7 +112,7 @@ func claimsOf(r *report.Report) *Claims {
 		Verdict: r.Verdict, Reason: r.Reason, Score: r.Score, Risk: r.Risk,
 		Target: Target{
 			Ref: t.Ref, Digest: t.Digest, Name: t.Name, Version: t.Version, Runtime: t.Runtime,
-			Integrity: t.Integrity, Provenance: t.Provenance,
+			Integrity: t.Integrity, Provenance: t.Provenance, BuiltBy: t.BuiltBy, ProvenanceReason: t.ProvenanceReason, TrustedRoot: t.TrustedRoot,
 		},
 		Parts: t.Parts, Dependencies: r.Dependencies,
 		Audit: Audit{

@@ -32,7 +32,8 @@ func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	j.image = image
 	t := &j.report.Target
 	t.Digest, t.Name, t.Version, t.Ecosystem = image.Digest, image.Name, image.Version, image.Ecosystem
-	t.Runtime, t.Parts, t.Integrity, t.Provenance = image.RuntimeVersion, image.Parts, image.Integrity, image.Attestation
+	t.Runtime, t.Parts, t.Integrity = image.RuntimeVersion, image.Parts, image.Integrity
+	j.addProvenance(image.Provenance)
 	t.LeftOut, t.Changes = image.LeftOut, slices.Concat(j.Changes, image.Notes)
 	j.records = nil
 	return j.keep(image.Records)
@@ -91,7 +92,8 @@ func (j *job) unbuilt(failure *rootfs.BuildError) error {
 		return failure
 	}
 	t := &j.report.Target
-	t.Name, t.Version, t.Digest = failure.Name, failure.Version, failure.Digest
+	t.Name, t.Version, t.Digest, t.Integrity = failure.Name, failure.Version, failure.Digest, failure.Integrity
+	j.addProvenance(failure.Provenance)
 	line, _, _ := strings.Cut(failure.Error(), "\n")
 	j.cause, j.obstacle = report.BuildFailed, "the target could not be built: "+inert.Clip(strings.TrimSuffix(line, ":"), 400)
 	if step, ok := errors.AsType[*rootfs.StepError](failure); ok {

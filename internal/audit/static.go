@@ -133,3 +133,24 @@ func (j *job) tampered(mismatch *rootfs.IntegrityError) {
 	j.addFindings([]finding.Finding{finding.New(finding.Provenance, "", "integrity", "The package's hash is not the one that its registry lists.",
 		finding.Evidence{Phase: finding.Build, Events: []string{"the registry lists " + mismatch.Want, "the download has " + mismatch.Got}})})
 }
+
+// addProvenance reports how the package's upstream provenance checked out.
+func (j *job) addProvenance(p rootfs.Provenance) {
+	t := &j.report.Target
+	t.Provenance, t.ProvenanceReason, t.TrustedRoot, t.BuiltBy = p.State, p.Reason, p.TrustedRoot, nil
+	evidence := finding.Evidence{Phase: finding.Build}
+	switch {
+	case p.Attested != "":
+		evidence.Events = []string{p.Signer.Identity + " signed " + p.Attested, "the download has " + p.Downloaded}
+		j.addFindings([]finding.Finding{finding.New(finding.Provenance, "", "attested hash", "The package's hash is not the one that its builder signed.", evidence)})
+	case p.Invalid:
+		// A faulty registry or mirror gives the same signs as a forgery.
+		evidence.Events = []string{p.Reason}
+		f := finding.New(finding.Provenance, "", "attestation", "The attestation that its registry serves does not hold: "+p.Reason+".", evidence)
+		f.Confidence, f.Severity = finding.Suspected, finding.High
+		f.Remedy = "Compare this copy with its publisher's, and find out why the registry serves that attestation."
+		j.addFindings([]finding.Finding{f})
+	default:
+		t.BuiltBy = p.Signer
+	}
+}

@@ -100,7 +100,7 @@ func sideOf(r *Report) *Side { return &Side{r.Title(), r.Target.Version, r.Targe
 func comparePair(before, after *Report) ServerDiff {
 	d := ServerDiff{Outcome: Same, Old: sideOf(before), New: sideOf(after), Differences: []Difference{}, Notes: []string{}}
 	note := func(format string, args ...any) { d.Notes = append(d.Notes, fmt.Sprintf(format, args...)) }
-	both := listing | files | advisories
+	both := listing | files | advisories | upstream
 	for i, r := range []*Report{before, after} {
 		side := []string{"old", "new"}[i]
 		both &= r.layers()
@@ -118,10 +118,13 @@ func comparePair(before, after *Report) ServerDiff {
 	case before.Audit.Advisories != after.Audit.Advisories:
 		note("The advisories are of %s and of %s, so a finding may be new without the server having changed.", before.Audit.Advisories, after.Audit.Advisories)
 	}
+	if both&upstream == 0 && (before.Target.BuiltBy != nil || after.Target.BuiltBy != nil) {
+		note("Only one audit has verified provenance, so the builders are not compared.")
+	}
 	if both&listing != 0 && (before.Audit.Rules != after.Audit.Rules || both&files != 0 && before.Audit.StaticRules != after.Audit.StaticRules) {
 		note("The audits used different rules, so findings may differ without the server having changed.")
 	}
-	for _, list := range []func(*Report, layers) []item{offerItems, capabilityItems, findingItems, dependencyItems} {
+	for _, list := range []func(*Report, layers) []item{offerItems, capabilityItems, findingItems, dependencyItems, provenanceItems} {
 		d.Differences = append(d.Differences, compareItems(list(before, both), list(after, both))...)
 	}
 	if after.layers()&listing == 0 { // a finding cannot be called gone from a server that was not seen at work

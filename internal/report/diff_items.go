@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"regexp"
 	"slices"
@@ -26,6 +27,7 @@ const (
 	listing layers = 1 << iota
 	files
 	advisories
+	upstream // provenance; one that is unverified may only have been out of reach
 )
 
 func (r *Report) layers() layers {
@@ -38,6 +40,9 @@ func (r *Report) layers() layers {
 	}
 	if r.Audit.Advisories != "" {
 		l |= advisories
+	}
+	if r.Target.BuiltBy != nil || r.Target.Provenance == "absent" {
+		l |= upstream
 	}
 	return l
 }
@@ -140,6 +145,19 @@ func capabilityItems(r *Report, compared layers) []item {
 		items = append(items, it)
 	}
 	return items
+}
+
+// provenanceItems follows who builds the package, without what each release changes.
+func provenanceItems(r *Report, compared layers) []item {
+	s := r.Target.BuiltBy
+	if compared&upstream == 0 || s == nil {
+		return nil
+	}
+	signer := s.Identity
+	if s.Repository != "" {
+		signer, _, _ = strings.Cut(cmp.Or(s.Workflow, s.Identity), "@")
+	}
+	return []item{{"provenance", "", "builder", signer, map[string]string{"issuer": s.Issuer, "repository": s.Repository, "signer": signer}}}
 }
 
 // findingItems does not go by ids, which hold the package's name, so that a fork can be compared with its origin.

@@ -79,6 +79,11 @@ type Target struct {
 	Parts      []rootfs.Part `json:"parts,omitempty"`
 	Integrity  string        `json:"integrity,omitempty"`
 	Provenance string        `json:"provenance,omitempty"`
+	// BuiltBy is set if Provenance is "verified", and ProvenanceReason if it is "unverified".
+	BuiltBy          *rootfs.Signer `json:"built_by,omitempty"`
+	ProvenanceReason string         `json:"provenance_reason,omitempty"`
+	// TrustedRoot is the digest of the root that took the place of Sigstore's public one.
+	TrustedRoot string `json:"trusted_root,omitempty"`
 	// Entry is the server's name in the client config that Config names.
 	Entry  string `json:"entry,omitempty"`
 	Config string `json:"config,omitempty"`

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/probe"
+	"proofcell/rootfs"
 )
 
 // A Fact is one labelled line of the summary that the formats for people share.
@@ -39,7 +41,9 @@ func (r *Report) Facts() []Fact {
 		}
 	}
 	t, s, c := r.Target, r.Server, r.Coverage
-	add("Target", join(" ", t.Name, t.Version), t.Digest, join(", ", prefixed("hash ", t.Integrity), prefixed("provenance ", t.Provenance)))
+	add("Target", join(" ", t.Name, t.Version), t.Digest, join(", ", prefixed("hash ", t.Integrity), prefixed("provenance ", join(": ", t.Provenance, t.ProvenanceReason))),
+		prefixed("checked against the auditor's own trusted root, ", t.TrustedRoot))
+	add("Built by", SignerLines(t.BuiltBy)...)
 	add("Isolation", r.Sandbox.lines()...)
 	if len(s.Launch.Argv) > 0 {
 		add("Launch", strings.Join(slices.Concat(s.Launch.Env, s.Launch.Argv), " "))
@@ -68,6 +72,19 @@ func (r *Report) Facts() []Fact {
 	add("Removes", some(byFolder(removed)))
 	add("Warnings", r.Warnings...)
 	return facts
+}
+
+// SignerLines says who built a package, if that is known. The text is not yet inert.
+func SignerLines(s *rootfs.Signer) []string {
+	if s == nil {
+		return nil
+	}
+	workflow := cmp.Or(s.Workflow, s.Identity)
+	lines := []string{join(" at ", s.Repository, s.Commit), workflow}
+	if s.Identity != workflow {
+		lines = append(lines, "which called "+s.Identity)
+	}
+	return append(lines, "signed "+s.Signed.Format(time.DateOnly)+", identity from "+s.Issuer)
 }
 
 // lastingChanges leaves out the temporary files that are gone: those that were

@@ -16,6 +16,9 @@ import (
 // Accept asks an index for the listing that has upload times, if it has one.
 const Accept = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.5, text/html; q=0.1"
 
+// AcceptProvenance asks for a file's attestations.
+const AcceptProvenance = "application/vnd.pypi.integrity.v1+json, application/json; q=0.5"
+
 // A File is a wheel or a source package in an index's listing.
 type File struct {
 	Name           string
@@ -24,7 +27,8 @@ type File struct {
 	RequiresPython string
 	Yanked         bool
 	Uploaded       time.Time // if the index gives it
-	Provenance     bool      // whether the index holds attestations for it
+	Provenance     string    // the address of its attestations, if the index gives one
+	Index          *url.URL  // the one that lists it; the caller of ParseListing sets it
 }
 
 // listed is a file as either form of listing gives it.
@@ -53,7 +57,13 @@ func ParseListing(body []byte, from *url.URL, arch string) []File {
 		}
 		f := File{
 			Name: path.Base(u.Path), URL: u, SHA256: l.Hashes.SHA256, RequiresPython: l.RequiresPython,
-			Yanked: l.Yanked != nil && l.Yanked != false, Provenance: l.Provenance != nil,
+			Yanked: l.Yanked != nil && l.Yanked != false,
+		}
+		if address, _ := l.Provenance.(string); address != "" {
+			f.Provenance = address
+			if absolute, err := from.Parse(address); err == nil {
+				f.Provenance = absolute.String()
+			}
 		}
 		if sum, ok := strings.CutPrefix(u.Fragment, "sha256="); ok {
 			f.SHA256 = cmp.Or(f.SHA256, sum)

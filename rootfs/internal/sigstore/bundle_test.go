@@ -1,0 +1,195 @@
+package sigstore_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"proofcell/rootfs/internal/sigstore"
+	"proofcell/rootfs/internal/sigstore/sigstoretest"
+)
+
+const testdata = "../../testdata/attestations/"
+
+func read(t testing.TB, name string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func bundleOf(t testing.TB, data []byte) *sigstore.Bundle {
+	t.Helper()
+	b := new(sigstore.Bundle)
+	if err := json.Unmarshal(data, b); err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func rootOf(t testing.TB, data []byte) *sigstore.Root {
+	t.Helper()
+	root, err := sigstore.ParseRoot(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+// samples returns a real bundle from each version of Rekor, with its trusted root.
+func samples(t testing.TB) map[string]struct{ bundle, root []byte } {
+	return map[string]struct{ bundle, root []byte }{
+		"v1": {read(t, testdata+"sigstore-2.0.0.bundle.json"), read(t, "trustroot/trusted_root.json")},
+		"v2": {read(t, testdata+"rekor2.bundle.json"), read(t, testdata+"rekor2.trusted_root.json")},
+	}
+}
+
+func refuses(t *testing.T, root *sigstore.Root, b *sigstore.Bundle, want string, invalid bool) {
+	t.Helper()
+	if signer, err := root.Verify(b); signer != nil || err == nil || !strings.Contains(err.Error(), want) || sigstore.IsInvalid(err) != invalid {
+		t.Errorf("got %v and %#v, want %q (invalid: %v)", signer, err, want, invalid)
+	}
+}
+
+func TestRealBundles(t *testing.T) {
+	for name, want := range map[string]string{"v1": "2023-08-18T16:05:35Z", "v2": "2026-05-13T19:23:33Z"} {
+		s := samples(t)[name]
+		signer, err := rootOf(t, s.root).Verify(bundleOf(t, s.bundle))
+		if err != nil || signer.Signed.Format(time.RFC3339) != want || signer.Issuer != sigstore.GitHubIssuer {
+			t.Errorf("%s: got %+v, %v", name, signer, err)
+		}
+	}
+}
+
+func flip(data []byte) { data[len(data)-1] ^= 1 }
+
+func TestEachPartTampered(t *testing.T) {
+	type bundle = *sigstore.Bundle
+	entry := func(b bundle) *sigstore.Entry { return &b.Material.Entries[0] }
+	checkpoint := func(b bundle, edit func(string) string) {
+		c := &entry(b).InclusionProof.Checkpoint
+		c.Envelope = edit(c.Envelope)
+	}
+	stamp := func(b bundle) []byte { return b.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp }
+	resigned := func(b bundle) { // by another key, with a certificate for it
+		other := bundleOf(t, sigstoretest.JSON(sigstoretest.New().Bundle(sigstoretest.Workflow(), b.Envelope.Payload)))
+		b.Envelope, b.Material.Certificate, b.Material.Chain = other.Envelope, other.Material.Certificate, other.Material.Chain
+	}
+	for _, c := range []struct {
+		only, part string
+		tamper     func(bundle)
+		want       string
+		invalid    bool
+	}{
+		{"", "payload", func(b bundle) { flip(b.Envelope.Payload) }, "its signature is wrong", true},
+		{"", "payload type", func(b bundle) { b.Envelope.PayloadType += "x" }, "its signature is wrong", true},
+		{"", "signature", func(b bundle) { flip(b.Envelope.Signatures[0].Sig) }, "its signature is wrong", true},
+		{"", "no signature", func(b bundle) { b.Envelope.Signatures = nil }, "0 signatures", true},
+		{"", "two signatures", func(b bundle) { b.Envelope.Signatures = slices.Repeat(b.Envelope.Signatures, 2) }, "2 signatures", true},
+		{"", "signer", resigned, "about another signature", true},
+		{"", "certificate", func(b bundle) { flip(b.Certificate()) }, "about another certificate", true},
+		{"", "certificate's form", func(b bundle) { b.Certificate()[0]++ }, "certificate is malformed", true},
+		{"", "media type", func(b bundle) { b.MediaType += "9" }, "unknown type", false},
+		{"", "no entry", func(b bundle) { b.Material.Entries = nil }, "no transparency log entry", true},
+		{"", "many entries", func(b bundle) { b.Material.Entries = slices.Repeat(b.Material.Entries, 9) }, "more than 8", false},
+		{"", "log id", func(b bundle) { flip(entry(b).LogID.KeyID) }, "does not list its transparency log", false},
+		{"", "body's form", func(b bundle) { flip(entry(b).CanonicalizedBody) }, "entry is malformed", true},
+		{"", "proof", func(b bundle) { flip(entry(b).InclusionProof.Hashes[1]) }, "inclusion in the log is wrong", true},
+		{"", "short hash", func(b bundle) { entry(b).InclusionProof.Hashes[0] = nil }, "inclusion in the log is wrong", true},
+		{"", "proof's index", func(b bundle) { entry(b).InclusionProof.LogIndex-- }, "inclusion in the log is wrong", true},
+		{"", "tree size", func(b bundle) { entry(b).InclusionProof.TreeSize++ }, "another tree", true},
+		{"", "root hash", func(b bundle) { flip(entry(b).InclusionProof.RootHash) }, "another tree", true},
+		{"", "checkpoint", func(b bundle) { checkpoint(b, func(s string) string { return "x" + s }) }, "on its checkpoint", true},
+		{"", "no proof", func(b bundle) { b.MediaType, entry(b).InclusionProof = sigstore.MediaType, nil }, "no proof of inclusion", true},
+		{"v1", "logged payload", func(b bundle) {
+			entry(b).CanonicalizedBody = bytes.Replace(entry(b).CanonicalizedBody, []byte("0742a6"), []byte("000000"), 1)
+		}, "another payload", true},
+		{"v1", "body", func(b bundle) { entry(b).CanonicalizedBody = append(entry(b).CanonicalizedBody, ' ') }, "signature on its entry", true},
+		{"v1", "time", func(b bundle) { entry(b).IntegratedTime++ }, "signature on its entry", true},
+		{"v1", "index", func(b bundle) { entry(b).LogIndex++ }, "signature on its entry", true},
+		{"v1", "promise", func(b bundle) { flip(entry(b).InclusionPromise.SignedEntryTimestamp) }, "signature on its entry", true},
+		{"v1", "no promise", func(b bundle) { entry(b).InclusionPromise.SignedEntryTimestamp = nil }, "says when it was signed", false},
+		{"v2", "logged payload", func(b bundle) {
+			entry(b).CanonicalizedBody = bytes.Replace(entry(b).CanonicalizedBody, []byte("V/ITXF"), []byte("AAAAAA"), 1)
+		}, "another payload", true},
+		{"v2", "body", func(b bundle) { entry(b).CanonicalizedBody = append(entry(b).CanonicalizedBody, ' ') }, "inclusion in the log is wrong", true},
+		{"v2", "only witnesses", func(b bundle) {
+			checkpoint(b, func(s string) string { return strings.Replace(s, " 09OnDH", " AAAAAA", 1) })
+		}, "on its checkpoint", true},
+		{"v2", "no timestamp", func(b bundle) { b.Material.Timestamps.RFC3161Timestamps = nil }, "says when it was signed", false},
+		{"v2", "stamped time", func(b bundle) { stamp(b)[bytes.Index(stamp(b), []byte("20260513"))+3]-- }, "timestamp was changed", true},
+		{"v2", "stamp's signature", func(b bundle) { flip(stamp(b)) }, "signed its timestamp", false},
+		{"v2", "stamp's form", func(b bundle) { stamp(b)[0]++ }, "timestamp cannot be read", false},
+	} {
+		for name, s := range samples(t) {
+			if c.only == "" || c.only == name {
+				t.Run(name+" "+c.part, func(t *testing.T) {
+					b := bundleOf(t, s.bundle)
+					c.tamper(b)
+					refuses(t, rootOf(t, s.root), b, c.want, c.invalid)
+				})
+			}
+		}
+	}
+}
+
+func TestEachPartOfTheRootCounts(t *testing.T) {
+	var other map[string]json.RawMessage
+	if err := json.Unmarshal(sigstoretest.New().Root(), &other); err != nil {
+		t.Fatal(err)
+	}
+	other["timestampAuthorities"] = other["certificateAuthorities"]
+	s := samples(t)["v2"]
+	for part, want := range map[string]string{
+		"tlogs": "its transparency log", "ctlogs": "the log that holds its certificate",
+		"certificateAuthorities": "issued its certificate", "timestampAuthorities": "signed its timestamp",
+	} {
+		var root map[string]json.RawMessage
+		if err := json.Unmarshal(s.root, &root); err != nil {
+			t.Fatal(err)
+		}
+		notYetValid := bytes.ReplaceAll(root[part], []byte(`"start": "20`), []byte(`"start": "21`))
+		for _, root[part] = range []json.RawMessage{other[part], notYetValid} {
+			refuses(t, rootOf(t, sigstoretest.JSON(root)), bundleOf(t, s.bundle), want, false)
+		}
+	}
+}
+
+// No real log would take these, so an instance of our own makes them.
+func TestCertificateAtTheTimeOfSigning(t *testing.T) {
+	in, who := sigstoretest.New(), sigstoretest.Workflow()
+	root := rootOf(t, in.Root())
+	signed := func() *sigstore.Bundle { return bundleOf(t, sigstoretest.JSON(in.Bundle(who, []byte("{}")))) }
+	if got, err := root.Verify(signed()); err != nil || *got != who {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for _, shift := range []time.Duration{time.Second, -11 * time.Minute} {
+		in.Issued = who.Signed.Add(shift)
+		refuses(t, root, signed(), "outside the time", true)
+	}
+	in.Issued, in.ForgeSCT = who.Signed, true
+	refuses(t, root, signed(), "certificate log's signature", true)
+}
+
+func FuzzVerify(f *testing.F) {
+	s := samples(f)["v2"]
+	root, seed := rootOf(f, s.root), bundleOf(f, s.bundle)
+	want, err := root.Verify(seed)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(seed.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp, seed.Material.Entries[0].InclusionProof.Checkpoint.Envelope)
+	f.Fuzz(func(t *testing.T, stamp []byte, checkpoint string) {
+		b := bundleOf(t, s.bundle)
+		b.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp, b.Material.Entries[0].InclusionProof.Checkpoint.Envelope = stamp, checkpoint
+		if got, err := root.Verify(b); err == nil && *got != *want {
+			t.Errorf("got %+v", got)
+		}
+	})
+}
