@@ -20,7 +20,7 @@ const maxSummary = 200
 // An entry is an advisory as OSV publishes it.
 type entry struct {
 	ID        string
-	Modified  time.Time
+	Modified  *time.Time
 	Published time.Time
 	Withdrawn string
 	Aliases   []string
@@ -48,6 +48,15 @@ type rating struct {
 	} `json:"database_specific"`
 }
 
+// date returns when the entry was last changed, as far as it says. Go's repository
+// leaves that at zero, and often the day of publishing too.
+func (e *entry) date() time.Time {
+	if e.Modified == nil || e.Modified.IsZero() {
+		return e.Published
+	}
+	return *e.Modified
+}
+
 // records returns what the entry says of each package of an ecosystem.
 func (e *entry) records(ecosystem string) []*record {
 	var records []*record
@@ -61,7 +70,7 @@ func (e *entry) records(ecosystem string) []*record {
 			summary, _, _ := strings.Cut(strings.TrimSpace(cmp.Or(e.Summary, e.Details)), "\n")
 			i, records = len(records), append(records, &record{
 				Package: name, ID: e.ID, Aliases: e.Aliases, Summary: inert.Clip(summary, maxSummary),
-				Modified: e.Modified, Withdrawn: e.Withdrawn != "",
+				Modified: e.date(), Withdrawn: e.Withdrawn != "",
 			})
 		}
 		r := records[i]

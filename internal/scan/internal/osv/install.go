@@ -82,10 +82,7 @@ func (im *importer) add(name string, content io.Reader) error {
 	if err := json.NewDecoder(io.LimitReader(content, maxEntry)).Decode(&e); err != nil {
 		return fault.Input("%q is not an OSV advisory of at most %d MiB: %w", name, maxEntry>>20, err)
 	}
-	if e.Modified.IsZero() {
-		e.Modified = e.Published // Go's database fills it in only as it serves an entry
-	}
-	if e.ID == "" || e.Modified.IsZero() {
+	if e.ID == "" || e.Modified == nil {
 		return fault.Input(`%q is not an OSV advisory: it lacks "id" or "modified"`, name)
 	}
 	if sole := e.soleEcosystem(); im.writers[sole] != nil && !slices.Contains(im.about, sole) {
