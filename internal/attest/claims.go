@@ -72,6 +72,8 @@ type Audit struct {
 	TimeoutMS int64            `json:"timeout_ms"`
 	FailOn    finding.Severity `json:"fail_on"`
 	Policy    string           `json:"policy,omitempty"`
+
+	DenyLicenses []string `json:"deny_licenses,omitempty"`
 }
 
 // Sandbox is how the server was confined.
@@ -117,7 +119,7 @@ func claimsOf(r *report.Report) *Claims {
 		Parts: t.Parts, Dependencies: r.Dependencies,
 		Audit: Audit{
 			Version: a.Version, Date: a.Date, Rules: a.Rules, StaticRules: a.StaticRules, Advisories: a.Advisories,
-			Seed: a.Seed, TimeoutMS: a.TimeoutMS, FailOn: a.FailOn, Policy: a.Policy,
+			Seed: a.Seed, TimeoutMS: a.TimeoutMS, FailOn: a.FailOn, Policy: a.Policy, DenyLicenses: a.DenyLicenses,
 		},
 		Sandbox: Sandbox{Backend: s.Backend, Limits: s.Limits, Jailed: s.Jailed, Live: s.Live, Network: s.Network},
 		Launch:  r.Server.Launch,

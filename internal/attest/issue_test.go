@@ -32,6 +32,7 @@ func TestAllThatIsBoundIsShown(t *testing.T) {
 	r := sample(accepted(flaw(), "2030-01-01"))
 	r.Coverage.NotRun = []report.NotRun{{Layer: "advisories", Reason: "no data"}}
 	r.Sandbox.Live, r.Sandbox.Network = []string{"db.example.com:5432"}, "cni:staging"
+	r.Audit.DenyLicenses = []string{"AGPL-*"}
 	digest, err := reportDigest(r)
 	check(t, err)
 	text := shown(t, r)
@@ -39,7 +40,7 @@ func TestAllThatIsBoundIsShown(t *testing.T) {
 		r.Target.Ref, r.Target.Digest, r.Target.Parts[0].Digest, r.Target.Parts[1].Digest, r.Audit.Policy, r.Reason, r.Findings[0].ID, digest,
 		"2026-03-01T12:00:00Z to 2026-05-30T12:00:00Z", "2026-03-01T11:59:00Z", "v1.2.3", "rules-7", "static-8", "2026-02-27", "fails on high",
 		"seed 9223372036854775809", "gvisor", "memory 256MiB", "/usr/bin/node server.js", "1 reached; calls: 42", "not run: advisories",
-		"accepted until 2030-01-01: behind a gateway", "npm @scope/leaf 2.0.1, MIT", "the real db.example.com:5432", "cni:staging",
+		"accepted until 2030-01-01: behind a gateway", "npm @scope/leaf 2.0.1, MIT", "the real db.example.com:5432", "cni:staging", "denies AGPL-*",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is missing from\n%s", want, text)

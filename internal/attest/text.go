@@ -38,7 +38,7 @@ func (c *Claims) describeVerdict(t *table) {
 		verdict += fmt.Sprintf(", score %g of 10", *c.Score)
 	}
 	t.add("verdict", verdict, c.Reason)
-	t.add("policy", "fails on "+string(c.Audit.FailOn), labelled("file", c.Audit.Policy))
+	t.add("policy", "fails on "+string(c.Audit.FailOn), labelled("denies", words(c.Audit.DenyLicenses)), labelled("file", c.Audit.Policy))
 }
 
 func (c *Claims) describeImage(t *table) {

@@ -74,6 +74,7 @@ func (j *job) notRun(reason string, layers ...string) {
 
 // addStatic waits for the static layers, and adds what they found.
 func (j *job) addStatic() error {
+	j.report.Audit.DenyLicenses = j.DenyLicenses
 	if j.scanning == nil {
 		j.notRun("there is no image to read", staticLayers...)
 		return nil

@@ -118,6 +118,9 @@ func comparePair(before, after *Report) ServerDiff {
 	case before.Audit.Advisories != after.Audit.Advisories:
 		note("The advisories are of %s and of %s, so a finding may be new without the server having changed.", before.Audit.Advisories, after.Audit.Advisories)
 	}
+	if !slices.Equal(slices.Sorted(slices.Values(before.Audit.DenyLicenses)), slices.Sorted(slices.Values(after.Audit.DenyLicenses))) {
+		note("The audits denied different licences, so a licence finding may differ without the server having changed.")
+	}
 	if both&upstream == 0 && (before.Target.BuiltBy != nil || after.Target.BuiltBy != nil) {
 		note("Only one audit has verified provenance, so the builders are not compared.")
 	}

@@ -108,3 +108,13 @@ func TestFocusShowsAChangeDeepInAText(t *testing.T) {
 		t.Errorf("got %q and %q, want %q", before, after, want)
 	}
 }
+
+func TestDiffNotesAnotherDenyList(t *testing.T) {
+	before, after := decided(clean()), decided(clean())
+	before.Audit.DenyLicenses, after.Audit.DenyLicenses = []string{"AGPL-*", "SSPL-1.0"}, []string{"SSPL-1.0", "AGPL-*"}
+	if notes := comparePair(before, after).Notes; len(notes) != 0 {
+		t.Errorf("another order gave %q", notes)
+	}
+	after.Audit.DenyLicenses = nil
+	contains(t, strings.Join(comparePair(before, after).Notes, " "), "denied different licences")
+}

@@ -53,6 +53,8 @@ type Audit struct {
 	// Policy is the SHA-256 of the policy file.
 	Policy      string `json:"policy,omitempty"`
 	StaticRules string `json:"static_rules,omitempty"`
+	// DenyLicenses is the deny list, from the flags and the policy.
+	DenyLicenses []string `json:"deny_licenses,omitempty"`
 	// Advisories is the date of the OSV data.
 	Advisories string `json:"advisories,omitempty"`
 }

@@ -60,7 +60,7 @@ func (r *Report) Facts() []Fact {
 	if r.Audit.StaticRules != "" {
 		add("Static", join(", ", count(len(r.Dependencies), "package")+" installed with it", prefixed("advisories of ", r.Audit.Advisories)))
 	}
-	add("Policy", r.Audit.Policy)
+	add("Policy", r.Audit.Policy, prefixed("denies ", some(r.Audit.DenyLicenses)))
 	var notRun []string
 	for _, layer := range c.NotRun {
 		notRun = append(notRun, layer.Layer+": "+layer.Reason)
