@@ -25,6 +25,12 @@ func reportOf(t *testing.T, outputs vars) *report.Report {
 	return reports[0]
 }
 
+// remoteServers returns a config whose audit is inconclusive at once, with no cell and no request.
+func remoteServers(r *runner) string {
+	write(r.T, r.path("work space", "mcp.json"), `{"mcpServers": {"a": {"url": "https://a.example"}, "b": {"url": "https://b.example"}}}`)
+	return "mcp.json"
+}
+
 func TestVerdicts(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t, newHub(t))
@@ -42,20 +48,18 @@ func TestVerdicts(t *testing.T) {
 	if outputs["score"] != "" || outputs["risk"] != "unknown" || len(r.sarif) != 1 {
 		t.Errorf("the outputs are %q, with %d uploads", outputs, len(r.sarif))
 	}
-	if r.expect(vars{"args": "exit", "fail-on-inconclusive": "false", "upload-sarif": "false"}, true, "inconclusive", "::warning"); len(r.sarif) != 0 {
-		t.Error("SARIF was uploaded")
+
+	r.inputs["target"] = remoteServers(r)
+	outputs = r.expect(vars{"fail-on-inconclusive": "false", "upload-sarif": "false"}, true, "inconclusive", "::warning")
+	if outputs["score"] != "" || outputs["risk"] != "unknown" || len(r.sarif) != 0 {
+		t.Errorf("the outputs for a config are %q, with %d uploads", outputs, len(r.sarif))
 	}
 	r.noScanning = true
-	r.expect(vars{"args": "exit"}, false, "inconclusive", "The audit is inconclusive")
+	r.expect(nil, false, "inconclusive", "The audit is inconclusive")
 
 	r.expect(vars{"target": "absent", "fail-on-inconclusive": "false"}, false, "error")
 	if !strings.Contains(r.summary(), `    proofcell: the target "absent"`) || len(r.sarif) != 0 {
 		t.Errorf("there are %d uploads, and the summary is %s", len(r.sarif), r.summary())
-	}
-
-	write(t, r.path("work space", "mcp.json"), `{"mcpServers": {"a": {"url": "https://a.example"}, "b": {"url": "https://b.example"}}}`)
-	if outputs = r.expect(vars{"target": "mcp.json"}, false, "inconclusive"); outputs["score"] != "" || outputs["risk"] != "unknown" {
-		t.Errorf("the outputs for a config are %q", outputs)
 	}
 }
 
@@ -100,7 +104,7 @@ func TestThePolicyComesFromTheBaseBranch(t *testing.T) {
 	pullRequest("weak")
 	r.expect(nil, true, "pass")
 
-	r.inputs["args"] = "exit"
+	r.inputs["target"], r.inputs["args"] = remoteServers(r), ""
 	for _, test := range []struct{ event, branch, failOn string }{
 		{`{"ref": "refs/heads/weak"}`, "", "low"},
 		{`{"merge_group": {"base_ref": "refs/heads/weak"}}`, "", "high"},
