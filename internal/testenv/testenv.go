@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -42,6 +43,12 @@ func Dir(t testing.TB, name string) string {
 	return dir
 }
 
+// programs is the folder for what is compiled. Each checkout has its own.
+var programs = func() string {
+	_, source, _, _ := runtime.Caller(0)
+	return "bin-" + cache.Key(source)[:8]
+}()
+
 // prebuiltVariable tells a test that is run again that its programs are there.
 const prebuiltVariable = "PROOFCELL_TEST_PREBUILT"
 
@@ -54,7 +61,7 @@ var (
 // folder that holds only the program, named as its package is.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
-	dir := Dir(t, filepath.Join("bin", strings.ReplaceAll(pkg, "/", "_")))
+	dir := Dir(t, filepath.Join(programs, strings.ReplaceAll(pkg, "/", "_")))
 	building.Lock()
 	defer building.Unlock()
 	if built[pkg] || kvmtest.Emulated() || os.Getenv(prebuiltVariable) != "" {

@@ -25,7 +25,7 @@ func AsUser(t *testing.T) bool {
 	home, err := os.MkdirTemp("", "proofcell-user-")
 	check(t, err)
 	t.Cleanup(func() { check(t, os.RemoveAll(home)) })
-	check(t, os.CopyFS(filepath.Join(home, ".cache", "proofcell-tests", "bin"), os.DirFS(Dir(t, "bin"))))
+	check(t, os.CopyFS(filepath.Join(home, ".cache", "proofcell-tests", programs), os.DirFS(Dir(t, programs))))
 	self := filepath.Join(home, "test")
 	check(t, atomicfile.Copy(self, "/proc/self/exe", 0o755))
 	check(t, filepath.WalkDir(home, func(path string, _ os.DirEntry, _ error) error { return os.Chown(path, nobody, nobody) }))
