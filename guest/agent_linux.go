@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -141,7 +142,7 @@ func unpack(c *cell, dir string, stream *wire.Stream) {
 func pack(c *cell, dir string) (outcome, error) {
 	path, err := c.fs.Outside(dir)
 	return outcome{then: func(s *wire.Stream) {
-		if archive.Tar(s, path) == nil {
+		if buffer := bufio.NewWriterSize(s, 64<<10); archive.Tar(buffer, path) == nil && buffer.Flush() == nil {
 			_ = s.CloseWrite() // without it the host reads an error, not a short archive
 		}
 	}}, err

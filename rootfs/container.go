@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"proofcell/internal/archive"
 	"proofcell/internal/fault"
 	"proofcell/rootfs/internal/oci"
 )
@@ -154,7 +151,7 @@ func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string
 			}
 		}
 		j.progress("unpacking %s", label)
-		files, err := j.flatten(image)
+		files, err := j.stacked(oci.Limits, image.Unpack)
 		if err != nil {
 			return err
 		}
@@ -173,37 +170,6 @@ func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string
 		return nil, err
 	}
 	return c, errors.Join(readJSON(filepath.Join(dir, containerFile), c), readJSON(filepath.Join(dir, digestFile), &c.digest))
-}
-
-// flatten plans the file system of an image's layers.
-func (j *job) flatten(image *oci.Image) (fileSet, error) {
-	scratch, err := j.scratchDir()
-	if err != nil {
-		return nil, err
-	}
-	spool, err := os.Create(filepath.Join(scratch, "contents"))
-	if err != nil {
-		return nil, err
-	}
-	j.scratch.hold(spool)
-	stack := archive.NewStack(spool, oci.Limits)
-	if err := image.Unpack(stack); err != nil {
-		return nil, err
-	}
-	files := newFileSet()
-	stack.Walk(func(name string, e archive.Entry) {
-		switch {
-		case e.Mode.IsDir():
-			files.add(name, file{mode: modeFolder})
-		case e.Content == nil:
-			files.addLink(name, e.Link)
-		default:
-			files.add(name, file{mode: fileMode(e.Mode), size: e.Content.Size(), open: func() (io.ReadCloser, error) {
-				return io.NopCloser(io.NewSectionReader(e.Content, 0, e.Content.Size())), nil
-			}})
-		}
-	})
-	return files, nil
 }
 
 // path returns the folders of the image's PATH.

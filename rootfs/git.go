@@ -71,8 +71,32 @@ rm -rf repository
 mkdir tree
 git --work-tree=tree read-tree --reset -u "$(cat commit)"`
 
+// peek leaves in AppDir the id that $2 has in repository $1, if only one reference
+// has that name. An annotated tag's commit comes after the tag.
+const peek = `
+set -e
+GIT_TERMINAL_PROMPT=0 git ls-remote -- "$1" "$2" "$2^{}" >/tmp/references
+found=0
+while read -r id name; do
+	case $name in
+	"$2" | "refs/heads/$2" | "refs/tags/$2") found=$((found + 1)) commit=$id ;;
+	"$2^{}" | "refs/tags/$2^{}") commit=$id ;;
+	esac
+done </tmp/references
+[ "$found" != 1 ] || echo "$commit" >commit`
+
 func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 	label := withoutLogin("git+" + r.url.String())
+	// A branch that has not moved is then found in the cache.
+	if !isCommit(r.ref) && r.url.Scheme != "file" {
+		out, err := r.git(ctx, j, peek)
+		if err != nil {
+			return nil, err
+		}
+		if commit := commitIn(out); isCommit(commit) {
+			r.ref = commit
+		}
+	}
 	var tree fileSet
 	commit := r.ref
 	clone := func() (err error) {
@@ -119,40 +143,49 @@ func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 	return c, err
 }
 
-// clone runs git in a cell that can reach this one repository.
+func commitIn(out fileSet) string { return strings.TrimSpace(string(out.read("/commit"))) }
+
 func (r repository) clone(ctx context.Context, j *job) (tree fileSet, commit string, err error) {
+	out, err := r.git(ctx, j, checkOut)
+	if err != nil {
+		return nil, "", err
+	}
+	if commit = commitIn(out); !isCommit(commit) {
+		return nil, "", errors.New("clone the repository: git gave no commit")
+	}
+	return out.subtree("/tree"), commit, nil
+}
+
+// git runs a script in a cell that can reach this one repository.
+func (r repository) git(ctx context.Context, j *job, script string) (out fileSet, err error) {
 	t := task{tools: tools{git: true}, input: newFileSet()}
-	var out fileSet
 	var remote *gitProxy
 	if r.url.Scheme == "file" {
 		objects, err := j.localObjects(r.url.Path)
 		if err != nil {
-			return nil, "", fault.Input("read the repository %q: %w", r.url.Path, inertError{err})
+			return nil, fault.Input("read the repository %q: %w", r.url.Path, inertError{err})
 		}
 		t.input.graft("/repository", objects)
-		t.launch = shell(checkOut, "file://"+AppDir+"/repository", r.ref)
+		t.launch = shell(script, "file://"+AppDir+"/repository", r.ref)
 	} else {
 		if remote, err = newGitProxy(r.url); err != nil {
-			return nil, "", err
+			return nil, err
 		}
-		t.proxy, t.launch = remote, shell(checkOut, proxyURL+gitRoute, r.ref)
+		t.proxy, t.launch = remote, shell(script, proxyURL+gitRoute, r.ref)
 	}
 	out, err = j.run(ctx, t)
 	if remote != nil {
 		if failure := remote.close(); failure != nil && err != nil && ctx.Err() == nil {
-			return nil, "", fmt.Errorf("clone the repository: %w", failure)
+			return nil, fmt.Errorf("clone the repository: %w", failure)
 		}
 	}
 	if step, ok := errors.AsType[*StepError](err); ok {
-		return nil, "", fault.Input("clone the repository: %s", lastLine(step.Log))
+		return nil, fault.Input("clone the repository: %s", lastLine(step.Log))
 	}
 	if err != nil {
-		return nil, "", fmt.Errorf("clone the repository: %w", err)
+		return nil, fmt.Errorf("clone the repository: %w", err)
 	}
-	if commit = strings.TrimSpace(string(out.read("/commit"))); !isCommit(commit) {
-		return nil, "", errors.New("clone the repository: git gave no commit")
-	}
-	return out.subtree("/tree"), commit, nil
+	return out, nil
 }
 
 // lastLine returns the last line of a log, inert.

@@ -77,6 +77,24 @@ func TestGitWorkspace(t *testing.T) {
 	rootfs.WantInputFault(t, err, "401")
 }
 
+func TestABranchIsClonedOnlyWhenItHasMoved(t *testing.T) {
+	dir := newRepository(t, files{"run.sh": "echo first"})
+	git(t, dir, "tag", "--annotate", "--message=one", "v1")
+	url, b, clones := serveRepository(t, dir, ""), newBuilder(t), 0
+	b.Progress = func(step string) { clones += strings.Count(step, "cloning") }
+	expect := func(ref, output string, want int) {
+		t.Helper()
+		if built(t, b, "git+"+url+ref, rootfs.Options{Command: []string{"./run.sh"}}, output, 0); clones != want {
+			t.Errorf("after %q there were %d clones, want %d", ref, clones, want)
+		}
+	}
+	expect("", "first", 1)
+	expect("#v1", "first", 1)
+	must(t, os.WriteFile(dir+"/run.sh", []byte("echo second"), 0o644))
+	git(t, dir, "commit", "--quiet", "--all", "--message=second")
+	expect("", "second", 2)
+}
+
 func TestLocalRepository(t *testing.T) {
 	dir := newRepository(t, files{"sub/run.sh": "echo first"})
 	first := git(t, dir, "rev-parse", "HEAD")

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/mod/module"
 	"golang.org/x/net/http/httpproxy"
+
+	"proofcell/internal/cache"
 )
 
 // A goInstallation is the host's Go, as `go env` describes it.
@@ -48,7 +50,7 @@ func (j *job) buildGo(ctx context.Context, c *code, programs []string) (Part, er
 		if err != nil {
 			return nil, err
 		}
-		p, err := g.proxy()
+		p, err := g.proxy(j.Cache)
 		if err != nil {
 			return nil, err
 		}
@@ -91,7 +93,7 @@ func (j *job) goToolchain(ctx context.Context, g *goInstallation) (Part, error) 
 }
 
 // proxy serves the module proxy protocol from the proxies in GOPROXY.
-func (g *goInstallation) proxy() (*proxy, error) {
+func (g *goInstallation) proxy(store *cache.Store) (*proxy, error) {
 	a := access{proxies: *httpproxy.FromEnvironment()}
 	var upstream []*url.URL
 	for _, address := range strings.FieldsFunc(g.Proxies, func(r rune) bool { return r == ',' || r == '|' }) {
@@ -103,7 +105,7 @@ func (g *goInstallation) proxy() (*proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newProxy(client, func(p *proxy, w http.ResponseWriter, r *http.Request) error {
+	return newProxy(store, client, func(p *proxy, w http.ResponseWriter, r *http.Request) error {
 		escaped, file, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/@")
 		name, err := module.UnescapePath(escaped)
 		version, isVersion := strings.CutPrefix(file, "v/")
@@ -113,7 +115,12 @@ func (g *goInstallation) proxy() (*proxy, error) {
 		}
 		err = errNoRoute
 		for _, u := range upstream {
-			if err = p.relay(w, r, u.JoinPath(r.URL.Path)); !errors.As(err, new(refusal)) {
+			if u = u.JoinPath(r.URL.Path); isFile && path.Ext(version) != ".info" { // which may be a branch's
+				err = p.serve(w, r, listedFile{URL: u.String(), Fixed: true})
+			} else {
+				err = p.relay(w, r, u)
+			}
+			if !errors.As(err, new(refusal)) {
 				break
 			}
 		}

@@ -80,36 +80,28 @@ func (j *job) run(ctx context.Context, t task) (fileSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := j.scratchDir()
-	if err != nil {
-		return nil, err
-	}
-
-	input, feed := io.Pipe()
-	fed := make(chan struct{})
-	go func() {
-		defer close(fed)
-		feed.CloseWithError(t.input.writeTar(feed))
-	}()
-	step := Step{
-		Parts: parts, Launch: t.launch, Input: input, Proxy: t.proxy,
-		Output: func(tar io.Reader) error { return archive.Untar(scratch, tar, appLimits) },
-	}
+	step := Step{Parts: parts, Launch: t.launch, Proxy: t.proxy}
 	step.Launch.Env = slices.Concat(env, t.launch.Env)
-	if t.watched {
-		var record json.RawMessage
-		if record, err = j.Watcher.Watch(ctx, step); len(record) > 0 {
+	return j.stacked(appLimits, func(output *archive.Stack) error {
+		input, feed := io.Pipe()
+		fed := make(chan struct{})
+		go func() {
+			defer close(fed)
+			feed.CloseWithError(t.input.writeTar(feed))
+		}()
+		defer func() {
+			_ = input.Close()
+			<-fed
+		}()
+		if step.Input, step.Output = input, output.Add; !t.watched {
+			return j.Runner.Run(ctx, step)
+		}
+		record, err := j.Watcher.Watch(ctx, step)
+		if len(record) > 0 {
 			j.history.Records = append(j.history.Records, record)
 		}
-	} else {
-		err = j.Runner.Run(ctx, step)
-	}
-	_ = input.Close()
-	<-fed
-	if err != nil {
-		return nil, err
-	}
-	return j.readScratch(scratch)
+		return err
+	})
 }
 
 // runWith is run with a registry's proxy, whose failure to read outranks the task's result:

@@ -108,7 +108,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 				return origin{}, err
 			}
 		}
-		want, err := found.strongestHash()
+		want, err := strongestHash(found.Dist.Integrity, found.Dist.Shasum)
 		if err != nil {
 			return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
 		}
@@ -187,21 +187,21 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 }
 
 // strongestHash returns the best of the hashes that a registry gives for a tarball.
-func (r *release) strongestHash() (checksum, error) {
+func strongestHash(integrity, shasum string) (checksum, error) {
 	for _, algorithm := range []struct {
 		prefix string
 		hash   crypto.Hash
 	}{{"sha512-", crypto.SHA512}, {"sha384-", crypto.SHA384}, {"sha256-", crypto.SHA256}, {"sha1-", crypto.SHA1}} {
-		for entry := range strings.FieldsSeq(r.Dist.Integrity) {
+		for entry := range strings.FieldsSeq(integrity) {
 			if encoded, ok := strings.CutPrefix(entry, algorithm.prefix); ok {
 				sum, err := base64.StdEncoding.DecodeString(encoded)
 				return checksum{algorithm.hash, sum}, err
 			}
 		}
 	}
-	if r.Dist.Shasum == "" {
+	if shasum == "" {
 		return checksum{}, errors.New("there is none")
 	}
-	sum, err := hex.DecodeString(r.Dist.Shasum)
+	sum, err := hex.DecodeString(shasum)
 	return checksum{crypto.SHA1, sum}, err
 }

@@ -89,10 +89,10 @@ func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings
 		env = append(env, "before="+j.options.Before.UTC().Format(time.RFC3339))
 	}
 	newProxy := func() *proxy {
-		p := newProxy(client, settings.route)
-		p.mention(n.manifest)
+		p := newProxy(j.Cache, client, settings.route)
+		p.mention(mentionsIn(n.manifest))
 		for _, m := range n.repo.members {
-			p.mention(m)
+			p.mention(mentionsIn(m))
 		}
 		return p
 	}

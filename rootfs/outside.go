@@ -62,21 +62,30 @@ func hostsInLog(log string) []string {
 	return hosts
 }
 
-// mention keeps the names of the npm dependencies that are given by an address.
-func (p *proxy) mention(m manifest) {
-	const maxMentions = 1024
+// mentionsIn returns the npm dependencies that are given by an address, by a part of that.
+func mentionsIn(m manifest) map[string]string {
+	mentions := map[string]string{}
 	for name, spec := range m.dependencies(true) {
 		if !strings.Contains(spec, "/") || strings.HasPrefix(spec, "npm:") {
 			continue
 		}
 		// What is left is in every URL that npm may make of it.
 		spec, _, _ = strings.Cut(spec, "#")
-		spec = strings.TrimSuffix(spec[strings.LastIndexAny(spec, ":@")+1:], ".git")
-		p.mu.Lock()
-		if len(p.mentions) < maxMentions && len(spec) > 2 {
-			p.mentions[spec] = name
+		if spec = strings.TrimSuffix(spec[strings.LastIndexAny(spec, ":@")+1:], ".git"); len(spec) > 2 {
+			mentions[spec] = name
 		}
-		p.mu.Unlock()
+	}
+	return mentions
+}
+
+func (p *proxy) mention(mentions map[string]string) {
+	const maxMentions = 1024
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for address, name := range mentions {
+		if len(p.mentions) < maxMentions {
+			p.mentions[address] = name
+		}
 	}
 }
 

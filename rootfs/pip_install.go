@@ -153,7 +153,7 @@ func (j *job) runPip(ctx context.Context, p pipJob, r cellRuntime, sources bool)
 		},
 	}}
 	index := pipIndex{settings, sources, j.options.Before}
-	return j.runClient(ctx, t, func() *proxy { return newProxy(client, index.route) })
+	return j.runClient(ctx, t, func() *proxy { return newProxy(j.Cache, client, index.route) })
 }
 
 // addMetadata records the project as installed, since many ask for their own version.

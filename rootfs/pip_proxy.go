@@ -3,6 +3,8 @@ package rootfs
 import (
 	"bytes"
 	"context"
+	"crypto"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"html"
@@ -16,11 +18,13 @@ import (
 )
 
 // files returns a package's files for this processor, in all indexes.
-func (s *pipSettings) files(ctx context.Context, client *registryClient, name string) ([]pypi.File, error) {
+func (s *pipSettings) files(ctx context.Context, p *proxy, name string) ([]pypi.File, error) {
 	var files []pypi.File
 	var refused error
 	for _, index := range s.indexes {
-		body, from, err := client.listing(ctx, index.JoinPath(name+"/"), pypi.Accept)
+		listed, err := currentListing(ctx, p, index.JoinPath(name+"/"), pypi.Accept, func(body []byte, from *url.URL) ([]pypi.File, error) {
+			return pypi.ParseListing(body, from, runtime.GOARCH), nil
+		})
 		if errors.As(err, new(refusal)) {
 			refused = err
 			continue
@@ -28,7 +32,7 @@ func (s *pipSettings) files(ctx context.Context, client *registryClient, name st
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range pypi.ParseListing(body, from, runtime.GOARCH) {
+		for _, f := range listed {
 			f.Index = index
 			files = append(files, f)
 		}
@@ -50,16 +54,16 @@ type pipIndex struct {
 func (x pipIndex) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
 	name, isListing := strings.CutPrefix(strings.TrimSuffix(r.URL.Path, "/"), "/simple/")
 	if !isListing {
-		u, ok := p.linked(r.URL.Path)
+		file, ok := p.linked(r.URL.Path)
 		if !ok {
 			return errNoRoute
 		}
-		return p.relay(w, r, u)
+		return p.serve(w, r, file)
 	}
 	if !isWord(name) {
 		return errNoRoute
 	}
-	files, err := x.files(r.Context(), p.client, name)
+	files, err := x.files(r.Context(), p, name)
 	if err != nil {
 		return err
 	}
@@ -72,10 +76,12 @@ func (x pipIndex) route(p *proxy, w http.ResponseWriter, r *http.Request) error 
 		}
 		seen[f.Name] = true
 		local := url.URL{Path: "/files/" + name + "/" + f.Name}
+		file := listedFile{URL: f.URL.String()}
 		if f.SHA256 != "" {
-			local.Fragment = "sha256=" + f.SHA256
+			local.Fragment, file.Algorithm = "sha256="+f.SHA256, crypto.SHA256
+			file.Sum, _ = hex.DecodeString(f.SHA256) // no content has a malformed one
 		}
-		p.link(local.Path, f.URL)
+		p.link(local.Path, file)
 		fmt.Fprintf(page, `<a href="%s" data-requires-python="%s"`, html.EscapeString(local.String()), html.EscapeString(f.RequiresPython))
 		if f.Yanked {
 			page.WriteString(` data-yanked=""`)

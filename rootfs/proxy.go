@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"sync"
 
+	"proofcell/internal/cache"
 	"proofcell/rootfs/internal/egress"
 )
 
@@ -27,21 +28,22 @@ var errNoRoute = refusal{http.StatusNotFound, "the proxy"}
 // from which route derives an address that the user or the registry has given.
 // No header passes in either direction, so the cell never meets a credential.
 type proxy struct {
+	store  *cache.Store
 	client *registryClient
 	route  func(p *proxy, w http.ResponseWriter, r *http.Request) error
 	slots  chan struct{}
 	gate   *egress.Gate // takes the requests that are for other hosts
 
 	mu       sync.Mutex
-	links    map[string]string // by path at the proxy
-	mentions map[string]string // npm packages, by a part of the address that they are to come from
+	links    map[string]listedFile // by path at the proxy
+	mentions map[string]string     // npm packages, by a part of the address that they are to come from
 	outage   error
 }
 
-func newProxy(client *registryClient, route func(*proxy, http.ResponseWriter, *http.Request) error) *proxy {
+func newProxy(store *cache.Store, client *registryClient, route func(*proxy, http.ResponseWriter, *http.Request) error) *proxy {
 	return &proxy{
-		client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil),
-		links: map[string]string{}, mentions: map[string]string{},
+		store: store, client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil),
+		links: map[string]listedFile{}, mentions: map[string]string{},
 	}
 }
 
@@ -86,20 +88,19 @@ func (p *proxy) close() error {
 }
 
 // link notes that a path at the proxy stands for a file that a registry has listed.
-func (p *proxy) link(path string, to *url.URL) {
+func (p *proxy) link(path string, to listedFile) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.links) < maxLinks {
-		p.links[path] = to.String()
+		p.links[path] = to
 	}
 }
 
-func (p *proxy) linked(path string) (*url.URL, bool) {
+func (p *proxy) linked(path string) (listedFile, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	address, ok := p.links[path]
-	u, err := url.Parse(address)
-	return u, ok && err == nil
+	file, ok := p.links[path]
+	return file, ok
 }
 
 // relay answers with the file at u.

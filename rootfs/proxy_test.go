@@ -13,12 +13,20 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"proofcell/internal/cache"
 )
 
 func ask(p *proxy, method, target string) *httptest.ResponseRecorder {
 	w := httptest.NewRecorder()
 	p.ServeHTTP(w, httptest.NewRequest(method, target, nil))
 	return w
+}
+
+func emptyStore(t *testing.T) *cache.Store {
+	store, err := cache.At(t.TempDir())
+	Must(t, err)
+	return store
 }
 
 func npmProxy(t *testing.T) *proxy {
@@ -29,7 +37,7 @@ func npmProxy(t *testing.T) *proxy {
 	Must(t, err)
 	client, err := settings.client()
 	Must(t, err)
-	return newProxy(client, settings.route)
+	return newProxy(emptyStore(t), client, settings.route)
 }
 
 func TestNPMProxy(t *testing.T) {
@@ -76,7 +84,7 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 	Must(t, err)
 	client, err := settings.client()
 	Must(t, err)
-	if got := ask(newProxy(client, settings.route), "GET", "/x/-/x-1.0.0.tgz").Body.String(); got != "[]" {
+	if got := ask(newProxy(emptyStore(t), client, settings.route), "GET", "/x/-/x-1.0.0.tgz").Body.String(); got != "[]" {
 		t.Errorf("the storage host answered %q, want it to have seen no credentials", got)
 	}
 }
@@ -113,7 +121,7 @@ func TestPipProxyServesOnlyListedWheels(t *testing.T) {
 	settings := &pipSettings{indexes: []*url.URL{u}}
 	client, err := settings.client()
 	Must(t, err)
-	p := newProxy(client, pipIndex{pipSettings: settings}.route)
+	p := newProxy(emptyStore(t), client, pipIndex{pipSettings: settings}.route)
 
 	const wheel = "/files/a/a-1-py3-none-any.whl"
 	if page := ask(p, "GET", "/simple/a/").Body.String(); !strings.Contains(page, wheel+`#sha256=00" data-requires-python="&gt;=3"`) || strings.Contains(page, "tar.gz") {

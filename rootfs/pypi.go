@@ -119,7 +119,7 @@ func pythonFormat(f pypi.File) format {
 
 // resolve picks a version, and the file of it that one of the host's Pythons can install.
 func (p pypiPackage) resolve(ctx context.Context, j *job, settings *pipSettings, client *registryClient) (*pypi.File, error) {
-	listed, err := settings.files(ctx, client, p.name)
+	listed, err := settings.files(ctx, newProxy(j.Cache, client, nil), p.name)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		if refused.status == http.StatusNotFound {
 			return nil, fault.Input("the index at %s has no package %s", refused.host, p.name)

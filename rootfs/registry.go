@@ -123,12 +123,20 @@ func (r refusal) Error() string {
 
 // get returns a response with status 200, trying again after a passing failure.
 func (c *registryClient) get(ctx context.Context, u *url.URL, accept string) (*http.Response, error) {
+	return c.getUnless(ctx, u, accept, "")
+}
+
+// getUnless is get, but gives a [refusal] with status 304 for content that still has the ETag.
+func (c *registryClient) getUnless(ctx context.Context, u *url.URL, accept, etag string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "proofcell")
 	request.Header.Set("Accept", accept)
+	if etag != "" {
+		request.Header.Set("If-None-Match", etag)
+	}
 	if accept == acceptFile {
 		request.Header.Set("Accept-Encoding", "identity") // some servers label a .tgz as encoded
 	}
@@ -171,13 +179,19 @@ func (c *registryClient) read(ctx context.Context, u *url.URL, accept string, li
 	if err != nil {
 		return nil, nil, err
 	}
+	body, err := readBody(response, u, limit)
+	return body, response.Request.URL, err
+}
+
+// readBody reads and closes the body of the response to a request for u.
+func readBody(response *http.Response, u *url.URL, limit int) ([]byte, error) {
 	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
 	if len(body) > limit {
 		err = fmt.Errorf("it is over the limit of %d bytes", limit)
 	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("read %s: %w", u, err)
+		return nil, fmt.Errorf("read %s: %w", u, err)
 	}
-	return body, response.Request.URL, nil
+	return body, nil
 }

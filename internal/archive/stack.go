@@ -23,10 +23,12 @@ const (
 // exist only in memory, so no entry or link can touch the host's files.
 type Stack struct {
 	budget
-	spool *os.File // the contents of all files, one after another
-	end   int64
-	root  *node
-	layer int
+	spool   *os.File // the contents of all files, one after another
+	buffer  [64 << 10]byte
+	end     int64
+	root    *node
+	layer   int
+	literal bool // the layer has no whiteouts
 }
 
 // An Entry is a file, folder or symbolic link of a [Stack].
@@ -58,7 +60,14 @@ func (s *Stack) newFolder() *node {
 // Apply lays a layer's tar stream over the stack. Whiteouts remove what lower
 // layers hold, and a link on the way to a name resolves within the stack.
 func (s *Stack) Apply(r io.Reader) error {
-	s.layer++
+	s.layer, s.literal = s.layer+1, false
+	return s.eachEntry(r, s.apply)
+}
+
+// Add is like [Stack.Apply] for a tar stream that is no image's layer, and in
+// which no name is a whiteout.
+func (s *Stack) Add(r io.Reader) error {
+	s.layer, s.literal = s.layer+1, true
 	return s.eachEntry(r, s.apply)
 }
 
@@ -72,11 +81,11 @@ func (s *Stack) apply(h *tar.Header, content io.Reader) error {
 		return err
 	}
 	base := path.Base(name)
-	if base == opaqueMarker {
+	if base == opaqueMarker && !s.literal {
 		s.hideLower(parent)
 		return nil
 	}
-	if hidden, ok := strings.CutPrefix(base, whiteoutPrefix); ok {
+	if hidden, ok := strings.CutPrefix(base, whiteoutPrefix); ok && !s.literal {
 		s.hide(parent, hidden)
 		return nil
 	}
@@ -98,7 +107,7 @@ func (s *Stack) apply(h *tar.Header, content io.Reader) error {
 			return err
 		}
 	default:
-		size, err := io.Copy(s.spool, content)
+		size, err := io.CopyBuffer(struct{ io.Writer }{s.spool}, content, s.buffer[:])
 		if err != nil {
 			return err
 		}
