@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"proofcell/internal/cache"
-	"proofcell/rootfs/internal/egress"
+	"proofcell/internal/egress"
 )
 
 const (
@@ -44,6 +44,8 @@ func newProxy(store *cache.Store, client *registryClient, route func(*proxy, htt
 	return &proxy{
 		store: store, client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil),
 		links: map[string]listedFile{}, mentions: map[string]string{},
+		client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil, nil),
+		links: map[string]string{}, mentions: map[string]string{},
 	}
 }
 
