@@ -1,9 +1,9 @@
 // Package journal records what a cell takes from the host, so that it is given
 // back even if proofcell is killed.
 //
-// [Begin] starts a run, which records each cgroup and folder before it is
-// made. [Run.Close] removes them. The run holds a lock that the kernel drops
-// when its process dies, and [Sweep] closes the runs whose lock is free.
+// [Begin] starts a run, which records each cgroup, folder and CNI attachment
+// before it is made. [Run.Close] removes them. The run holds a lock that the
+// kernel drops when its process dies, and [Sweep] closes the runs whose lock is free.
 //
 // On disk, under the home:
 //
@@ -25,7 +25,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// A Run is the journal of one cell. It is safe for concurrent use.
+// A Run is the journal of one cell or attachment. It is safe for concurrent use.
 type Run struct {
 	folder string
 
@@ -75,6 +75,9 @@ func (r *Run) AddCgroup(path string) error { return r.add(controlGroup, path) }
 
 // AddDir records a folder that is about to be made.
 func (r *Run) AddDir(path string) error { return r.add(directory, path) }
+
+// AddAttachment records the folder of a CNI attachment that is about to be made.
+func (r *Run) AddAttachment(dir string) error { return r.add(attachment, dir) }
 
 func (r *Run) add(k kind, path string) error {
 	r.mu.Lock()

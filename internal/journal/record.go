@@ -16,6 +16,7 @@ const (
 	origin       kind = "origin" // where the journal was written
 	controlGroup kind = "cgroup"
 	directory    kind = "dir"
+	attachment   kind = "cni" // the folder that describes it
 )
 
 type record struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"proofcell/internal/cgroup"
+	"proofcell/internal/cni"
 )
 
 // undo removes what a run's journal lists, and then the journal. Cgroups go
@@ -22,8 +23,11 @@ func undo(folder string) error {
 	}
 	var errs []error
 	for _, r := range slices.Backward(records) {
-		if r.kind == controlGroup {
+		switch r.kind {
+		case controlGroup:
 			errs = append(errs, cgroup.Remove(r.path))
+		case attachment:
+			errs = append(errs, cni.Detach(r.path))
 		}
 	}
 	for _, r := range slices.Backward(records) {
