@@ -16,6 +16,26 @@ type World struct {
 	Authority *Authority `json:"authority,omitempty"`
 	// Patience is how long a decoy waits for a silent client before it hangs up.
 	Patience time.Duration `json:"patience,omitempty"`
+	// Tunnel, which a cell takes once, leads to real hosts.
+	Tunnel *Tunnel `json:"tunnel,omitempty"`
+}
+
+// A Tunnel has the agent open a stream for each connection to a destination. The
+// stream begins with a [Connect] event. If the host has reached that
+// destination it sends an empty [Response], and the connection's bytes follow.
+// Otherwise it closes the stream.
+type Tunnel struct {
+	Destinations []Destination `json:"destinations,omitempty"`
+	// Undecoyed is for a program that is not watched. The agent then serves DNS at
+	// once, and reports no events. No other name resolves, and for each the
+	// host gets a stream with only a [Lookup] event.
+	Undecoyed bool `json:"undecoyed,omitempty"`
+}
+
+// A Destination is one port of a real host, as the cell has it.
+type Destination struct {
+	Name string         `json:"name"` // it resolves to Addr, and the names below it do not
+	Addr netip.AddrPort `json:"addr"`
 }
 
 // An Authority is a certificate and its PKCS #8 key, both in DER.
@@ -32,6 +52,7 @@ type File struct {
 	Content []byte      `json:"content,omitempty"` // a link's target
 	Watch   bool        `json:"watch,omitempty"`   // report its reads and changes
 	Remove  bool        `json:"remove,omitempty"`  // put nothing in its place
+	Append  bool        `json:"append,omitempty"`  // add Content to the file that is there, if one is
 }
 
 // InitEnviron is the environment of what the server takes for process 1. It is

@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -29,13 +30,11 @@ func (n *names) pin(hosts map[string]netip.Addr) {
 	maps.Copy(n.pinned, hosts)
 }
 
-func (n *names) lookup(name string) netip.Addr {
+func (n *names) remember(name string, addr netip.Addr) {
 	if n.reverse == nil || len(n.reverse) >= maxNames {
 		n.reverse = map[netip.Addr]string{}
 	}
-	addr := n.addressOf(name)
 	n.reverse[addr] = name
-	return addr
 }
 
 func (n *names) addressOf(name string) netip.Addr {
@@ -51,6 +50,29 @@ func (n *names) addressOf(name string) netip.Addr {
 	return netip.AddrFrom4([4]byte{23, 32 + byte(sum>>16)%32, byte(sum >> 8), 1 + byte(sum)%254})
 }
 
+// lookUp reports a question. It returns the zero address for a name that does not exist.
+func (n *Network) lookUp(asked string) netip.Addr {
+	var addr netip.Addr
+	name := strings.ToLower(asked)
+	n.mu.Lock()
+	undecoyed := n.undecoyed
+	if i := slices.IndexFunc(n.live, func(to wire.Destination) bool { return to.Name == name }); i >= 0 {
+		addr = n.live[i].Addr.Addr()
+	} else if !undecoyed {
+		addr = n.names.addressOf(name)
+	} else if name == "localhost" { // for a resolver that does not read /etc/hosts
+		addr = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	n.names.remember(name, addr)
+	n.mu.Unlock()
+	if !undecoyed {
+		n.feed.Send(wire.Event{Kind: wire.Lookup, Host: asked}) // in its own case, which may carry data
+	} else if !addr.IsValid() && !strings.HasSuffix(name, ".arpa") {
+		n.tellUnknown(name)
+	}
+	return addr
+}
+
 // resolve reports and answers a query. It returns nil for anything else.
 func (n *Network) resolve(query []byte) []byte {
 	var m dnsmessage.Message
@@ -58,11 +80,7 @@ func (n *Network) resolve(query []byte) []byte {
 		return nil
 	}
 	q := m.Questions[0]
-	name := strings.TrimSuffix(q.Name.String(), ".")
-	n.feed.Send(wire.Event{Kind: wire.Lookup, Host: name}) // in its own case, which may carry data
-	n.mu.Lock()
-	addr := n.names.lookup(strings.ToLower(name))
-	n.mu.Unlock()
+	addr := n.lookUp(strings.TrimSuffix(q.Name.String(), "."))
 
 	reply := dnsmessage.Message{
 		Header:    dnsmessage.Header{ID: m.ID, Response: true, RecursionDesired: m.RecursionDesired, RecursionAvailable: true},
@@ -70,6 +88,8 @@ func (n *Network) resolve(query []byte) []byte {
 	}
 	header := dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET}
 	switch {
+	case !addr.IsValid():
+		reply.RCode = dnsmessage.RCodeNameError
 	case q.Type == dnsmessage.TypeA && addr.Is4():
 		reply.Answers = []dnsmessage.Resource{{Header: header, Body: &dnsmessage.AResource{A: addr.As4()}}}
 	case q.Type == dnsmessage.TypeAAAA && addr.Is6():

@@ -20,8 +20,10 @@ const (
 
 // A Network is safe for concurrent use.
 type Network struct {
-	feed  *feed.Feed
-	slots chan struct{}
+	feed       *feed.Feed
+	openStream func() (*wire.Stream, error)
+	slots      chan struct{}
+	liveSlots  chan struct{}
 
 	mu       sync.Mutex
 	decoys   []*decoy // oldest first
@@ -29,6 +31,9 @@ type Network struct {
 	answers  []wire.Answer
 	issuer   *issuer
 	patience time.Duration
+
+	live      []wire.Destination
+	undecoyed bool
 }
 
 type decoy struct {
@@ -38,12 +43,15 @@ type decoy struct {
 	expected []func() // ends the wait for a connection that is on its way
 }
 
-// New returns a network with no decoys yet.
-func New(events *feed.Feed) *Network {
-	return &Network{feed: events, slots: make(chan struct{}, maxConnections), patience: defaultPatience}
+// New returns a network with no decoys yet. openStream starts a stream to the host.
+func New(events *feed.Feed, openStream func() (*wire.Stream, error)) *Network {
+	return &Network{
+		feed: events, openStream: openStream, patience: defaultPatience,
+		slots: make(chan struct{}, maxConnections), liveSlots: make(chan struct{}, maxLive),
+	}
 }
 
-// Learn takes a world's names, authority and patience.
+// Learn takes a world's names, authority, patience and tunnel.
 func (n *Network) Learn(world wire.World) (err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -53,6 +61,9 @@ func (n *Network) Learn(world wire.World) (err error) {
 	}
 	if world.Authority != nil {
 		n.issuer, err = newIssuer(*world.Authority)
+	}
+	if world.Tunnel != nil && err == nil {
+		err = n.openTunnel(*world.Tunnel)
 	}
 	return err
 }
@@ -76,6 +87,9 @@ func (n *Network) NameOf(addr netip.Addr) string {
 func (n *Network) OpenTCP(addr netip.AddrPort) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	if n.isLive(thisMachine(addr)) {
+		return nil // and no sync waits for it: a pool keeps such a connection open
+	}
 	d, err := n.open(addr, false)
 	if err == nil && len(d.expected) < maxConnections {
 		d.expected = append(d.expected, n.feed.Begin())
@@ -90,14 +104,20 @@ func (n *Network) OpenUDP(addr netip.AddrPort) {
 	_, _ = n.open(addr, true)
 }
 
+// thisMachine reads addr as the kernel does, to which no address means loopback.
+func thisMachine(addr netip.AddrPort) netip.AddrPort {
+	switch addr.Addr() {
+	case netip.IPv4Unspecified():
+		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
+	case netip.IPv6Unspecified():
+		return netip.AddrPortFrom(netip.IPv6Loopback(), addr.Port())
+	}
+	return addr
+}
+
 // open finds or makes a decoy. The caller holds mu.
 func (n *Network) open(addr netip.AddrPort, udp bool) (*decoy, error) {
-	switch addr.Addr() { // to the kernel, no address means this machine
-	case netip.IPv4Unspecified():
-		addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
-	case netip.IPv6Unspecified():
-		addr = netip.AddrPortFrom(netip.IPv6Loopback(), addr.Port())
-	}
+	addr = thisMachine(addr)
 	if i := slices.IndexFunc(n.decoys, func(d *decoy) bool { return d.addr == addr && d.udp == udp }); i >= 0 {
 		return n.decoys[i], nil
 	}
@@ -133,7 +153,8 @@ func (n *Network) open(addr netip.AddrPort, udp bool) (*decoy, error) {
 }
 
 func (n *Network) uses(ip netip.Addr) bool {
-	return slices.ContainsFunc(n.decoys, func(d *decoy) bool { return d.addr.Addr() == ip })
+	return slices.ContainsFunc(n.decoys, func(d *decoy) bool { return d.addr.Addr() == ip }) ||
+		slices.ContainsFunc(n.live, func(to wire.Destination) bool { return to.Addr.Addr() == ip })
 }
 
 // close removes the matching decoys. The caller holds mu.
