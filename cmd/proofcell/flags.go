@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"proofcell/internal/audit"
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
+	"proofcell/internal/inert"
 	"proofcell/internal/progress"
 	"proofcell/sandbox"
 )
@@ -29,7 +31,8 @@ func (f *cellFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&r.Env, "env", nil, "a variable for the server, as `NAME=VALUE`; {secret} stands for a decoy")
 	flags.StringArrayVar(&r.With, "with", nil, "add a host `PROGRAM` to the cell")
 	flags.StringVar(&r.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
-	flags.StringArrayVar(&r.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`")
+	flags.StringArrayVar(&r.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`; without a port, 80 and 443")
+	flags.StringVar(&r.Network, "network", "", "reach the allowed hosts through the `NETWORK` cni:NAME (default host)")
 	flags.StringVar(&f.kernel, "kernel", "", "the guest kernel `FILE` for Firecracker")
 	flags.StringVar(&f.memory, "memory", "", "the server's memory limit, a `SIZE` (default 256MiB)")
 	flags.Float64Var(&r.Limits.CPUs, "cpus", 0, "the server's CPU limit; fractions work (default 1)")
@@ -43,6 +46,11 @@ func (f *cellFlags) registerCommand(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.command, "command", "", "how to start the server in its own folder, such as 'node server.js'")
 }
 
+func (f *cellFlags) registerLive(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.request.Live, "live", false, "let the server reach the real --allow-host hosts while every tool is called destructively")
+	cmd.Flags().Lookup("allow-host").Usage = "let dependencies come from `NAME[:PORT]`, and with --live let the server reach it; without a port, 80 and 443"
+}
+
 func offer(cmd *cobra.Command, flag string, values []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
@@ -50,6 +58,7 @@ func offer(cmd *cobra.Command, flag string, values []string) {
 // parse returns the request that the flags describe.
 func (f *cellFlags) parse(cmd *cobra.Command) (r audit.Request, err error) {
 	r = f.request
+	r.Warn = func(text string) { fmt.Fprintln(os.Stderr, "proofcell:", inert.Line(text)) } // --quiet is about progress
 	if r.Command, err = shlex.Split(f.command); err != nil || cmd.Flags().Changed("command") && len(r.Command) == 0 {
 		return r, fault.Input("--command %q is empty or has an open quote", f.command)
 	}

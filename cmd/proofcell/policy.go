@@ -30,6 +30,8 @@ func setDefault(cmd *cobra.Command, setting policy.Flag) error {
 	switch {
 	case flag == nil || setting.Name == "policy" || setting.Name == "help":
 		return fault.Input("a policy cannot set %q: see `proofcell audit --help` for the flags", setting.Name)
+	case setting.Name == "live":
+		return fault.Input("a policy cannot make an audit live: give --live on the command line")
 	case flag.Changed:
 		return nil
 	case len(setting.Values) > 1 && flag.Value.Type() != "stringSlice" && flag.Value.Type() != "stringArray":

@@ -19,7 +19,7 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay REPORT FINDING_ID",
 		Short: "Reproduce one finding in a fresh cell",
-		Long: "Reproduce one finding of a JSON report in a fresh cell, with the same inputs.\n\n" +
+		Long: "Reproduce one finding of a JSON report in a fresh cell, with the same inputs. It is live only if --live is given again.\n\n" +
 			"Exit status: 1 if it is still there, 0 if it is gone, 3 if that cannot be told.",
 		Args: cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -40,10 +40,11 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showReplay(r, wanted)
+			return showReplay(r, wanted, len(old.Sandbox.Live) > 0 && !request.Live)
 		},
 	}
 	f.register(cmd)
+	f.registerLive(cmd)
 	cmd.Flags().StringVar(&f.request.Target, "target", "", "replay against this `TARGET`, such as a fixed version, in place of the report's")
 	return cmd
 }
@@ -64,7 +65,8 @@ func findFinding(file, id string) (*report.Report, finding.Finding, error) {
 	return nil, finding.Finding{}, fault.Input("%s has no finding %q; it has [%s]", file, id, inert.Clip(strings.Join(ids, " "), 300))
 }
 
-func showReplay(r *report.Report, wanted finding.Finding) error {
+// showReplay gives the outcome. cutOff says that the audit was live and the replay was not.
+func showReplay(r *report.Report, wanted finding.Finding, cutOff bool) error {
 	i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool {
 		return finding.ID("", f) == finding.ID("", wanted) && (f.Confidence == finding.Confirmed || wanted.Confidence != finding.Confirmed)
 	})
@@ -75,6 +77,10 @@ func showReplay(r *report.Report, wanted finding.Finding) error {
 			fmt.Printf("  %-10s| %s\n", fact.Label, inert.Line(inert.Clip(fact.Text, 400)))
 		}
 		return exitFail
+	}
+	if cutOff && wanted.Evidence.Phase != finding.Static && wanted.Evidence.Phase != finding.Build {
+		fmt.Printf("INCONCLUSIVE  %s\n  The audit was live, and this replay had only decoys. Add --live to call the real hosts again.\n", name)
+		return exitInconclusive
 	}
 	untested := func(t probe.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
 	if r.Coverage.Calls == 0 && wanted.Evidence.Phase != finding.Static || slices.ContainsFunc(slices.Concat(r.Coverage.Tools, r.Coverage.Others), untested) {

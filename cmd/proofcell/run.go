@@ -21,6 +21,8 @@ func runCommand() *cobra.Command {
 		Use:   "run TARGET [flags] [-- SERVER_ARGS...]",
 		Short: "Run a server in a cell, as a stdio server for any MCP client",
 		Long:  "Run a server in a cell, as a stdio server for any MCP client. It is never probed, and its exit status is passed on.\n\n" + targetHelp,
+		Example: "  proofcell run npm:NAME --allow-host api.example.com --env API_KEY=\"$API_KEY\"\n" +
+			"  proofcell run npm:@modelcontextprotocol/server-filesystem --copy ./docs:/workspace/docs -- /workspace/docs",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			request, err := runRequest(&f, server, cmd, args)
 			if err != nil {
@@ -51,6 +53,8 @@ func runCommand() *cobra.Command {
 	f.register(cmd)
 	f.registerCommand(cmd)
 	cmd.Flags().StringVar(&server, "server", "", "the `NAME` of the server to run, if a config has several")
+	cmd.Flags().StringArrayVar(&f.request.Copies, "copy", nil, "give the server a copy of a file or folder, as `SRC:DEST`; its changes are not copied back")
+	cmd.Flags().Lookup("allow-host").Usage = "let the server reach `NAME[:PORT]` over TCP, and dependencies come from it; without a port, 80 and 443"
 	cmd.Flags().Lookup("timeout").Usage = "bounds the build (default 5m)"
 	return cmd
 }

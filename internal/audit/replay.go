@@ -26,13 +26,14 @@ type grant struct {
 	With       []string
 	Base       string
 	AllowHosts []string
+	Network    string
 }
 
 const grantKind = "grant"
 
 func grantKey(r *report.Report) string {
 	given := r.Server.Launch.Given
-	return cache.Key(r.Target.Ref, r.Target.Digest, fmt.Sprintf("%q %q %q", given.With, given.Base, given.AllowHosts))
+	return cache.Key(r.Target.Ref, r.Target.Digest, fmt.Sprintf("%q %q %q", given.With, given.Base, given.AllowHosts)+r.Sandbox.Network)
 }
 
 // needsGrant reports whether a report names more than a package in the user's registries.
@@ -55,11 +56,12 @@ func (j *job) remember(ctx context.Context) error {
 		}
 		return name
 	}
-	return store(ctx, j.Host.Store, grantKind, grantKey(j.report), j.report.Target.Ref, grant{absolute(j.report.Target.Ref), j.With, absolute(j.Base), j.AllowHosts})
+	return store(ctx, j.Host.Store, grantKind, grantKey(j.report), j.report.Target.Ref, grant{absolute(j.report.Target.Ref), j.With, absolute(j.Base), j.AllowHosts, j.report.Sandbox.Network})
 }
 
 // Replay audits a report's target again with the same inputs, as far as one
-// finding needs it. What the user sets in request wins over the report.
+// finding needs it. What the user sets in request wins over the report. It is
+// live only if request says so.
 func (a *Auditor) Replay(ctx context.Context, r *report.Report, f finding.Finding, request Request) (*report.Report, error) {
 	given := r.Server.Launch.Given
 	granted, ok := load[grant](a.Host.Store, grantKind, grantKey(r))
@@ -68,7 +70,10 @@ func (a *Auditor) Replay(ctx context.Context, r *report.Report, f finding.Findin
 	}
 	request.Target, request.Base = cmp.Or(request.Target, granted.Target), cmp.Or(request.Base, granted.Base)
 	request.With, request.AllowHosts = append(request.With, granted.With...), append(request.AllowHosts, granted.AllowHosts...)
+	request.Network = cmp.Or(request.Network, granted.Network)
 	switch {
+	case request.Network == "" && r.Sandbox.Network != "" && len(request.AllowHosts) > 0:
+		return nil, fault.Input("the audit reached its hosts through %s: give that or another with --network", inert.Line(r.Sandbox.Network))
 	case request.Target == "":
 		return nil, fault.Input("the report was not made on this host, so it cannot choose what to read: give its target (%s) with --target", inert.Line(r.Target.Ref))
 	case len(request.With) < len(given.With), request.Base == "" && given.Base != "":

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/cni"
+	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
@@ -36,6 +38,15 @@ type Request struct {
 	Base       string
 	AllowHosts []string
 
+	// Live lets an audited server reach AllowHosts, as a build and a relayed server always can.
+	Live bool
+	// Network is where they are dialled from: "host", or "cni:NAME".
+	Network string
+	// Copies are SRC:DEST, for a relayed server only.
+	Copies []string
+	// Warn, if not nil, is told what the user must see at once. It may be text from a cell.
+	Warn func(string)
+
 	Backends    []string
 	RetryWeaker bool
 	Limits      wire.Limits // those that the user set, which no repair raises
@@ -59,6 +70,9 @@ type Request struct {
 	Unauditable string
 
 	target rootfs.Target
+	hosts  []egress.Host
+	cni    *cni.Config
+	copies []copied
 }
 
 // complete checks the request and fills in its defaults.
@@ -92,7 +106,7 @@ func (r *Request) complete() (err error) {
 	case l.Tasks != 0 && (l.Tasks < 8 || l.Tasks > 1<<16):
 		return fault.Input("the task limit must lie between 8 and 65536")
 	}
-	return sandbox.CheckNames(r.Backends)
+	return cmp.Or(sandbox.CheckNames(r.Backends), r.checkNetwork(), r.checkCopies())
 }
 
 // limits returns the user's limits over the defaults.
