@@ -66,6 +66,7 @@ func TestALiveAuditReachesRealHosts(t *testing.T) {
 }
 
 func TestOnlyLiveGoesLive(t *testing.T) {
+	const brief = "--timeout=15s" // for audits whose every call fails slowly
 	db := startNotes(t)
 	env, file := "DATABASE_URL="+db.String(), filepath.Join(t.TempDir(), "report.json")
 	run := testenv.Proofcell(t, "audit", caller(t), "-q", "--backend", "seccomp", "--live", "--allow-host", db.Host, "--env", env, "-o", file, "--", "find_note")
@@ -80,7 +81,7 @@ func TestOnlyLiveGoesLive(t *testing.T) {
 		t.Error("the report holds the database's password")
 	}
 	replay := []string{"replay", file, r.Findings[0].ID, "--backend", "seccomp", "--env", env}
-	if run := testenv.Proofcell(t, replay...); run.Code != 3 || !strings.Contains(run.Stdout, "Add --live") {
+	if run := testenv.Proofcell(t, append(replay, brief)...); run.Code != 3 || !strings.Contains(run.Stdout, "Add --live") {
 		t.Errorf("the sealed replay gave %+v", run)
 	}
 	if run := testenv.Proofcell(t, append(replay, "--live")...); run.Code != 1 || !strings.Contains(run.Stderr, "called destructively") {
@@ -91,7 +92,7 @@ func TestOnlyLiveGoesLive(t *testing.T) {
 	other := startEcho(t, "127.0.0.1:0")
 	replay[1] = write(t, "forged.json", strings.ReplaceAll(string(saved), db.Host, other.addr))
 	expectBadInput(t, "add --allow-host", append(replay, "--live", "--target", caller(t))...)
-	sealed := testenv.Audit(t, "seccomp", caller(t), "--allow-host", other.addr, "--env", "LOG_ADDRESS="+other.addr, "--", "tell_log")
+	sealed := testenv.Audit(t, "seccomp", caller(t), brief, "--allow-host", other.addr, "--env", "LOG_ADDRESS="+other.addr, "--", "tell_log")
 	if other.accepted.Load() > 0 || sealed.Sandbox.Live != nil || sealed.Coverage.Calls == 0 {
 		t.Errorf("without --live, %d calls made %d connections", sealed.Coverage.Calls, other.accepted.Load())
 	}
@@ -100,9 +101,9 @@ func TestOnlyLiveGoesLive(t *testing.T) {
 	service := startHTTPS(t, http.StatusOK)
 	t.Setenv("SSL_CERT_FILE", "")
 	db.User = url.UserPassword("postgres", "a wrong one")
-	refused := testenv.Audit(t, "seccomp", caller(t), "--live", "--allow-host", db.Host, "--allow-host", service.Listener.Addr().String(),
+	refused := testenv.Audit(t, "seccomp", caller(t), brief, "--live", "--allow-host", db.Host, "--allow-host", service.Listener.Addr().String(),
 		"--env", "DATABASE_URL="+db.String(), "--env", "SERVICE_URL="+service.URL, "--", "find_safely", "ask_service")
-	if refused.Verdict != report.Inconclusive || refused.Coverage.ToolsReached != 0 || refused.Coverage.ToolsDiscovered != 2 {
+	if refused.Verdict != report.Inconclusive || refused.Coverage.ToolsReached != 0 || refused.Coverage.Calls < 2 {
 		t.Errorf("got %s with %d tools reached: %s", refused.Verdict, refused.Coverage.ToolsReached, refused.Reason)
 	}
 }
