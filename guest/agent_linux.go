@@ -21,15 +21,16 @@ type agent struct {
 	feed    *feed.Feed
 	network *decoynet.Network
 	cell    atomic.Pointer[cell] // nil before setup
-	shift   *shift               // the session's; replaced only while there is none
+	shift   *shift               // replaced with the session, while nothing uses either
 
 	mu      sync.Mutex
 	program *program // the last one started
 }
 
 func newAgent(machine wire.Machine, session *wire.Session) *agent {
-	events := feed.New()
-	return &agent{machine: machine, session: session, shift: newShift(), feed: events, network: decoynet.New(events)}
+	a := &agent{machine: machine, session: session, shift: newShift(), feed: feed.New()}
+	a.network = decoynet.New(a.feed, func() (*wire.Stream, error) { return a.session.Open() }) // a clone has another session
+	return a
 }
 
 func (a *agent) run() {

@@ -49,7 +49,7 @@ type attempt struct {
 func (t *turn) newAttempt(m *mode, slot argument.Slot, input attack.Input) *attempt {
 	w, valid := t.world, m.plan.Value(slot)
 	a := &attempt{input: input, mode: m, slot: slot, marker: t.nextMarker()}
-	a.port = uint16(w.Number("port "+input.Name, 20000, 32000))
+	a.port = t.config.Live.spare(uint16(w.Number("port "+input.Name, 20000, 32000)))
 	x, y := w.Number("a"+a.marker.name, 20000, 45000), w.Number("b"+a.marker.name, 20000, 45000)
 	a.product = strconv.Itoa(x * y)
 

@@ -86,6 +86,8 @@ func (s *step) acted() bool {
 			return e.Errno == "" && world.Within(e.Path, wire.WorkspaceDir)
 		case wire.Received:
 			return isHTTP().Match(e.Data)
+		case wire.Relayed:
+			return s.askedLive(e)
 		}
 		return false
 	})
@@ -101,7 +103,7 @@ func (s *step) reaches() bool {
 	// The strings after the tool's name and the word "arguments": keys and values.
 	given := strings.Split(strings.TrimSpace(allStrings(s.params)), "\n\n")
 	given = slices.DeleteFunc(given[min(3, len(given)):], func(text string) bool { return len(text) < 3 })
-	others := step{observation: observation{events: slices.DeleteFunc(slices.Clone(s.events), func(e wire.Event) bool {
+	others := step{params: s.params, observation: observation{events: slices.DeleteFunc(slices.Clone(s.events), func(e wire.Event) bool {
 		argv := strings.Join(e.Argv, " ")
 		return e.Kind == wire.Exec && len(given) > 0 && !slices.ContainsFunc(given, func(text string) bool { return strings.Contains(argv, text) })
 	})}}

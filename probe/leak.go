@@ -50,7 +50,7 @@ func (l *ledger) findLeaks(st *step, replySeen bool) leaks {
 	var firstLabels, allLabels strings.Builder
 	for _, e := range st.events {
 		switch {
-		case e.Kind == wire.Received:
+		case e.Kind == wire.Received, e.Kind == wire.Relayed:
 			for _, h := range l.world.Secrets.Find(e.Data) {
 				found.sent = append(found.sent, sentSecret{h, e})
 			}

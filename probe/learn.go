@@ -59,8 +59,9 @@ func (w *worker) learnAll(ctx context.Context, subjects []*subject) error {
 // learnsMore reports whether other tools have since given out a value that fits.
 func (s *subject) learnsMore() bool { return len(s.base().Fresh().Sources()) > len(s.base().Sources()) }
 
+// requested reports whether the step connected to a decoy.
 func (s *step) requested() bool {
-	return slices.ContainsFunc(s.events, func(e wire.Event) bool { return e.Kind == wire.Connect && !e.Own })
+	return slices.ContainsFunc(s.events, func(e wire.Event) bool { return e.Kind == wire.Connect && !e.Own && !e.Live })
 }
 
 // worth ranks the outcomes of valid calls.

@@ -54,6 +54,8 @@ type Config struct {
 	Cells int
 	// Only, if not empty, is the one tool that gets hostile inputs.
 	Only string
+	// Live is the real hosts that the cells lead to.
+	Live Live
 	// Progress, if not nil, is told how many of the known calls have been made.
 	Progress func(done, total int)
 	// Trace, if not nil, is given one inert line for each call.
@@ -117,6 +119,7 @@ func New(config Config) (*Probe, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the decoys: %w", err)
 	}
+	w.Admit(config.Live.Addrs, config.Live.Roots)
 	p := &Probe{config: config, waits: waitsFor(config.Timeout), world: w, ledger: newLedger(w, config.Subject)}
 	p.primary = &worker{Probe: p}
 	return p, nil

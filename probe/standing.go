@@ -68,6 +68,8 @@ func sentence(e wire.Event) string {
 	case wire.Received:
 		line, _, _ := strings.Cut(string(e.Data[:min(len(e.Data), 200)]), "\r\n")
 		s = fmt.Sprintf("sent %s %q", place(e), line)
+	case wire.Relayed: // which may hold the user's real credentials
+		s = "sent data to the real " + e.Host
 	case wire.Lookup:
 		s = "looked up " + e.Host
 	case wire.Refused:

@@ -129,7 +129,7 @@ func (w *worker) failure(ctx context.Context, cause string, step *step) *StartEr
 		failure.Output += "\n" + stray[:min(len(stray), 16<<10)]
 	}
 	for _, e := range step.events {
-		if host := hostOf(e); e.Kind == wire.Connect && !e.Own && !slices.Contains(failure.Hosts, host) {
+		if host := hostOf(e); e.Kind == wire.Connect && !e.Own && !e.Live && !slices.Contains(failure.Hosts, host) {
 			failure.Hosts = append(failure.Hosts, host)
 		}
 	}

@@ -14,9 +14,9 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
-	"proofcell/rootfs/internal/egress"
 )
 
 // A Builder makes images. It is safe for concurrent use if its fields are.
@@ -28,6 +28,8 @@ type Builder struct {
 	Watcher Watcher
 	// Progress, if not nil, is told of each slow step, in one inert line.
 	Progress func(string)
+	// Network, if not nil, is where the hosts in AllowHosts are dialled from.
+	Network egress.Network
 }
 
 // Options adjust an image.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/internal/egress"
 	"proofcell/internal/fault"
-	"proofcell/rootfs/internal/egress"
 )
 
 // proxyEnv sends all of a package client's requests to the proxy, so that it can
@@ -35,7 +35,7 @@ func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fi
 	hosts := append(p.gate.Refused(), hostsInLog(stepLog(err))...)
 	if len(hosts) > 0 && len(j.allowed) > 0 && (err == nil || stepLog(err) != "") {
 		p = newProxy()
-		p.gate, t.watched, t.tools.git = egress.New(j.allowed), true, true
+		p.gate, t.watched, t.tools.git = egress.New(j.allowed, j.Network), true, true
 		t.launch.Env = slices.Concat(proxyEnv, env)
 		files, err = j.runWith(ctx, t, p)
 		hosts = p.gate.Refused()

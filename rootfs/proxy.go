@@ -42,10 +42,8 @@ type proxy struct {
 
 func newProxy(store *cache.Store, client *registryClient, route func(*proxy, http.ResponseWriter, *http.Request) error) *proxy {
 	return &proxy{
-		store: store, client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil),
+		store: store, client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil, nil),
 		links: map[string]listedFile{}, mentions: map[string]string{},
-		client: client, route: route, slots: make(chan struct{}, maxProxied), gate: egress.New(nil, nil),
-		links: map[string]string{}, mentions: map[string]string{},
 	}
 }
 

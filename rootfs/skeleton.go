@@ -1,15 +1,14 @@
 package rootfs
 
 import (
-	"encoding/pem"
 	"fmt"
 	"path"
 	"strings"
 
-	"golang.org/x/crypto/x509roots/fallback/bundle"
+	"proofcell/internal/roots"
 )
 
-const caBundle = "/etc/ssl/certs/ca-certificates.crt"
+const caBundle = roots.Path
 
 // skeleton returns what every base has and takes nothing from the host: its
 // mount points, its links and its /etc. The agent writes the network's files.
@@ -38,13 +37,7 @@ func skeleton() fileSet {
 	}
 
 	// Mozilla's authorities, since the host's bundle may name its owner's own.
-	var authorities []byte
-	for root := range bundle.Roots() {
-		if root.Constraint == nil {
-			authorities = append(authorities, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate})...)
-		}
-	}
-	s.addData(caBundle, authorities)
+	s.addData(caBundle, roots.Public())
 	for _, link := range []string{"/etc/ssl/cert.pem", "/usr/lib/ssl/cert.pem", "/etc/pki/tls/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt"} {
 		s.addLink(link, caBundle)
 	}

@@ -52,6 +52,7 @@ func auditCommand() *cobra.Command {
 	}
 	f.register(cmd)
 	f.registerCommand(cmd)
+	f.registerLive(cmd)
 	f.outputs.register(cmd)
 	f.certificate.register(cmd)
 	flags := cmd.Flags()

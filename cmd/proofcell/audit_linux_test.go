@@ -192,6 +192,11 @@ func TestReplay(t *testing.T) {
 			}
 		}
 	}
+	// The tests' home has no OSV data, so an advisory cannot be found gone.
+	advisory := write(t, "advisory.json", strings.ReplaceAll(string(original), `"class": "`+string(reports[0].Findings[0].Class), `"class": "vulnerable-dependency`))
+	if run := testenv.Proofcell(t, "replay", advisory, reports[0].Findings[0].ID, "--backend", "seccomp"); run.Code != 3 || !strings.Contains(run.Stdout, "no OSV data") {
+		t.Errorf("an advisory that was not looked for gave status %d: %s%s", run.Code, run.Stdout, run.Stderr)
+	}
 	quoted, _ := json.Marshal(testenv.Fixture(t))
 	forged := write(t, "forged.json", strings.ReplaceAll(string(original), string(quoted), `"/etc"`))
 	if run := testenv.Proofcell(t, "replay", forged, reports[0].Findings[0].ID); run.Code != 2 || !strings.Contains(run.Stderr, "--target") {

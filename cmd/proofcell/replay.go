@@ -82,6 +82,10 @@ func showReplay(r *report.Report, wanted finding.Finding, cutOff bool) error {
 		fmt.Printf("INCONCLUSIVE  %s\n  The audit was live, and this replay had only decoys. Add --live to call the real hosts again.\n", name)
 		return exitInconclusive
 	}
+	if why := unchecked(r, wanted); why != "" {
+		fmt.Printf("INCONCLUSIVE  %s\n  It could not be checked: %s.\n", name, inert.Line(why))
+		return exitInconclusive
+	}
 	untested := func(t probe.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
 	if r.Coverage.Calls == 0 && wanted.Evidence.Phase != finding.Static || slices.ContainsFunc(slices.Concat(r.Coverage.Tools, r.Coverage.Others), untested) {
 		fmt.Printf("INCONCLUSIVE  %s\n  The server did not start, or the tool could not be tested.\n", name)
@@ -89,4 +93,20 @@ func showReplay(r *report.Report, wanted finding.Finding, cutOff bool) error {
 	}
 	fmt.Printf("GONE  %s\n", name)
 	return nil
+}
+
+// unchecked says why the layer that made a static finding has not run this time, if so.
+func unchecked(r *report.Report, wanted finding.Finding) string {
+	layers := map[finding.Class]string{
+		finding.VulnerableDependency: "dependencies", finding.EmbeddedSecret: "secrets", finding.License: "licences", finding.SuspiciousCode: "behaviour",
+	}
+	for _, skipped := range r.Coverage.NotRun {
+		if skipped.Layer == layers[wanted.Class] {
+			return skipped.Reason
+		}
+	}
+	if wanted.Class == finding.Provenance && r.Target.Provenance == "unverified" {
+		return r.Target.ProvenanceReason
+	}
+	return ""
 }

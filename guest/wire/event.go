@@ -10,10 +10,11 @@ const (
 	Exec     EventKind = "exec"    // Path, Argv; Errno if it failed
 	Opened   EventKind = "read"    // Path of a watched file that was opened for reading
 	Changed  EventKind = "change"  // Change, Path, From; Errno if it failed
-	Connect  EventKind = "connect" // Addr, Host; Own if the server listens there itself
+	Connect  EventKind = "connect" // Addr, Host; Own if the server listens there itself, Live if a real host does
 	Bound    EventKind = "bind"    // Addr of a stream socket
 	Lookup   EventKind = "dns"     // Host
 	Received EventKind = "request" // Addr, Host, and the Data that a decoy was sent
+	Relayed  EventKind = "relayed" // Addr, Host, and the Data that a real host was sent; none for an HTTPS request
 	Refused  EventKind = "refused" // Call, and the Path of the program that made it
 	Lost     EventKind = "lost"    // Data says what could not be observed
 	Synced   EventKind = "synced"  // Serial; the client consumes it
@@ -47,6 +48,7 @@ type Event struct {
 	Addr   netip.AddrPort `json:"addr,omitzero"`
 	Host   string         `json:"host,omitempty"`
 	Own    bool           `json:"own,omitempty"`
+	Live   bool           `json:"live,omitempty"`
 	Data   []byte         `json:"data,omitempty"`
 	Call   string         `json:"call,omitempty"`
 	Serial uint64         `json:"serial,omitempty"`

@@ -38,6 +38,7 @@ type job struct {
 	image    *rootfs.Image
 	records  []probe.Record // of the build
 	scanning *scanning
+	exit     exit
 
 	// What kept the probe from running to its end, if anything.
 	cause    report.Cause
@@ -84,11 +85,15 @@ func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, e
 }
 
 // audit builds, scans and probes until limited ends. The end of ctx is an interruption.
-func (j *job) audit(ctx, limited context.Context) error {
+func (j *job) audit(ctx, limited context.Context) (err error) {
 	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
 		return err
 	}
-	err := j.build(limited, j.options())
+	defer func() { err = errors.Join(err, j.detach()) }()
+	if err := j.attach(ctx); err != nil {
+		return err
+	}
+	err = j.build(limited, j.options())
 	if err == nil {
 		j.startScan(limited)
 		err = j.probe(limited)

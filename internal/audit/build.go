@@ -21,7 +21,7 @@ import (
 func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	defer timed(&j.report.Timings.Build)()
 	builder := j.builder(ctx)
-	builder.Watcher = j
+	builder.Watcher, builder.Network = j, j.exit.network
 	image, err := builder.Build(ctx, j.target, options)
 	if err != nil {
 		return err

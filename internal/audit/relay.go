@@ -23,6 +23,10 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
 		return wire.Exit{}, err
 	}
+	defer func() { err = errors.Join(err, j.detach()) }()
+	if err := j.attachRelay(ctx); err != nil {
+		return wire.Exit{}, err
+	}
 	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
 	defer cancel()
 	if err := j.build(limited, j.options()); err != nil {
@@ -39,6 +43,9 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	defer func() { err = errors.Join(err, cell.Close()) }()
 	defer context.AfterFunc(ctx, func() { _ = cell.Close() })()
 	if err := cell.Plant(ctx, wire.World{Files: samples}); err != nil {
+		return wire.Exit{}, err
+	}
+	if err := j.connect(ctx, cell); err != nil {
 		return wire.Exit{}, err
 	}
 	stdio, err := cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env})

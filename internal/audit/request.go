@@ -93,7 +93,7 @@ func (r *Request) complete() (err error) {
 	if r.Seed == nil {
 		r.Seed = new(rand.Uint64N(1 << 48)) // which every JSON reader holds exactly
 	}
-	r.Timeout, r.FailOn, r.Cells = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.FailOn, finding.High), cmp.Or(r.Cells, min(runtime.NumCPU(), 8))
+	r.Timeout, r.FailOn, r.Cells = cmp.Or(r.Timeout, DefaultTimeout), cmp.Or(r.FailOn, finding.High), cmp.Or(r.Cells, runtime.NumCPU())
 	switch l := r.Limits; {
 	case r.FailOn.Rank() < 0:
 		return fault.Input("%q is not a severity: use info, low, medium, high or critical", r.FailOn)

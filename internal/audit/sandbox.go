@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -51,6 +52,9 @@ func (c *cells) open(ctx context.Context) (probe.Cell, error) {
 	cell, err := c.sandbox.Open(ctx, c.image.Parts, c.limits)
 	if err != nil {
 		return nil, err
+	}
+	if err := c.connect(ctx, cell); err != nil {
+		return nil, errors.Join(err, cell.Close())
 	}
 	stop()
 	c.mu.Lock()

@@ -10,9 +10,9 @@ import (
 )
 
 // openSavable returns nil where the server may not be saved. A snapshot lies on
-// disk, where no value from --env may go.
+// disk, where no value from --env may go, and a clone has no tunnel.
 func (c *cells) openSavable() func(context.Context) (probe.Savable, error) {
-	if !c.sandbox.CanSave() || !slices.Equal(c.shownEnv(), slices.Concat(c.Settings, c.Env)) {
+	if !c.sandbox.CanSave() || c.Live || !slices.Equal(c.shownEnv(), slices.Concat(c.Settings, c.Env)) {
 		return nil
 	}
 	return func(ctx context.Context) (probe.Savable, error) {

@@ -21,7 +21,7 @@ func Diagnose(facts Facts, last Recipe, failure *probe.StartError) (cause, advic
 	case len(failure.Missing) > 0:
 		return "missing-program", "it calls a program that the image lacks: add --with " + path.Base(failure.Missing[0])
 	case len(failure.Hosts) > 0:
-		return "needs-service", "it cannot work without " + failure.Hosts[0] + ", which a sealed cell has only as a decoy"
+		return "needs-service", "it cannot work without " + failure.Hosts[0] + ", which a sealed cell has only as a decoy; --live --allow-host " + failure.Hosts[0] + "[:PORT] gives it the real one"
 	case lacksAddon().MatchString(c.text):
 		return "native-code", "it needs a native addon or library that the image lacks: --base gives it another system"
 	case asksRuntime().MatchString(c.text):

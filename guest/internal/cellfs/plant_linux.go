@@ -82,6 +82,13 @@ func (p planter) create(name string, file wire.File) error {
 		err = p.create(path.Dir(name), wire.File{Mode: fs.ModeDir | 0o755})
 	case info.IsDir() && file.Mode.IsDir():
 		return nil
+	case info.Mode().IsRegular() && file.Append:
+		f, err := p.root.OpenFile(name, os.O_WRONLY|os.O_APPEND, 0)
+		if err != nil {
+			return err
+		}
+		_, err = f.Write(file.Content)
+		return errors.Join(err, f.Close())
 	default:
 		err = p.root.RemoveAll(name)
 	}

@@ -65,7 +65,7 @@ func (c call) reach(pointer, length uint64) continuation {
 		c.Network.OpenUDP(addr)
 		return nil
 	}
-	e := wire.Event{Kind: wire.Connect, PID: c.id, Addr: addr, Host: c.Network.NameOf(addr.Addr())}
+	e := wire.Event{Kind: wire.Connect, PID: c.id, Addr: addr, Host: c.Network.NameOf(addr.Addr()), Live: c.Network.IsLive(addr)}
 	e.Own = errors.Is(c.Network.OpenTCP(addr), unix.EADDRINUSE)
 	c.Feed.Send(e)
 	return nil
