@@ -68,7 +68,7 @@ func (f firecracker) boot(ctx context.Context, b *boot) error {
 		config.Drives = append(config.Drives, part.File)
 	}
 	// A host on which snapshots do not work can still boot.
-	if !b.savable && b.from == "" && !f.noClones.Load() {
+	if !b.cold && !b.savable && b.from == "" && !f.noClones.Load() {
 		if err := f.clone(ctx, b, config); err == nil || ctx.Err() != nil {
 			return err
 		}

@@ -60,6 +60,7 @@ type boot struct {
 	agent   rootfs.Part
 	parts   []rootfs.Part
 	run     *journal.Run
+	cold    bool // it needs no template, having a shape that no other cell has
 	savable bool
 	from    string // the folder of a snapshot to restore
 

@@ -99,7 +99,6 @@ func TestTemplate(t *testing.T) {
 	must(t, err)
 	s, _, err := sandbox.Choose(t.Context(), sandbox.Host{Store: store, Executable: testenv.Binary(t), Kernel: kvmtest.Kernel(t)}, []string{sandbox.Firecracker})
 	must(t, err)
-	must(t, errorOf(store.Prune(0, "agent"))) // the trial's template has another shape
 
 	var noises []string
 	// use runs a cell, and returns its template's memory file.
@@ -144,5 +143,3 @@ func TestTemplate(t *testing.T) {
 		first = next
 	}
 }
-
-func errorOf[T any](_ T, err error) error { return err }

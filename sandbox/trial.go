@@ -73,16 +73,16 @@ func (s *Sandbox) trialKey() string {
 // Trial runs the agent's own binary as the program of a cell, and returns what
 // the cell enforced of the default limits.
 func (s *Sandbox) Trial(ctx context.Context) (_ Enforced, err error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, trialTime, fmt.Errorf("it was not over after %s", trialTime))
-	defer cancel()
 	agent, err := rootfs.Agent(ctx, s.host.Store, s.host.Executable)
 	if err != nil {
 		return Enforced{}, err
 	}
 	defer func() { err = errors.Join(err, agent.Close()) }()
-	base := agent.Parts[0]
-	base.Mount = "/"
-	cell, err := s.Open(ctx, []rootfs.Part{base}, DefaultLimits())
+	ctx, cancel := context.WithTimeoutCause(ctx, trialTime, fmt.Errorf("it was not over after %s", trialTime))
+	defer cancel()
+	parts := []rootfs.Part{agent.Parts[0]}
+	parts[0].Mount = "/"
+	cell, err := s.open(ctx, &boot{parts: parts, setup: layout(parts, DefaultLimits()), cold: true}, (*Cell).setUp)
 	if err != nil {
 		return Enforced{}, err
 	}
