@@ -6,6 +6,7 @@
 //
 //	cellfs    the mounts, and the planting and watching of files
 //	confine   what is done to the server before it starts, and the filter
+//	launch    the process that does it, and then becomes the server
 //	observe   the tracer, which turns filtered calls into events
 //	decoynet  the seal's listing, and the decoys on loopback
 //	feed      the queue of events to the host

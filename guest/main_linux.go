@@ -10,12 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"proofcell/guest/internal/cellfs"
-	"proofcell/guest/internal/confine"
 	"proofcell/guest/wire"
 )
 
-// The launcher confines and replaces its first thread, and no tracer may run
-// on the agent's, which never ends. Only an init can claim that thread.
+// No tracer may run on the agent's first thread, which never ends. Only an init
+// can claim that thread.
 func init() {
 	if Invoked() {
 		runtime.LockOSThread()
@@ -29,8 +28,6 @@ func Invoked() bool { return len(os.Args) == 2 && os.Args[0] == wire.AgentPath }
 func Main() {
 	var err error
 	switch role := os.Args[1]; role {
-	case confine.Role:
-		confine.Launch()
 	case wire.IdleRole:
 	case cellfs.HolderRole:
 		err = cellfs.Hold()

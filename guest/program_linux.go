@@ -40,6 +40,13 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
+	if command.Direct && c.direct != nil {
+		for i, pipe := range c.direct {
+			_ = pipe.Chown(c.fs.Owner(), c.fs.Owner()) // where that fails, the host has done it
+			_, theirs[i] = theirs[i].Close(), pipe
+		}
+		c.direct = nil
+	}
 	command.Env = environment(command.Env, c.setup.Limits)
 	launcher, err := confine.Prepare(confine.Order{
 		Command:  command,

@@ -20,6 +20,7 @@ type cell struct {
 	fs       *cellfs.FS
 	group    *cgroup.Group // the agent's own, in a microVM
 	cgroups  []*os.File    // for the server to join
+	direct   []*os.File    // the host's pipes, until a program takes them
 	enforced wire.Enforced
 	nproc    int // the task limit, where no cgroup holds it
 }
@@ -28,6 +29,12 @@ func (a *agent) setup(setup wire.Setup, wake *wire.Wake) (outcome, error) {
 	c := &cell{setup: setup}
 	for fd := 3; fd < 3+setup.CgroupFiles; fd++ {
 		c.cgroups = append(c.cgroups, os.NewFile(uintptr(fd), "cgroup"))
+	}
+	if fd := setup.DirectFD; fd != 0 {
+		for _, fd := range []int{fd, fd + 1} {
+			unix.CloseOnExec(fd)
+			c.direct = append(c.direct, os.NewFile(uintptr(fd), "direct pipe"))
+		}
 	}
 	var err error
 	if c.fs, err = cellfs.Build(a.machine, setup, a.feed); err != nil {

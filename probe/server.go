@@ -167,7 +167,7 @@ func (s *server) start(ctx context.Context, launch Launch, decoyEnv []string) (w
 			search = dirs
 		}
 	}
-	return s.cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: append(env, "PATH="+search+":"+world.StandInDir), Watch: true})
+	return s.cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: append(env, "PATH="+search+":"+world.StandInDir), Watch: true, Direct: true})
 }
 
 func (p *Probe) answers() []wire.Answer {

@@ -20,6 +20,7 @@ var suite = []struct {
 	test func(*testing.T, bench)
 }{
 	{"stdio", testStdio},
+	{"direct stdio", testDirectStdio},
 	{"exit status", testExitStatus},
 	{"memory", testMemory},
 	{"CPU", testCPU},

@@ -45,7 +45,15 @@ func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...an
 		return util.Errorf("read the cell's description: %v", err)
 	}
 	// Nothing is undone here: the end of this process is the end of its namespaces.
-	cell, err := container.New(conf, container.Args{ID: id, Spec: spec, BundleDir: ".", Attached: true})
+	direct := map[int]*os.File{}
+	for _, fd := range []int{3, 4} {
+		unix.CloseOnExec(fd)
+		direct[fd] = os.NewFile(uintptr(fd), "direct pipe")
+	}
+	cell, err := container.New(conf, container.Args{ID: id, Spec: spec, BundleDir: ".", Attached: true, PassFiles: direct})
+	for _, f := range direct {
+		_ = f.Close() // or the host would never see the end of the output
+	}
 	if err != nil {
 		return util.Errorf("create the sandbox: %v", err)
 	}

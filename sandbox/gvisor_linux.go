@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,10 +21,11 @@ import (
 )
 
 // What gVisor and the agent get on top of the server's limits. The host's
-// cgroup cannot tell their use from the server's.
+// cgroup cannot tell their memory and tasks from the server's.
 const (
 	sentryMemory = 128 << 20
 	sentryTasks  = 448
+	sentryCPUs   = 1 // or as much as the server has, if that is less
 )
 
 // gvisor runs the agent on gVisor's kernel, which is linked into this binary.
@@ -49,7 +51,7 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		return err
 	}
 	want := b.setup.Limits
-	limits := cgroup.Limits{CPUs: want.CPUs}
+	limits := cgroup.Limits{CPUs: want.CPUs + min(want.CPUs, sentryCPUs)}
 	if want.Memory > 0 {
 		limits.Memory = want.Memory + sentryMemory
 	}
@@ -62,7 +64,6 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	}
 	b.group = group
 	got := group.Enforced()
-	b.enforced.Limits.CPUs = got.CPUs
 	if got.Memory > 0 {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
@@ -73,11 +74,32 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		mapSelfToRoot(attr)
 		args = slices.Insert(args, 0, "--rootless")
 	}
+	if err := b.openDirect(os.Geteuid()); err != nil {
+		return err
+	}
 	head, err := b.spawn(ctx, &exec.Cmd{
 		Path: g.host.Executable, Args: RunscArgs(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
-	b.save = head.checkpoint
-	return err
+	if b.save = head.checkpoint; err != nil || got.CPUs == 0 {
+		return err
+	}
+	// gVisor runs the guest's code in the processes that its kernel starts. That
+	// kernel, the child of the head, spins as it waits for them, which under one
+	// limit for both would halve the server's speed.
+	b.enforced.Limits.CPUs = want.CPUs
+	return group.Throttle(want.CPUs, func(pid int) bool {
+		parent := parentOf(pid)
+		return parent != 0 && pid != head.Process.Pid && parent != head.Process.Pid
+	})
+}
+
+// parentOf returns zero for a process that has ended.
+func parentOf(pid int) int {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	var state rune
+	var parent int
+	_, _ = fmt.Sscanf(string(stat[bytes.LastIndexByte(stat, ')')+1:]), " %c %d", &state, &parent)
+	return parent
 }
 
 // checkpoint ends gVisor, and leaves its state in place of the empty folder dir.

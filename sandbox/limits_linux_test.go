@@ -31,7 +31,7 @@ func testCPU(t *testing.T, b bench) {
 	c.needs(c.Enforced().Limits.CPUs == 0.25)
 	share, err := strconv.ParseFloat(strings.TrimSpace(c.run(subject, "spin").stdout), 64)
 	must(t, err)
-	if share > 0.5 {
+	if share > 0.4 { // gVisor's own share must not go to the server
 		t.Errorf("with a quarter of a CPU it ran %.2f of the time", share)
 	}
 }

@@ -51,7 +51,7 @@ type child struct {
 
 // spawn starts cmd, which leads to an agent on its standard input and output,
 // as process 1 of namespaces with no network. Its end is the end of all in them.
-// It returns once the agent has greeted.
+// It needs the direct pipes, and returns once the agent has greeted.
 func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) error) (child, error) {
 	stdin, toAgent, err := os.Pipe()
 	if err != nil {
@@ -65,6 +65,8 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 	conn := pipes{fromAgent, toAgent}
 	b.diagnostics = log.String
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, log
+	b.setup.DirectFD = 3 + len(cmd.ExtraFiles)
+	cmd.ExtraFiles = append(cmd.ExtraFiles, b.direct.theirs...)
 	cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWIPC | syscall.CLONE_NEWUTS
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
 
@@ -81,7 +83,9 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 		}
 	}()
 	err = <-started
-	_, _ = stdin.Close(), stdout.Close()
+	for _, f := range append(b.direct.theirs, stdin, stdout) {
+		_ = f.Close()
+	}
 	if err != nil {
 		return child{}, errors.Join(fmt.Errorf("create the namespaces: %w", err), conn.Close())
 	}

@@ -67,6 +67,7 @@ type boot struct {
 	// The back end fills in the rest.
 	setup       wire.Setup
 	client      *wire.Client // of an agent that has greeted
+	direct      *directPipes // nil in a microVM
 	save        func(ctx context.Context, dir string) error
 	enforced    Enforced      // what the host holds the cell to
 	group       meter         // the cgroup that does, if any

@@ -51,11 +51,15 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 	b.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks}
 	b.setup.CgroupFiles, b.setup.TasksBounded, b.setup.OneUser = len(joins), got.Tasks > 0, os.Geteuid() != 0
 
-	attr := new(syscall.SysProcAttr)
+	attr, server := new(syscall.SysProcAttr), os.Geteuid()
 	if b.setup.OneUser {
 		mapSelfToRoot(attr)
 	} else {
 		mapToSpareIDs(attr)
+		server = rootfs.HostIDBase + rootfs.ServerID
+	}
+	if err := b.openDirect(server); err != nil {
+		return err
 	}
 	_, err = b.spawn(ctx, &exec.Cmd{
 		Path:        b.setup.AgentTree + wire.AgentPath,

@@ -28,6 +28,7 @@ type Snapshot struct {
 	parts    []rootfs.Part
 	setup    wire.Setup
 	enforced Enforced
+	direct   bool // the program has the pipes
 	run      *journal.Run
 }
 
@@ -50,7 +51,7 @@ func (c *Cell) Save(ctx context.Context) (*Snapshot, wire.Batch, error) {
 	if err != nil {
 		return nil, batch, errors.Join(fmt.Errorf("save a %s cell: %w%s", c.sandbox.name, err, excerpt.End(b.diagnostics(), 12)), run.Close())
 	}
-	return &Snapshot{c.sandbox, b.parts, b.setup, b.enforced, run}, batch, nil
+	return &Snapshot{c.sandbox, b.parts, b.setup, b.enforced, b.direct != nil && b.direct.used, run}, batch, nil
 }
 
 // Restore opens a clone of the saved cell, and returns its program's streams.
@@ -60,7 +61,9 @@ func (s *Snapshot) Restore(ctx context.Context) (*Cell, wire.Stdio, error) {
 	b.setup.Mounts = slices.Clone(b.setup.Mounts)
 	cell, err := s.sandbox.open(ctx, b, func(c *Cell, ctx context.Context) (err error) {
 		b.enforced = s.enforced
-		stdio, err = c.Attach(ctx)
+		if stdio, err = c.Attach(ctx); s.direct {
+			stdio = b.direct.join(stdio)
+		}
 		return err
 	})
 	return cell, stdio, err

@@ -36,6 +36,20 @@ func testStdio(t *testing.T, b bench) {
 	}
 }
 
+func testDirectStdio(t *testing.T, b bench) {
+	c := b.open(t)
+	// The second program finds the pipes used up, and the first must hold no other.
+	for range 2 {
+		stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{"sh", "-c", "cat /dev/stdin; echo two >/dev/stdout; ls /proc/$$/fd"}, Dir: "/", Direct: true})
+		must(t, err)
+		_, err = io.WriteString(stdio.Stdin, "one\n")
+		must(t, err)
+		if r := c.finish(stdio); r.stdout != "one\ntwo\n0\n1\n2\n" {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
 func testExitStatus(t *testing.T, b bench) {
 	c := b.open(t)
 	r := c.shell("echo out; echo err >/dev/stderr; exit 42")

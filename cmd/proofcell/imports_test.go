@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/testenv"
 )
 
 // TestLayers holds each top folder to the others that it may import.
@@ -49,5 +50,15 @@ func TestEveryLazyPatternCompiles(t *testing.T) {
 		if _, err := regexp.Compile(pattern); err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+// The launcher is part of every start of a server, and must not wait for the libraries.
+func TestTheLauncherComesFirst(t *testing.T) {
+	cmd := testenv.Command(t)
+	cmd.Env = []string{"PROOFCELL_LAUNCHER=1", "GODEBUG=inittrace=1"}
+	run := testenv.Finish(t, cmd)
+	if run.Code != 127 || !strings.Contains(run.Stderr, "init syscall ") || strings.Contains(run.Stderr, "init os ") {
+		t.Errorf("with no order it ended with status %d, after:\n%s", run.Code, run.Stderr)
 	}
 }

@@ -73,6 +73,9 @@ type Setup struct {
 	// CgroupFiles is how many descriptors, from 3 on, the server writes "0" to
 	// in order to join the cgroups that the host made for it.
 	CgroupFiles int `json:"cgroup_files,omitempty"`
+	// DirectFD, if not zero, is the first of two descriptors that the host has
+	// given the agent, as the standard input and output of a Direct command.
+	DirectFD int `json:"direct_fd,omitempty"`
 	// Limits are the server's. In a microVM the agent enforces them all;
 	// elsewhere memory and CPU are the host's to enforce.
 	Limits Limits `json:"limits"`
@@ -116,6 +119,8 @@ type Command struct {
 	// Watch adds events for programs, files and connections, and the decoy
 	// network. Refused calls are reported either way.
 	Watch bool `json:"watch,omitempty"`
+	// Direct gives it the host's own pipes as its standard input and output.
+	Direct bool `json:"direct,omitempty"`
 }
 
 // An Exit says how a program ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"sync"
 
 	"proofcell/guest/wire"
@@ -48,7 +49,7 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	if err := j.connect(ctx, cell); err != nil {
 		return wire.Exit{}, err
 	}
-	stdio, err := cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env})
+	stdio, err := cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env, Direct: true})
 	if err != nil {
 		return wire.Exit{}, err
 	}
@@ -60,7 +61,7 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	var copying sync.WaitGroup
 	copying.Go(func() { _, _ = io.Copy(stderr, stdio.Stderr) })
 	copying.Go(func() {
-		if _, err := io.Copy(stdout, stdio.Stdout); err != nil && !errors.Is(err, wire.ErrClosed) {
+		if _, err := io.Copy(stdout, stdio.Stdout); err != nil && !errors.Is(err, wire.ErrClosed) && !errors.Is(err, os.ErrClosed) {
 			_ = cell.Close() // the client has gone
 		}
 	})

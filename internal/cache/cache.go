@@ -32,7 +32,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -47,7 +47,10 @@ const (
 	buildSuffix = ".build"
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+func validName(name string) bool {
+	const letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	return name != "" && len(name) <= 128 && name[0] != '_' && name[0] != '-' && strings.Trim(name, letters+"_-") == ""
+}
 
 // A Store is a cache on disk. It is safe for concurrent use.
 type Store struct {
@@ -93,7 +96,7 @@ func (s *Store) path(elem ...string) string {
 }
 
 func (s *Store) entryPath(kind, key string) (string, error) {
-	if !validName.MatchString(kind) || !validName.MatchString(key) {
+	if !validName(kind) || !validName(key) {
 		return "", fmt.Errorf("name the cache entry %q/%q: use letters, digits, - and _", kind, key)
 	}
 	return s.path(kind, key), nil

@@ -21,7 +21,7 @@ func (b *bench) started(ctx context.Context, open opener) (*sandbox.Cell, error)
 		return nil, err
 	}
 	launch := b.image.Launch
-	stdio, err := cell.Start(ctx, wire.Command{Argv: slices.Concat(launch.Argv, []string{wire.WorkspaceDir}), Dir: launch.Dir, Env: launch.Env, Watch: true})
+	stdio, err := cell.Start(ctx, wire.Command{Argv: slices.Concat(launch.Argv, []string{wire.WorkspaceDir}), Dir: launch.Dir, Env: launch.Env, Watch: true, Direct: true})
 	if err == nil {
 		err = talkTo(stdio).initialize()
 	}

@@ -1,7 +1,7 @@
 package confine
 
 import (
-	"unsafe"
+	"encoding/binary"
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
@@ -35,7 +35,7 @@ func stopIfSet(arg, bits uint32) block {
 	return append(append(block{loadArg(arg)}, when(bpf.JumpBitsSet, bits, stop)...), pass)
 }
 
-func assemble(watch bool) ([]bpf.RawInstruction, error) {
+func assemble(watch bool) ([]byte, error) {
 	program := append(block{loadArch}, when(bpf.JumpNotEqual, Arch, trap)...)
 	program = append(program, loadNumber)
 	// A tracer that cancels a call makes its number -1, and the filter runs again.
@@ -63,7 +63,11 @@ func assemble(watch bool) ([]bpf.RawInstruction, error) {
 		}
 		on(unix.SYS_SENDTO, stopIfSet(5, ^uint32(0))...) // the length of its address
 	}
-	return bpf.Assemble(append(program, pass))
+	instructions, err := bpf.Assemble(append(program, pass))
+	if err != nil {
+		return nil, err
+	}
+	return binary.Append(nil, binary.NativeEndian, instructions)
 }
 
 // socketRule passes the allowed families. With watch it stops at datagram
@@ -79,12 +83,4 @@ func socketRule(watch bool) block {
 	rule = append(rule, when(bpf.JumpEqual, unix.AF_INET6, internet...)...)
 	rule = append(rule, when(bpf.JumpEqual, unix.AF_NETLINK, netlink...)...)
 	return append(rule, stop)
-}
-
-func install(filter []bpf.RawInstruction) error {
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: (*unix.SockFilter)(unsafe.Pointer(&filter[0]))}
-	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		return errno
-	}
-	return nil
 }

@@ -1,7 +1,9 @@
 package confine
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,12 +21,9 @@ func landlockABI() int {
 // is of no use: it forbids every rename across folders.
 func HasLandlock() bool { return landlockABI() >= 2 }
 
-// landlock lets this thread read below its root and write below writable, as a
-// second wall behind the mounts.
-func landlock(writable []string) error {
-	if !HasLandlock() {
-		return nil
-	}
+// landlock returns a ruleset that allows reading below root and writing below
+// its folders writable, as a second wall behind the mounts.
+func landlock(root string, writable []string) (*os.File, error) {
 	const read = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
 	abi := landlockABI()
@@ -36,22 +35,19 @@ func landlock(writable []string) error {
 	}
 	ruleset, _, errno := unix.RawSyscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
 	if errno != 0 {
-		return errno
+		return nil, errno
 	}
-	defer func() { _ = unix.Close(int(ruleset)) }()
+	file := os.NewFile(ruleset, "landlock")
 	rules := map[string]uint64{"/": read}
 	for _, dir := range writable {
 		rules[dir] = attr.Handled_access_fs &^ (unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK)
 	}
 	for dir, access := range rules {
-		if err := allow(ruleset, dir, access); err != nil {
-			return fmt.Errorf("%s: %w", dir, err)
+		if err := allow(ruleset, root+dir, access); err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: %w", dir, err), file.Close())
 		}
 	}
-	if _, _, errno := unix.RawSyscall(unix.SYS_LANDLOCK_RESTRICT_SELF, ruleset, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
+	return file, nil
 }
 
 func allow(ruleset uintptr, dir string, access uint64) error {

@@ -1,29 +1,22 @@
 package confine
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"proofcell/guest/internal/launch"
 	"proofcell/guest/wire"
 )
 
-// Role is the argument that makes the agent's binary call [Launch].
-const Role = "launch"
-
-// The launcher's descriptors after the standard ones. The cgroup files follow.
-const (
-	orderFD = 3 + iota
-	firstCgroupFD
-)
-
-// An Order tells the launcher what to start, and how.
+// An Order says what to start, and how.
 type Order struct {
 	Command  wire.Command
 	Root     string
@@ -31,7 +24,6 @@ type Order struct {
 	Tasks    int      // RLIMIT_NPROC, if not zero
 	OneUser  bool     // the server needs a user namespace to get an id of its own
 	Holder   int      // a process whose PID namespace to start in, if not zero
-	Cgroups  int
 }
 
 // A Launcher is one start of a program.
@@ -39,7 +31,9 @@ type Launcher struct {
 	order   Order
 	channel *os.File   // carries the order out and any failure back
 	owned   []*os.File // the child's standard streams and its end of channel
+	orders  []byte
 	cgroups []*os.File
+	ruleset *os.File // nil without Landlock
 	started chan error
 }
 
@@ -49,32 +43,65 @@ func Prepare(order Order, stdio [3]*os.File, cgroups []*os.File) (*Launcher, err
 	if len(order.Command.Argv) == 0 {
 		return nil, errors.New("the command is empty")
 	}
+	filter, err := assemble(order.Command.Watch)
+	if err != nil {
+		return nil, err
+	}
+	command := order.Command
+	orders := launch.Order{
+		Root: order.Root, Dir: command.Dir, Programs: candidates(command), Argv: command.Argv, Env: command.Env,
+		Filter: string(filter), Tasks: order.Tasks, Cgroups: len(cgroups),
+	}
+	if !order.OneUser {
+		orders.ID = wire.ServerID
+	}
+	l := &Launcher{order: order, cgroups: cgroups, started: make(chan error, 1)}
+	if HasLandlock() {
+		if l.ruleset, err = landlock(order.Root, order.Writable); err != nil {
+			return nil, fmt.Errorf("prepare Landlock: %w", err)
+		}
+		orders.Landlock = 1
+	}
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	order.Cgroups = len(cgroups)
-	return &Launcher{
-		order:   order,
-		channel: os.NewFile(uintptr(ends[0]), "launcher"),
-		owned:   append(stdio[:], os.NewFile(uintptr(ends[1]), "launcher")),
-		cgroups: cgroups,
-		started: make(chan error, 1),
-	}, nil
+	l.orders, l.channel = orders.Encode(), os.NewFile(uintptr(ends[0]), "launcher")
+	l.owned = append(stdio[:], os.NewFile(uintptr(ends[1]), "launcher"))
+	return l, nil
+}
+
+// candidates returns the paths at which a shell would look for the command's program.
+func candidates(command wire.Command) (paths []string) {
+	name := command.Argv[0]
+	if strings.Contains(name, "/") {
+		return []string{name}
+	}
+	for _, pair := range command.Env {
+		if dirs, ok := strings.CutPrefix(pair, "PATH="); ok {
+			for dir := range strings.SplitSeq(dirs, ":") {
+				paths = append(paths, cmp.Or(dir, ".")+"/"+name)
+			}
+		}
+	}
+	return paths
 }
 
 // Start forks the launcher, traced by the calling thread. That thread must be
 // locked, and must end with its goroutine: it may have changed namespaces.
 func (l *Launcher) Start() (pid int, err error) {
 	defer func() {
-		for _, f := range l.owned {
+		for _, f := range append(l.owned, l.ruleset) {
 			_ = f.Close()
 		}
 		l.started <- err
 	}()
-	attr := &syscall.ProcAttr{Env: []string{"GOMAXPROCS=1"}, Sys: &syscall.SysProcAttr{Ptrace: true, Setsid: true}}
+	attr := &syscall.ProcAttr{Env: []string{"GOMAXPROCS=1", launch.Variable + "=1"}, Sys: &syscall.SysProcAttr{Ptrace: true, Setsid: true}}
 	for _, f := range append(l.owned, l.cgroups...) {
 		attr.Files = append(attr.Files, f.Fd())
+	}
+	if l.ruleset != nil {
+		attr.Files = append(attr.Files, l.ruleset.Fd())
 	}
 	if l.order.OneUser {
 		ids := []syscall.SysProcIDMap{{ContainerID: wire.ServerID, HostID: 0, Size: 1}}
@@ -87,7 +114,7 @@ func (l *Launcher) Start() (pid int, err error) {
 			return 0, fmt.Errorf("enter the server's PID namespace: %w", err)
 		}
 	}
-	return syscall.ForkExec(wire.AgentPath, []string{wire.AgentPath, Role}, attr)
+	return syscall.ForkExec(wire.AgentPath, []string{wire.AgentPath}, attr)
 }
 
 func enterPIDNamespace(pid int) error {
@@ -104,11 +131,8 @@ func (l *Launcher) Result() error {
 	if err := <-l.started; err != nil {
 		return fmt.Errorf("start the launcher: %w", err)
 	}
-	order, err := json.Marshal(l.order)
-	if err == nil {
-		_, err = l.channel.Write(order)
-	}
-	if err != nil {
+	_, err := l.channel.Write(l.orders)
+	if err := errors.Join(err, unix.Shutdown(int(l.channel.Fd()), unix.SHUT_WR)); err != nil {
 		return fmt.Errorf("instruct the launcher: %w", err)
 	}
 	complaint, err := io.ReadAll(l.channel)
