@@ -60,6 +60,9 @@ func (r result) print(status, target, label string) {
 	if r.Verdict != report.Pass && r.Verdict != report.Fail {
 		note = strings.TrimSpace(note + " " + string(r.Cause) + ": " + r.Reason)
 	}
+	if r.cost.seconds > 0 {
+		note = fmt.Sprintf("%5.1f core-s %4d MiB  %s", r.cost.seconds, r.cost.disk>>20, note)
+	}
 	c := r.Coverage
 	fmt.Printf("%-4s  %-62s %-20s %-12s %3d/%3d/%3d tools %6d calls %5.0fs  %s\n", status, target, label, r.Verdict,
 		c.ToolsReached, c.ToolsProbed, c.ToolsDiscovered, c.Calls, float64(r.Timings.Total)/1000, inert.Line(inert.Clip(note, 200)))

@@ -23,6 +23,7 @@ type runner struct {
 	match                *regexp.Regexp
 	listOnly             bool
 	bare                 bool
+	meter                *meter            // nil unless costs are asked for
 	done                 map[string]result // two rows may ask for the same audit
 }
 
@@ -35,7 +36,11 @@ func main() {
 	flag.BoolVar(&r.listOnly, "list-only", false, "stop each server whose label is starts or hard once it has listed its tools")
 	lists := flag.String("lists", "flaws,servers", "the lists to run")
 	match := flag.String("match", "", "run only the rows whose target matches this regular expression")
+	costs := flag.Bool("cost", false, "measure each audit's core-seconds and disk; needs root")
 	flag.Parse()
+	if *costs {
+		r.meter = new(meter)
+	}
 	err := errors.New("give the corpus's folder, after any flags")
 	if flag.NArg() == 1 {
 		r.match, err = regexp.Compile(*match)
@@ -67,6 +72,7 @@ func (r runner) run(dir, lists string) error {
 			}
 		}
 		missed += totals.print()
+		r.meter.print()
 	}
 	if missed > 0 {
 		return fmt.Errorf("%d labels were missed", missed)
@@ -109,7 +115,10 @@ func readRows(file string) ([]row, error) {
 	return rows, nil
 }
 
-type result struct{ *report.Report }
+type result struct {
+	*report.Report
+	cost cost
+}
 
 // audit returns an inconclusive report in place of an error, so that the table goes on.
 func (r runner) audit(target string, row row) result {
@@ -121,12 +130,20 @@ func (r runner) audit(target string, row row) result {
 		return known
 	}
 	_ = os.Remove(file) // a stale one must not be read
-	out, err := exec.Command(r.binary, args...).CombinedOutput()
+	var out strings.Builder
+	var used cost
+	var err error
+	cmd := exec.Command(r.binary, args...)
+	if cmd.Stdout, cmd.Stderr = &out, &out; r.meter != nil {
+		used, err = r.meter.run(cmd)
+	} else {
+		err = cmd.Run()
+	}
 	reports, readErr := report.Read(file)
 	if readErr != nil {
-		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", string(out))}}
+		return result{Report: &report.Report{Verdict: "error", Reason: fmt.Sprint(err, ": ", out.String())}}
 	}
-	r.done[key] = result{reports[0]}
+	r.done[key] = result{reports[0], used}
 	return r.done[key]
 }
 
