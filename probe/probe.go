@@ -175,6 +175,9 @@ func (p *Probe) Finish(ctx context.Context) (*Result, error) {
 // Expand replaces the placeholders in a launch, and returns the sample files
 // that they name. It is for running a server with no audit.
 func Expand(launch Launch, seed uint64) (Launch, []wire.File, error) {
+	if !mentions(launch, "{") && !mentions(launch, world.Project) && len(launch.Files) == 0 {
+		return launch, nil, nil
+	}
 	w, err := world.New(seed, "")
 	if err != nil {
 		return Launch{}, nil, err
