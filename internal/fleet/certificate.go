@@ -1,0 +1,104 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/fault"
+)
+
+// A Certificate is one that was issued for a result.
+type Certificate struct {
+	attest.Issued
+	KeyID    string
+	ResultID int64
+}
+
+// Certificate returns a certificate by its id, or [ErrNotFound]. One that a newer one has replaced is still found.
+func (db *DB) Certificate(ctx context.Context, id string) (*Certificate, error) {
+	if !storable(id) {
+		return nil, ErrNotFound
+	}
+	c := &Certificate{Issued: attest.Issued{ID: id}}
+	var expires int64
+	var envelope, provenance []byte
+	err := one(ctx, db.engine, "SELECT result_id, key_id, expires, envelope, provenance FROM certificate WHERE id = $1",
+		[]any{id}, &c.ResultID, &c.KeyID, &expires, &envelope, &provenance)
+	if err != nil {
+		return nil, err
+	}
+	c.Expires = timeOf(expires)
+	if c.Certificate, err = unpack(envelope); err != nil {
+		return nil, err
+	}
+	c.Provenance, err = unpack(provenance)
+	return c, err
+}
+
+// Unsigned returns up to limit results that await a certificate, the oldest first. One without a digest never does.
+func (db *DB) Unsigned(ctx context.Context, limit int) ([]Result, error) {
+	return db.results(ctx, "WHERE r.awaits_key ORDER BY r.id LIMIT $1", pageSize(limit))
+}
+
+// Certify issues a certificate for a result and stores it as the result's newest.
+// A report that cannot be certified is an input fault, and awaits a certificate no longer.
+func (db *DB) Certify(ctx context.Context, resultID int64, key *attest.PrivateKey, validity time.Duration) (*Certificate, error) {
+	r, err := db.Report(ctx, resultID)
+	if err != nil {
+		return nil, err
+	}
+	issued, err := attest.Issue(r, key, time.Now(), validity)
+	if fault.IsInput(err) {
+		if err := db.change(ctx, "UPDATE result SET awaits_key = FALSE WHERE id = $1", resultID); err != nil {
+			return nil, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	c := &Certificate{Issued: *issued, KeyID: key.Public().ID(), ResultID: resultID}
+	return c, db.StoreCertificate(ctx, c)
+}
+
+// StoreCertificate stores c as its result's newest certificate.
+func (db *DB) StoreCertificate(ctx context.Context, c *Certificate) error {
+	envelope, provenance := pack(c.Certificate), pack(c.Provenance)
+	return db.engine.transact(ctx, func(tx transaction) error {
+		err := one(ctx, tx, "UPDATE result SET certificate = $1, awaits_key = FALSE WHERE id = $2 RETURNING id", []any{c.ID, c.ResultID}, new(int64))
+		if err != nil {
+			return err
+		}
+		// The id is the hash of what is signed, so another key may have signed the same in the same second.
+		_, err = tx.exec(ctx, `INSERT INTO certificate (id, result_id, key_id, expires, envelope, provenance) VALUES ($1, $2, $3, $4, $5, $6)
+			ON CONFLICT (id) DO UPDATE SET key_id = excluded.key_id, envelope = excluded.envelope, provenance = excluded.provenance`,
+			c.ID, c.ResultID, c.KeyID, c.Expires.UnixMilli(), envelope, provenance)
+		return err
+	})
+}
+
+// Sign certifies every result that awaits it, and returns how many it did. The
+// error joins the input faults of those that cannot be certified, each only once.
+func (db *DB) Sign(ctx context.Context, key *attest.PrivateKey, validity time.Duration) (signed int, err error) {
+	var refused []error
+	for {
+		results, err := db.Unsigned(ctx, MaxPage)
+		if err != nil {
+			return signed, err
+		}
+		if len(results) == 0 {
+			return signed, errors.Join(refused...)
+		}
+		for _, r := range results {
+			switch _, err := db.Certify(ctx, r.ID, key, validity); {
+			case fault.IsInput(err):
+				refused = append(refused, err)
+			case err != nil:
+				return signed, err
+			default:
+				signed++
+			}
+		}
+	}
+}

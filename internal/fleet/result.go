@@ -1,0 +1,178 @@
+package fleet
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+	"proofcell/internal/report"
+)
+
+// A Result is a stored report, in short. It holds no evidence, and its text is inert.
+type Result struct {
+	ID     int64
+	JobID  int64  // of the job that made it, or 0
+	Server string // as from [ServerName]
+	Ref    string
+	// Name and Version are what the target calls itself.
+	Name, Version string
+	Digest        string // empty if none of the target's code was obtained
+	Verdict       report.Verdict
+	Cause         report.Cause
+	Score         *float64
+	Risk          string
+	Backend       string
+	// Audited is when the server was probed. Stored is later if the result was rematched.
+	Audited, Stored time.Time
+
+	// CertificateID, KeyID and Expires are of its newest certificate, and zero until it is signed.
+	CertificateID, KeyID string
+	Expires              time.Time
+
+	// Released and Delisted are the operator's switches. Whoever shows a result must heed them.
+	Released, Delisted bool
+}
+
+const (
+	resultColumns = `r.id, coalesce(r.job_id, 0), r.server, r.ref, r.name, r.version, r.digest, r.verdict, r.cause, r.score, r.risk, r.backend,
+		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released`
+	withCertificate = " LEFT JOIN certificate c ON c.id = r.certificate "
+	selectResult    = "SELECT " + resultColumns + ", (SELECT delisted FROM server WHERE name = r.server) FROM result r" + withCertificate
+)
+
+// scanResultAnd reads a result that more columns follow.
+func scanResultAnd(row scanner, more ...any) (r Result, err error) {
+	var audited, stored, expires int64
+	err = row.Scan(append([]any{
+		&r.ID, &r.JobID, &r.Server, &r.Ref, &r.Name, &r.Version, &r.Digest, &r.Verdict, &r.Cause, &r.Score, &r.Risk, &r.Backend,
+		&audited, &stored, &r.CertificateID, &r.KeyID, &expires, &r.Released, &r.Delisted,
+	}, more...)...)
+	r.Audited, r.Stored, r.Expires = timeOf(audited), timeOf(stored), timeOf(expires)
+	return r, err
+}
+
+func (db *DB) results(ctx context.Context, where string, args ...any) ([]Result, error) {
+	for _, arg := range args {
+		if text, ok := arg.(string); ok && (text == "" || !storable(text)) {
+			return nil, nil
+		}
+	}
+	scan := func(row scanner) (Result, error) { return scanResultAnd(row) }
+	return all(ctx, db.engine, scan, selectResult+where, args...)
+}
+
+// Result returns a result by its id, or [ErrNotFound].
+func (db *DB) Result(ctx context.Context, id int64) (*Result, error) {
+	return first(db.results(ctx, "WHERE r.id = $1", id))
+}
+
+// ByDigest returns the newest results, up to [MaxPage], on the artifact with a digest, which is "sha256:" and lower-case hex.
+func (db *DB) ByDigest(ctx context.Context, digest string) ([]Result, error) {
+	return db.results(ctx, "WHERE r.digest = $1 ORDER BY r.id DESC LIMIT $2", digest, MaxPage)
+}
+
+// ReportJSON returns a result's whole report, evidence and all, as the very bytes that its certificate binds.
+func (db *DB) ReportJSON(ctx context.Context, resultID int64) ([]byte, error) {
+	return db.document(ctx, "SELECT report FROM document WHERE result_id = $1", resultID)
+}
+
+// Report is ReportJSON, decoded.
+func (db *DB) Report(ctx context.Context, resultID int64) (*report.Report, error) {
+	data, err := db.ReportJSON(ctx, resultID)
+	if err != nil {
+		return nil, err
+	}
+	r := new(report.Report)
+	return r, json.Unmarshal(data, r)
+}
+
+// SBOM returns a result's CycloneDX document, or [ErrNotFound] if the target was not installed.
+func (db *DB) SBOM(ctx context.Context, resultID int64) ([]byte, error) {
+	return db.document(ctx, "SELECT sbom FROM document WHERE result_id = $1 AND length(sbom) > 0", resultID)
+}
+
+func (db *DB) document(ctx context.Context, sql string, id int64) ([]byte, error) {
+	var packed []byte
+	if err := one(ctx, db.engine, sql, []any{id}, &packed); err != nil {
+		return nil, err
+	}
+	return unpack(packed)
+}
+
+// SetReleased makes a result's evidence public, or private again. It starts private.
+func (db *DB) SetReleased(ctx context.Context, resultID int64, released bool) error {
+	return db.change(ctx, "UPDATE result SET released = $1 WHERE id = $2", released, resultID)
+}
+
+// Add stores a report that was made elsewhere as its server's current result, and returns the result's id. The SBOM may be nil.
+func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64, err error) {
+	d, err := newDraft(r, sbom)
+	if err != nil {
+		return 0, err
+	}
+	err = db.engine.transact(ctx, func(tx transaction) error {
+		id, err = d.store(ctx, tx, nil)
+		return err
+	})
+	return id, err
+}
+
+// A draft is a result that is ready to be stored, so that no transaction waits for its compression.
+type draft struct {
+	report           *report.Report
+	server, settings string
+	released         bool
+	document, sbom   []byte
+}
+
+func newDraft(r *report.Report, sbom []byte) (*draft, error) {
+	if !slices.Contains(verdicts, r.Verdict) {
+		return nil, fault.Input("the report has the verdict %.40q, which is not pass, fail or inconclusive", r.Verdict)
+	}
+	text, err := canonical(r)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxDocument || len(sbom) > maxDocument {
+		return nil, fault.Input("the report or its SBOM is over the limit of %d bytes", maxDocument)
+	}
+	return &draft{report: r, server: serverOf(r.Target.Ref, r.Target.Entry), document: pack(text), sbom: pack(sbom)}, nil
+}
+
+// canonical encodes a report so that decoding and encoding it again gives the same
+// bytes. The first encoding need not: it escapes invalid UTF-8, and the second does not.
+func canonical(r *report.Report) ([]byte, error) {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return nil, fmt.Errorf("encode the report: %w", err)
+	}
+	decoded := new(report.Report)
+	if err := json.Unmarshal(data, decoded); err != nil {
+		return nil, fmt.Errorf("encode the report: %w", err)
+	}
+	var text bytes.Buffer
+	err = report.Encode(&text, decoded)
+	return text.Bytes(), err
+}
+
+func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (id int64, err error) {
+	r, t := d.report, d.report.Target
+	line := func(text string) string { return inert.Line(inert.Clip(text, 500)) }
+	err = one(ctx, tx, `INSERT INTO result (job_id, server, settings, ref, name, version, digest, verdict, cause, score, risk, backend, audited, stored, released, awaits_key)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id`, []any{
+		jobID, d.server, d.settings, line(t.Ref), line(t.Name), line(t.Version), line(t.Digest), string(r.Verdict), line(string(r.Cause)), r.Score,
+		line(r.Risk), line(r.Sandbox.Backend), r.Audit.Date.UnixMilli(), time.Now().UnixMilli(), d.released, t.Digest != "",
+	}, &id)
+	if err != nil {
+		return 0, err
+	}
+	if _, err := tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.document, d.sbom); err != nil {
+		return 0, err
+	}
+	return id, makeCurrent(ctx, tx, d.server, id, r.Verdict)
+}
