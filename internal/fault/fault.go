@@ -16,7 +16,7 @@ func Input(format string, args ...any) error {
 	return inputError{fmt.Errorf(format, args...)}
 }
 
-// IsInput reports whether err or anything that it wraps came from [Input].
+// IsInput reports whether err or anything that it wraps came from [Input], and no failure of the host lies behind it.
 func IsInput(err error) bool {
-	return errors.As(err, new(inputError))
+	return errors.As(err, new(inputError)) && !IsHost(err)
 }

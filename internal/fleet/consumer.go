@@ -24,7 +24,7 @@ type consumer struct {
 	jobs         int
 	lease, drain time.Duration
 	backoff      time.Duration // before the second attempt
-	log          func(string)
+	log, warn    func(string)
 	// run returns an input fault to reject the job. Any other error has it tried again.
 	run func(context.Context, *Job) (*product, error)
 
@@ -49,7 +49,7 @@ func (c *consumer) consume(ctx context.Context) error {
 		river.AddWorkerArgs(workers, ticketArgs{kind}, c)
 	}
 	client, err := c.db.engine.client(&river.Config{
-		ID: c.id, Workers: workers, FetchOnlyKnownKinds: true, Logger: riverLog(c.log),
+		ID: c.id, Workers: workers, FetchOnlyKnownKinds: true, Logger: riverLog(c.warn),
 		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.jobs}},
 		FetchCooldown: time.Millisecond, SoftStopTimeout: max(c.drain, time.Nanosecond),
 		JobTimeout: -1, RescueStuckJobsAfter: 24 * time.Hour, // an audit bounds itself, and leases come first
@@ -82,7 +82,7 @@ func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) erro
 	defer c.held.Delete(h)
 
 	var job *Job
-	err := c.persist(ctx, func(ctx context.Context) (err error) {
+	err := c.db.persist(ctx, func(ctx context.Context) (err error) {
 		if job, err = first(all(ctx, c.db.engine, scanJob, selectJob+"WHERE ticket = $1", ticket.ID)); errors.Is(err, ErrNotFound) {
 			return errTakenOver
 		}
@@ -96,7 +96,7 @@ func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) erro
 		return nil
 	case errors.Is(err, errTakenOver) || errors.Is(context.Cause(ctx), errTakenOver):
 		if job != nil {
-			c.logf(job, "dropped, since %v", errTakenOver)
+			tell(c.warn, job, "dropped, since %v", errTakenOver)
 		}
 		return nil
 	case ctx.Err() != nil:
@@ -118,16 +118,16 @@ func (c *consumer) attempt(ctx context.Context, ticket *river.Job[ticketArgs], j
 	case ticket.Attempt >= ticket.MaxAttempts:
 		end = ending{state: Failed, problem: errorLine(failure.Error())}
 	default:
-		c.logf(job, "attempt %d failed, and it will be tried again: %v", job.Attempts+ticket.Attempt, failure)
+		tell(c.warn, job, "attempt %d failed, and it will be tried again: %v", job.Attempts+ticket.Attempt, failure)
 		if job.Attempts+ticket.Attempt == 1 {
 			// A broken host would otherwise spend an attempt of every queued job in moments.
 			sleep(ctx, c.backoff/10<<min(c.failures.Add(1)-1, 7))
 		}
 		return failure
 	}
-	err := c.persist(ctx, func(ctx context.Context) error { return c.db.finish(ctx, job, ticket, end) })
+	err := c.db.persist(ctx, func(ctx context.Context) error { return c.db.finish(ctx, job, ticket, end) })
 	if err == nil {
-		c.logf(job, "%s", end)
+		tell(c.log, job, "%s", end)
 	}
 	return err
 }
@@ -146,8 +146,8 @@ func (c *consumer) pause(attempts int) time.Duration {
 	return wait + rand.N(wait/2)
 }
 
-// persist tries a step for as long as the database is away, so that an audit outlasts its restart. It tries once even if ctx has ended.
-func (c *consumer) persist(ctx context.Context, step func(context.Context) error) error {
+// persist tries a step for as long as the database is away, so that work outlasts its restart. It tries once even if ctx has ended.
+func (db *DB) persist(ctx context.Context, step func(context.Context) error) error {
 	bounded := func(step func(context.Context) error) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*silence)
 		defer cancel()
@@ -158,18 +158,18 @@ func (c *consumer) persist(ctx context.Context, step func(context.Context) error
 		if err == nil || errors.Is(err, errTakenOver) || ctx.Err() != nil {
 			return err
 		}
-		if bounded(c.db.Ping) == nil {
+		if bounded(db.Ping) == nil {
 			if refusals++; refusals == 5 {
 				return err
 			}
 		}
-		sleep(ctx, c.backoff/2)
+		sleep(ctx, 500*time.Millisecond)
 	}
 }
 
-func (c *consumer) logf(job *Job, format string, args ...any) {
-	if c.log != nil {
-		c.log(errorLine(fmt.Sprintf("job %d, %s: ", job.ID, cmp.Or(job.Spec.Target, job.Spec.Entry)) + fmt.Sprintf(format, args...)))
+func tell(log func(string), job *Job, format string, args ...any) {
+	if log != nil {
+		log(errorLine(fmt.Sprintf("job %d, %s: ", job.ID, cmp.Or(job.Spec.Target, job.Spec.Entry)) + fmt.Sprintf(format, args...)))
 	}
 }
 

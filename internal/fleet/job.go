@@ -52,7 +52,8 @@ type Job struct {
 	ResultID int64
 	Outcome  Outcome
 
-	ticket int64
+	ticket   int64
+	batchKey string
 }
 
 // ticketArgs are empty, since the job names its ticket. The kind says which workers may take it.
@@ -122,12 +123,12 @@ func (db *DB) submit(ctx context.Context, list []submission) ([]int64, error) {
 	})
 }
 
-const selectJob = "SELECT id, spec, state, coalesce(ticket, 0), attempts, error, coalesce(result_id, 0), outcome, submitted, finished FROM job "
+const selectJob = "SELECT id, spec, state, coalesce(ticket, 0), attempts, error, coalesce(result_id, 0), outcome, submitted, finished, coalesce(batch_key, '') FROM job "
 
 func scanJob(row scanner) (j Job, err error) {
 	var spec string
 	var submitted, finished int64
-	if err := row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome, &submitted, &finished); err != nil {
+	if err := row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome, &submitted, &finished, &j.batchKey); err != nil {
 		return j, err
 	}
 	j.Submitted, j.Finished = timeOf(submitted), timeOf(finished)

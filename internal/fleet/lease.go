@@ -39,8 +39,8 @@ func (c *consumer) keepLeases(ctx context.Context) {
 			err = c.takeOver(beat, expired, c.lease.Milliseconds())
 			cancel()
 		}
-		if err != nil && ctx.Err() == nil && c.log != nil {
-			c.log("renew the leases: " + errorLine(err.Error()))
+		if err != nil && ctx.Err() == nil && c.warn != nil {
+			c.warn("renew the leases: " + errorLine(err.Error()))
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (c *consumer) replace(ctx context.Context, old *rivertype.JobRow, lost stri
 		return err
 	})
 	if err == nil {
-		c.logf(job, "attempt %d is lost: %s", job.Attempts, problem)
+		tell(c.warn, job, "attempt %d is lost: %s", job.Attempts, problem)
 	}
 	return err
 }

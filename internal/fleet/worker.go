@@ -46,8 +46,9 @@ type Worker struct {
 	Lease time.Duration
 	// Drain is how long audits may go on once the worker is told to stop. The rest go back to the queue.
 	Drain time.Duration
-	// Log, if not nil, is given an inert line for each job and each mishap. It must be safe for concurrent use.
-	Log func(string)
+	// Log, if not nil, is given an inert line for each job that ends. Warn is given one for each
+	// mishap, and is Log by default. Both must be safe for concurrent use.
+	Log, Warn func(string)
 }
 
 // Work audits queued jobs until ctx ends, and returns once it has drained. It fails at once if none of the back ends works.
@@ -102,10 +103,18 @@ func (db *DB) newAuditor(ctx context.Context, w Worker, limits wire.Limits) (_ *
 }
 
 func (a *auditor) consumer(id string, kinds []string) *consumer {
-	return &consumer{
-		db: a.db, id: id, kinds: kinds, jobs: a.Jobs, log: a.Log, run: a.run,
-		lease: cmp.Or(a.Lease, DefaultLease), drain: cmp.Or(a.Drain, DefaultDrain), backoff: time.Second,
+	c := a.keeper(a.db)
+	c.id, c.kinds, c.jobs, c.drain, c.run = id, kinds, a.Jobs, cmp.Or(a.Drain, DefaultDrain), a.run
+	return c
+}
+
+// keeper returns a consumer that can only keep leases.
+func (w *Worker) keeper(db *DB) *consumer {
+	c := &consumer{db: db, log: w.Log, warn: w.Warn, lease: cmp.Or(w.Lease, DefaultLease), backoff: time.Second}
+	if c.warn == nil {
+		c.warn = c.log
 	}
+	return c
 }
 
 // request puts the worker's part to a job's. What this worker lacks is no input fault, since another may have it.

@@ -24,6 +24,7 @@ type Display struct {
 	step, count string
 	frame       int
 	timer       *time.Timer
+	tallied     time.Time
 }
 
 // New returns a display that writes to out, or nowhere if quiet.

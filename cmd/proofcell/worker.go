@@ -1,0 +1,142 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/policy"
+	"proofcell/internal/progress"
+	"proofcell/sandbox"
+)
+
+// queueFlags are those of every command that works on the queue, beside those that it may share with audit.
+type queueFlags struct {
+	worker     fleet.Worker
+	db, policy string
+	passEnv    []string
+}
+
+func (f *queueFlags) register(cmd *cobra.Command) {
+	flags, w := cmd.Flags(), &f.worker
+	flags.StringVar(&f.db, "db", "", "the queue: a postgres:// `URL` or a SQLite file (default $PROOFCELL_DB)")
+	flags.IntVar(&w.Jobs, "jobs", 0, "run `N` audits at once (default what fits the cores, memory and disk)")
+	flags.StringArrayVar(&w.Sources.Paths, "allow-path", nil, "let a target be a folder or file under `DIR`")
+	flags.StringSliceVar(&w.Sources.Hosts, "allow-source", nil, "let a target be a repository or image on `NAME[:PORT]`")
+	flags.StringSliceVar(&f.passEnv, "pass-env", nil, "give the variable `NAME` of this environment to the servers that name it")
+	flags.StringVar(&f.policy, "policy", "", "a YAML `FILE` with defaults for these flags, denied licences and accepted findings")
+	flags.DurationVar(&w.Lease, "lease", fleet.DefaultLease, "take over the jobs of a worker that is silent for this long; the same on all")
+}
+
+func (f *queueFlags) url() string { return cmp.Or(f.db, os.Getenv("PROOFCELL_DB")) }
+
+// readPolicy must come before any flag is read, since it gives them their defaults.
+func (f *queueFlags) readPolicy(cmd *cobra.Command) (err error) {
+	if !cmd.Flags().Changed("policy") {
+		return nil
+	}
+	if f.worker.Policy, err = policy.Read(f.policy); err != nil {
+		return err
+	}
+	for _, setting := range f.worker.Policy.Flags() {
+		if cmd.Flags().Lookup(setting.Name) == nil {
+			return fault.Input("%s: line %d: `%s` has no flag %q for a policy to set", f.policy, setting.Line, cmd.CommandPath(), setting.Name)
+		}
+		if err := setDefault(cmd, setting); err != nil {
+			return fault.Input("%s: line %d: %w", f.policy, setting.Line, err)
+		}
+	}
+	return nil
+}
+
+// complete returns the worker on this host. One that is idle needs no values for its variables.
+func (f *queueFlags) complete(kernel string, idle bool) (w fleet.Worker, err error) {
+	w = f.worker
+	for _, dir := range w.Sources.Paths {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return w, fault.Input("--allow-path %q is not a folder", dir)
+		}
+	}
+	for _, host := range w.Sources.Hosts {
+		if host == "" || strings.ContainsAny(host, "/@* ") {
+			return w, fault.Input("--allow-source takes NAME or NAME:PORT, with no scheme, path or wildcard")
+		}
+	}
+	for _, name := range f.passEnv {
+		switch value, set := os.LookupEnv(name); {
+		case strings.Contains(name, "="):
+			return w, fault.Input("--pass-env takes only the name of a variable; its value comes from the environment")
+		case set:
+			w.Env = append(w.Env, name+"="+value)
+		case !idle:
+			return w, fault.Input("--pass-env %s: there is no such variable in this environment", name)
+		}
+	}
+	w.Host, err = thisHost(kernel)
+	return w, err
+}
+
+func workerCommand() *cobra.Command {
+	var f queueFlags
+	var kernel string
+	var quiet bool
+	cmd := &cobra.Command{
+		Use:   "worker --db URL",
+		Short: "Audit the jobs of a queue that many hosts share",
+		Long: "Audit the jobs of a queue that many hosts share. A worker holds no signing key, and a job gets\n" +
+			"only the files, hosts and variables that these flags allow.\n\n" +
+			"On SIGTERM it takes no more jobs, and finishes those that it has. A second signal ends it at once.",
+		Example: "  PROOFCELL_DB=postgres://audit@db.example/audit proofcell worker --allow-source github.com",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.readPolicy(cmd); err != nil {
+				return err
+			}
+			switch {
+			case f.url() == "":
+				return fault.Input("give the queue with --db URL, or in PROOFCELL_DB")
+			case cmd.Flags().Changed("jobs") && f.worker.Jobs < 1:
+				return fault.Input("--jobs must be above zero")
+			}
+			w, err := f.complete(kernel, false)
+			if err = cmp.Or(sandbox.CheckNames(w.Backends), err); err != nil {
+				return err
+			}
+			if w.Drain = max(w.Drain, 1); !quiet {
+				w.Log = progress.New(os.Stderr, false).Print
+			}
+			return work(cmd.Context(), f.url(), w)
+		},
+	}
+	f.register(cmd)
+	flags, w := cmd.Flags(), &f.worker
+	flags.StringSliceVar(&w.Backends, "backend", sandbox.Names(), "back ends that it may use, in order")
+	flags.StringArrayVar(&w.With, "with", nil, "add a host `PROGRAM` to every cell")
+	flags.StringVar(&w.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
+	flags.StringArrayVar(&w.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`")
+	flags.StringVar(&kernel, "kernel", "", "the guest kernel `FILE` for Firecracker")
+	flags.DurationVar(&w.Drain, "drain", fleet.DefaultDrain, "how long audits may go on after SIGTERM; the rest go back to the queue")
+	flags.BoolVarP(&quiet, "quiet", "q", false, "log nothing")
+	offer(cmd, "backend", sandbox.Names())
+	return cmd
+}
+
+func work(ctx context.Context, url string, w fleet.Worker) error {
+	db, err := fleet.Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = db.Close() }() // all is committed
+	if w.Log != nil {
+		defer context.AfterFunc(ctx, func() { w.Log("draining") })()
+	}
+	if err := db.Work(ctx, w); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+// Package batch audits a list of servers into a folder: a report for each, and a summary.
+package batch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/audit"
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/fleet/list"
+)
+
+// Options say how a list is audited.
+type Options struct {
+	Dir string
+	// Base is what the command line asks for every server. Its Env, With, Base, AllowHosts and Accept are not read.
+	Base     audit.Request
+	Schedule fleet.Schedule
+	// Env is K=V for every server. Variables are the names that a row may give without a value.
+	Env, Variables []string
+	// Worker, Idle and Shared are as in [fleet.Batch].
+	Worker       fleet.Worker
+	Idle, Shared bool
+	// Key, if not nil, signs certificates that hold for Validity.
+	Key      *attest.PrivateKey
+	Validity time.Duration
+
+	// Problem is told of each row that gets no report, as soon as that is known. Note is told what else a user should know.
+	Problem func(line int, text string)
+	Note    func(string)
+	// Progress is told how many rows have ended, and how many of those this run has had to wait for.
+	Progress func(ended, waitedFor, total int)
+}
+
+// A run is one call of Run.
+type run struct {
+	Options
+	db      *fleet.DB
+	out     *folder
+	began   time.Time
+	summary *Summary
+	rows    []*Row // of each item
+
+	ended, waitedFor int
+}
+
+// Run audits the rows, or resumes an interrupted run into the same folder. The
+// summary is written, and returned, even if it is interrupted.
+func Run(ctx context.Context, db *fleet.DB, rows []list.Row, o Options) (*Summary, error) {
+	out, err := openFolder(o.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer out.close()
+	r := &run{Options: o, db: db, out: out, began: time.Now(), summary: &Summary{Rows: make([]Row, len(rows))}}
+	b := &fleet.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
+	staying := 0
+	for i, row := range rows {
+		item, err := r.item(row)
+		if err == nil {
+			err = b.Check(item)
+		}
+		s := &r.summary.Rows[i]
+		if *s = (Row{Line: row.Line, Target: row.Entry.Target, Entry: row.Entry.Name, Status: Pending}); err != nil {
+			s.Status, s.Reason = BadRow, err.Error()
+			r.Problem(row.Line, s.Reason)
+			continue
+		}
+		s.file = out.name(item)
+		if b.Items, r.rows = append(b.Items, item), append(r.rows, s); b.Stays(item) {
+			staying++
+		}
+	}
+	if o.Shared && staying > 0 {
+		r.Note(fmt.Sprintf("%d of %d servers stay on this host, since they need its files, its flags or the values of variables", staying, len(b.Items)))
+	}
+	if len(b.Items) > 0 {
+		r.Progress(0, 0, len(r.rows))
+		err = db.RunBatch(ctx, b)
+	}
+	if err != nil && r.ended == 0 {
+		return nil, err // an earlier summary is worth more
+	}
+	return r.summary, errors.Join(err, r.summary.write(out))
+}
+
+func (r *run) item(row list.Row) (fleet.Item, error) {
+	if row.Err != nil {
+		return fleet.Item{}, row.Err
+	}
+	if slices.ContainsFunc(row.Variables, func(name string) bool { return !slices.Contains(r.Variables, name) }) {
+		return fleet.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
+	}
+	q := audit.FromEntry(row.Entry, r.Base)
+	item := fleet.Item{Env: row.Env, Spec: fleet.Spec{
+		Target: q.Target, Args: q.Args, Settings: slices.Clone(q.Settings), Variables: row.Variables, Command: q.Command, Bin: q.Bin, Requires: q.Requires,
+		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
+		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
+	}}
+	for _, pair := range r.Env {
+		if list.IsPublic(pair) {
+			item.Spec.Settings = append(item.Spec.Settings, pair)
+		} else {
+			item.Env = append(slices.Clip(item.Env), pair)
+		}
+	}
+	if len(row.Backends) > 0 {
+		item.Spec.Backends = row.Backends
+	}
+	if row.Priority != 0 {
+		item.Spec.Priority = row.Priority
+	}
+	return item, nil
+}
+
+// record writes the files of a job that has ended, and fills in its rows.
+func (r *run) record(ctx context.Context, job *fleet.Job, items []int) error {
+	row := *r.rows[items[0]]
+	if row.Status, row.Reason = Status(job.State), job.Error; job.State == fleet.Failed {
+		row.Reason = fmt.Sprintf("no result after attempt %d: %s", job.Attempts, job.Error)
+	} else if job.State == fleet.Done {
+		row.Status = Status(job.Outcome)
+		if err := r.export(ctx, job.ResultID, &row); err != nil {
+			return err
+		}
+	}
+	for _, i := range items {
+		row.Line = r.rows[i].Line
+		if *r.rows[i] = row; job.State != fleet.Done {
+			r.Problem(row.Line, row.Reason)
+		}
+		if r.ended++; job.Finished.After(r.began) {
+			r.waitedFor++
+		}
+	}
+	r.Progress(r.ended, r.waitedFor, len(r.rows))
+	return nil
+}

@@ -1,0 +1,67 @@
+package batch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"path"
+	"time"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+)
+
+// export writes a result's report, SBOM and certificate, and describes it in the row.
+func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
+	text, err := r.db.ReportJSON(ctx, resultID)
+	if err != nil {
+		return err
+	}
+	var decoded report.Report
+	if err := json.Unmarshal(text, &decoded); err != nil {
+		return err
+	}
+	sbom, err := r.db.SBOM(ctx, resultID)
+	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		return err
+	}
+	c, err := r.certificate(ctx, resultID)
+	if fault.IsInput(err) {
+		r.Note(err.Error())
+	} else if err != nil {
+		return err
+	}
+	row.describe(&decoded)
+	certificate := path.Join(certificatesDir, row.file)
+	if c == nil {
+		c = new(fleet.Certificate)
+	} else {
+		row.Certificate = certificate
+	}
+	// The report goes last, so that whoever sees it finds the rest.
+	for _, file := range []struct {
+		name    string
+		content []byte
+	}{{path.Join(sbomsDir, row.file), sbom}, {certificate + ".provenance", c.Provenance}, {certificate, c.Certificate}, {row.file, text}} {
+		if err := r.out.put(file.name, file.content); err != nil {
+			return err
+		}
+	}
+	row.Report = row.file
+	return nil
+}
+
+// certificate returns a result's certificate, or nil. It signs a new one unless the key has signed one that is good for a while yet.
+func (r *run) certificate(ctx context.Context, resultID int64) (*fleet.Certificate, error) {
+	result, err := r.db.Result(ctx, resultID)
+	switch {
+	case err != nil || result.Digest == "":
+		return nil, err
+	case r.Key != nil && (result.KeyID != r.Key.Public().ID() || time.Until(result.Expires) < r.Validity/2):
+		return r.db.Certify(ctx, resultID, r.Key, r.Validity)
+	case result.CertificateID == "":
+		return nil, nil
+	}
+	return r.db.Certificate(ctx, result.CertificateID)
+}

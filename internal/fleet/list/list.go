@@ -1,0 +1,193 @@
+// Package list reads a list of servers: text, CSV, JSON Lines, or an export of the
+// MCP registry. The content tells which, whatever the file is called.
+//
+// A list may hold secrets, so no error quotes a variable.
+package list
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"proofcell/internal/clientconfig"
+	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
+	"proofcell/internal/textfile"
+)
+
+const maxFile = 512 << 20
+
+// A List is a file's servers, in its order.
+type List struct {
+	Rows []Row
+	// Notes say, each in one inert line, what in the file was passed over.
+	Notes []string
+}
+
+// A Row is one server, or why its line gives none.
+type Row struct {
+	Line int
+	Err  error // an input fault
+	// Entry has a local target as an absolute path. Its Env holds no secret.
+	Entry clientconfig.Entry
+	// Env is K=V whose values may be secret. Variables are names that came with no value.
+	Env, Variables []string
+	Backends       []string
+	Priority       int // or 0
+}
+
+// A reader gathers the rows of one file.
+type reader struct {
+	List
+	dir      string
+	listings map[int]listing // by index in Rows
+}
+
+// Read reads a list. A row that is wrong has an Err. The error is for a file that gives no row at all, and is an input fault.
+func Read(path string) (*List, error) {
+	data, err := textfile.Read(path, maxFile)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{dir: filepath.Dir(path), listings: map[int]listing{}}
+	lines := strings.Split(string(data), "\n")
+	start := slices.IndexFunc(lines, func(line string) bool { return !isBlank(line) })
+	switch {
+	case start < 0:
+	case isJSON(lines[start:]):
+		err = r.readJSON(data, lines, start)
+	default:
+		var found bool
+		if found, err = r.readTable(lines, strings.ToLower(filepath.Ext(path))); !found {
+			r.readText(lines)
+		}
+	}
+	if err != nil {
+		return nil, fault.Input("%s: %w", path, err)
+	}
+	if r.dropSuperseded(); len(r.Rows) == 0 {
+		return nil, fault.Input("%s lists no server", path)
+	}
+	return &r.List, nil
+}
+
+// trim also takes off what comes along, unseen, from a web page or a joined file.
+func trim(text string) string {
+	return strings.TrimFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) || r == '\x1a' })
+}
+
+func isBlank(line string) bool {
+	line = trim(line)
+	return line == "" || line[0] == '#' || strings.HasPrefix(line, "//")
+}
+
+var scheme = lazy.Regexp(`^(?i:npm:|pypi:|git\+|oci:)`)
+
+// looksLikeTarget tells a row from a title or a header.
+func looksLikeTarget(text string) bool {
+	return scheme().MatchString(text) || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") || strings.HasPrefix(text, "/")
+}
+
+// A record is a row's fields, whatever the format.
+type record struct {
+	target                       string
+	args, command, env, settings []string
+	backend, priority            string
+}
+
+func (r *reader) add(line int, rec record, err error) {
+	row := Row{Line: line}
+	if err == nil {
+		err = r.fill(&row, rec)
+	}
+	if err != nil {
+		row.Err = fault.Input("%w", err)
+	}
+	r.Rows = append(r.Rows, row)
+}
+
+func (r *reader) fill(row *Row, rec record) (err error) {
+	if row.Entry.Target, err = r.target(trim(rec.target)); err != nil {
+		return err
+	}
+	row.Entry.Args, row.Entry.Command, row.Entry.Env = rec.args, rec.command, rec.settings
+	if slices.ContainsFunc(rec.settings, func(pair string) bool { return !assignment().MatchString(pair) }) {
+		return errors.New("a setting is not of the form NAME=VALUE")
+	}
+	for _, pair := range rec.env {
+		switch {
+		case bareName().MatchString(pair):
+			row.Variables = append(row.Variables, pair)
+		case !assignment().MatchString(pair):
+			return errors.New("a variable is not of the form NAME=VALUE; put a value with spaces in quotes")
+		case IsPublic(pair):
+			row.Entry.Env = append(row.Entry.Env, pair)
+		default:
+			row.Env = append(row.Env, pair)
+		}
+	}
+	row.Backends = strings.FieldsFunc(strings.ToLower(rec.backend), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+	if rec.priority != "" {
+		n, err := strconv.ParseFloat(strings.Replace(rec.priority, ",", ".", 1), 64)
+		if row.Priority = int(n); err != nil || n < 1 || n != float64(row.Priority) {
+			return fmt.Errorf("the priority %.20q is not a whole number from 1, which goes first", rec.priority)
+		}
+	}
+	return nil
+}
+
+// IsPublic reports whether the value of K=V cannot be a secret: whether it is empty, or a placeholder.
+func IsPublic(pair string) bool {
+	_, value, ok := strings.Cut(pair, "=")
+	return ok && slices.Contains([]string{"", "{secret}", "{dir}", "{db}", "{repo}"}, value)
+}
+
+// target returns a reference with any relative path made absolute.
+func (r *reader) target(text string) (string, error) {
+	kind := strings.ToLower(scheme().FindString(text)) // an editor may have given it a capital
+	rest := trim(text[len(kind):])
+	switch {
+	case text == "":
+		return "", errors.New("there is no target")
+	case strings.Contains(text, "://") && (kind == "" || hasLogin().MatchString(text)):
+		return "", errors.New("a repository is written as git+https://HOST/PATH, with no user or password")
+	case kind == "oci:":
+		if path, _, _ := strings.Cut(rest, ":"); strings.HasPrefix(path, ".") {
+			return kind + cmp.Or(r.find(path), path) + rest[len(path):], nil
+		}
+		return kind + rest, nil
+	case kind != "":
+		return kind + rest, nil
+	}
+	if path := r.find(text); path != "" {
+		return path, nil
+	}
+	if looksLikeTarget(text) {
+		return "", fmt.Errorf("there is no folder or file %.200q", text)
+	}
+	// The text is not shown: on a line that is no target it may be anything.
+	return "", errors.New("the target is not npm:NAME, pypi:NAME, git+URL, oci:REF, or a folder or file that exists")
+}
+
+var hasLogin = lazy.Regexp(`://[^/]*@`)
+
+// find returns the absolute form of a path that exists, and else "". A relative one starts at the list's folder, or else at the working one.
+func (r *reader) find(path string) string {
+	tries := []string{filepath.Join(r.dir, path), path}
+	if filepath.IsAbs(path) {
+		tries = tries[1:]
+	}
+	for _, try := range tries {
+		if _, err := os.Stat(try); err == nil {
+			abs, _ := filepath.Abs(try) // it is "" if the working folder is gone
+			return abs
+		}
+	}
+	return ""
+}
