@@ -21,9 +21,10 @@ func (r Request) Check() error { return r.complete() }
 
 // Recheck saves the probe of a server that has not changed since earlier, a report
 // on the same request. It builds the image, with dependencies resolved no earlier
-// than since. If the artifact, the dependencies, the runtime, the back end and the
-// rules are those of earlier, it returns that report under today's advisories and
-// policy, which may be the very same. Otherwise it returns nil, and the server needs a Run.
+// than since. If the artifact, its provenance, the dependencies, the runtime, the
+// back end and the rules are those of earlier, it returns that report under today's
+// advisories and policy, which may be the very same. Otherwise it returns nil, and
+// the server needs a Run.
 func (a *Auditor) Recheck(ctx context.Context, request Request, earlier *report.Report, since time.Time) (_ *report.Report, err error) {
 	j, err := a.newJob(request)
 	if err != nil || !repeatable(earlier) {
@@ -63,6 +64,9 @@ func (j *job) inventory(ctx context.Context, earlier *report.Report, since time.
 	builder.Watcher = j
 	if j.image, err = builder.BuildFresh(ctx, j.target, j.options(), since); err != nil || j.image.Digest != earlier.Target.Digest {
 		return nil, err
+	}
+	if p := j.image.Provenance; p.State != earlier.Target.Provenance || p.Reason != earlier.Target.ProvenanceReason || p.TrustedRoot != earlier.Target.TrustedRoot {
+		return nil, nil
 	}
 	if recipe, ok := load[repair.Recipe](j.Host.Store, recipeKind, j.recipeKey()); ok {
 		// The server may have needed another runtime, or the dependencies of its day.

@@ -1,0 +1,104 @@
+package list
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"proofcell/internal/fault"
+)
+
+func read(t *testing.T, name, content string) (*List, string, error) {
+	dir := t.TempDir()
+	if os.Mkdir(filepath.Join(dir, "my server"), 0o755) != nil || os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644) != nil {
+		t.Fatal("cannot write the list")
+	}
+	list, err := Read(filepath.Join(dir, name))
+	return list, dir, err
+}
+
+const (
+	page = `{
+  "servers": [
+    {"server": {"name": "io.example/a", "packages": [{"registryType": "npm", "identifier": "a", "version": "1.0.0"}]},
+     "_meta": {"io.modelcontextprotocol.registry/official": {"status": "active", "isLatest": false}}},
+    {"server": {"name": "io.example/a", "packages": [{"registryType": "npm", "identifier": "a", "version": "2.0.0"}]},
+     "_meta": {"io.modelcontextprotocol.registry/official": {"status": "active", "isLatest": true}}},
+    {"server": {"description": "It has no name."}}
+  ],
+  "metadata": {"nextCursor": "x"}
+}
+`
+	pageInALine = `{"servers":[{"server":{"name":"io.example/b","packages":[{"registryType":"pypi","identifier":"b","version":"1"}]}},` +
+		`{"server":{"name":"io.example/gone"},"_meta":{"io.modelcontextprotocol.registry/official":{"status":"deleted"}}}]}`
+)
+
+// Each row is wanted as its line, and its fields or a part of its error.
+func TestListsAreReadAsPeopleSaveThem(t *testing.T) {
+	for _, test := range []struct {
+		name, content string
+		want          []string
+	}{
+		{"a.txt", "\ufeff# servers\r\n npm:a@1 \r\n\r\nNPM:b {dir} # why\rgit+https://h.example/r#v1:sub", []string{
+			"2 npm:a@1 [] [] [] []", "4 npm:b [{dir}] [] [] []", "5 git+https://h.example/r#v1:sub [] [] [] []",
+		}},
+		{"a.txt", "A=hunter2 npm:a --env B={secret} --env C -- --x 'y z' D=1\nmy server -- a\nnpm:b 'hunter2\nhunter2\nhttps://me:hunter2@h/r\n./absent", []string{
+			"1 npm:a [--x|y z|D=1] [B={secret}] [A=hunter2] [C]", "2 DIR/my server [a] [] [] []", "3 open quote", "4 is not npm:NAME", "5 no user or password", "6 no folder",
+		}},
+		{"a.txt", "sep=;\nOur servers;;\n\nOwner; Target ;Arguments;ENV\nme;npm:a;'--root {dir};\"A=1; B=x;y\"\n;;;\nyou;;;\nus;npm:b;#NAME?\n", []string{
+			"5 npm:a [--root|{dir}] [] [A=1|B=x;y] []", "7 no target", "8 took it for a formula",
+		}},
+		{"a.csv", "target,args,env\nnpm:a,\"[\"\"a b\"\", 1]\",\"A=x y\nexport B='z'\nC\"\nnpm:b,\"open\nnpm:c,--name “x y”,{\"A\":\"1\"}\nnpm:d,,A=hunter2,B=2\nnpm:e,,A=my hunter2\n", []string{
+			"2 npm:a [a b|1] [] [A=x y|B=z] [C]", "5 not closed", "6 npm:c [--name|x y] [] [A=1] []", "7 more than the 3 cells", "8 NAME=VALUE",
+		}},
+		{"a.tsv", "pypi:a[x,y]\t\tA=1\nnpm:b\t-v\n", []string{"1 pypi:a[x,y] [] [] [A=1] []", "2 npm:b [-v] [] [] []"}},
+		{"a.jsonl", "{\"target\": \"npm:a\", \"env\": {\"A\": \"hunter2\"\n{\"Target\": \"npm:b\", \"args\": [\"a\", 2], \"env\": {\"A\": 1, \"B\": null}}\n\n\"npm:c\"\n{\"args\": \"a\"}\n7\n" +
+			`{"target": "npm:d", "args": "a 'b c'", "settings": ["MODE=x"]}`, []string{
+			"1 not valid JSON", "2 npm:b [a|2] [] [A=1] [B]", "4 npm:c [] [] [] []", `5 no "target"`, "6 not an object", "7 npm:d [a|b c] [MODE=x] [] []",
+		}},
+		{"a.json", "// ours\n[\n  \"npm:a\",\n  {\"target\": \"npm:b\"},\n]\n", []string{"3 npm:a [] [] [] []", "4 npm:b [] [] [] []"}},
+		{"export.json", page + pageInALine, []string{"5 npm:a@2.0.0 [] [] [] []", `7 no "name"`, "11 pypi:b@1 [] [] [] []"}},
+	} {
+		list, dir, err := read(t, test.name, test.content)
+		if err != nil {
+			t.Errorf("%q: %v", test.content, err)
+			continue
+		}
+		var got []string
+		for _, r := range list.Rows {
+			text := strings.Replace(r.Entry.Target, dir, "DIR", 1)
+			for _, words := range [][]string{r.Entry.Args, r.Entry.Env, r.Env, r.Variables} {
+				text += " [" + strings.Join(words, "|") + "]"
+			}
+			if r.Err != nil {
+				text = r.Err.Error()
+			}
+			if got = append(got, fmt.Sprint(r.Line, " ", text)); strings.Contains(fmt.Sprint(r.String(), r.Err), "hunter2") || r.Err != nil && !fault.IsInput(r.Err) {
+				t.Errorf("line %d shows as %s, with the error %v", r.Line, r, r.Err)
+			}
+		}
+		if !slices.EqualFunc(got, test.want, func(got, want string) bool {
+			line, part, _ := strings.Cut(want, " ")
+			return strings.HasPrefix(got, line+" ") && strings.Contains(got, part)
+		}) {
+			t.Errorf("%q:\n got %q\nwant %q", test.content, got, test.want)
+		}
+	}
+}
+
+func TestAFileThatGivesNoRowSaysWhy(t *testing.T) {
+	for content, want := range map[string]string{
+		"# nothing\n":                   "lists no server",
+		"target,args\n":                 "lists no server",
+		"target,env,Env\nnpm:a,,\n":     `line 1: the column "env" is given twice`,
+		"owner,what\nme,npm:a\n":        "line 2: the targets are not in the first column",
+		page[:strings.Index(page, "]")]: "line 3",
+	} {
+		if _, _, err := read(t, "a.csv", content); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v", content, err)
+		}
+	}
+}
