@@ -124,7 +124,7 @@ func TestBatch(t *testing.T) {
 				"servers/good,sh server.sh,HOME\nservers/good\ngit+https://git.example/r\n")
 		}
 		list("first-hunter2")
-		w.expect(2, "list.csv: line 4: the local path", batchOf+"list.csv --sign me.key")
+		w.expect(2, "list.csv: line 4: the local path", batchOf+"list.csv --sign me.key --env TOKEN={secret} --env OTHER=flags-hunter2")
 		w.expectColumn("status", "audited,audited,bad-row,bad-row,rejected,bad-row")
 		w.expectColumn("verdict", "pass,inconclusive,,,,")
 		w.expectCertified(0, "pass")
@@ -136,12 +136,12 @@ func TestBatch(t *testing.T) {
 		}
 		w.expectNowhere("hunter2", "out", "home")
 
-		w.expect(2, "Start failures | 1 ", batchOf+"list.csv")
+		w.expect(2, "Start failures | 1 ", batchOf+"list.csv --env TOKEN={secret} --env OTHER=flags-hunter2")
 		w.expectColumn("status", "unchanged,unchanged,bad-row,bad-row,rejected,bad-row")
 		w.expectCertified(0, "pass")
 		list("other-hunter2")
 		w.put("servers/broken/server.sh", namesItsToken)
-		w.expect(2, "2 pass", batchOf+"list.csv")
+		w.expect(2, "2 pass", batchOf+"list.csv --env TOKEN={secret} --env OTHER=flags-hunter2")
 		w.expectColumn("status", "audited,audited,bad-row,bad-row,rejected,bad-row")
 		if stale, _ := filepath.Glob(filepath.Join(dir, "out/certificates/*")); len(stale) > 0 {
 			t.Errorf("the certificates of replaced reports are still there: %q", stale)
@@ -224,7 +224,9 @@ func TestBatch(t *testing.T) {
 			w.WriteHeader(http.StatusTooManyRequests)
 		}
 		at("", throttle)
-		w.expect(4, "429", audit+"git+"+registry.URL+"/repository")
+		if run := testenv.Proofcell(t, "audit", "--backend", "seccomp", "git+"+registry.URL+"/repository"); run.Code != 4 || !strings.Contains(run.Stderr, "429") {
+			t.Errorf("a throttled clone ends with status %d: %s", run.Code, run.Stderr)
+		}
 		at("/dependency", throttle)
 		w.expect(4, "no result after attempt 2", batchOf+"list.txt --attempts 2")
 		w.expectColumn("verdict", "")

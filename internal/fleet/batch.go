@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -215,8 +216,8 @@ func (r *batchRun) withdraw(ctx context.Context, ids string) error {
 
 // collect hands the jobs to Ended as they end.
 func (r *batchRun) collect(ctx context.Context) error {
-	const chunk = 100
-	for left := maps.Clone(r.items); ; {
+	const chunk, patience = 100, 5 * time.Second
+	for left, heard := maps.Clone(r.items), time.Now(); ; {
 		var jobs []Job
 		err := r.db.persist(ctx, func(ctx context.Context) (err error) {
 			jobs, err = all(ctx, r.db.engine, scanJob, selectJob+"WHERE batch = $1 AND ticket IS NULL AND NOT collected ORDER BY id LIMIT $2", r.id, chunk)
@@ -231,7 +232,9 @@ func (r *batchRun) collect(ctx context.Context) error {
 			ids = append(ids, job.ID)
 		}
 		if err == nil && len(ids) > 0 {
-			err = r.update(ctx, "UPDATE job SET collected = TRUE WHERE batch = $1 AND id IN "+idList(ids))
+			err, heard = r.update(ctx, "UPDATE job SET collected = TRUE WHERE batch = $1 AND id IN "+idList(ids)), time.Now()
+		} else if err == nil && time.Since(heard) > patience {
+			err, heard = r.db.persist(ctx, r.db.tryWriting), time.Now()
 		}
 		if err != nil || len(left) == 0 {
 			return err
@@ -243,6 +246,18 @@ func (r *batchRun) collect(ctx context.Context) error {
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// tryWriting fails on a database that can only be read, as on a full disk. No job would ever end there.
+func (db *DB) tryWriting(ctx context.Context) error {
+	err := db.engine.transact(ctx, func(tx transaction) error {
+		_, err := tx.exec(ctx, "INSERT INTO proofcell_migration VALUES (0); DELETE FROM proofcell_migration WHERE version = 0")
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("write to the queue: %w; once that is mended, the same command resumes", err)
+	}
+	return nil
 }
 
 // update runs a statement, whose one argument is the batch's id, that may be repeated and may change nothing.

@@ -2,11 +2,12 @@ package fleet
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
+
+	"github.com/klauspost/compress/gzip"
 
 	"proofcell/internal/cache"
 )
@@ -21,7 +22,10 @@ func encode(s Spec) string {
 	return string(data)
 }
 
-var compressors = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+var compressors = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // at a valid level
+	return w
+}}
 
 // pack compresses data. Nothing stays nothing, which is NULL in the database.
 func pack(data []byte) []byte {

@@ -242,6 +242,21 @@ func TestWorkersShareAQueue(t *testing.T) {
 	})
 }
 
+func TestADatabaseThatCanOnlyBeReadIsNoticed(t *testing.T) {
+	onBoth(t, func(t *testing.T, db *DB) {
+		check(t, db.tryWriting(t.Context()))
+		if n := count(t, db, "proofcell_migration WHERE version = 0"); n != 0 {
+			t.Errorf("the trial left %d rows", n)
+		}
+		if e, ok := db.engine.(*sqliteEngine); ok {
+			must(e.writer.Exec("PRAGMA query_only = 1"))(t)
+			if err := db.tryWriting(t.Context()); err == nil || db.Ping(t.Context()) != nil {
+				t.Errorf("writing gives %v", err)
+			}
+		}
+	})
+}
+
 func TestAnAuditOutlastsARestartOfPostgres(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t, pgtest.Options{})

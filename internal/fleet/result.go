@@ -147,17 +147,19 @@ func newDraft(r *report.Report, sbom []byte) (*draft, error) {
 // canonical encodes a report so that decoding and encoding it again gives the same
 // bytes. The first encoding need not: it escapes invalid UTF-8, and the second does not.
 func canonical(r *report.Report) ([]byte, error) {
-	data, err := json.Marshal(r)
+	var text bytes.Buffer
+	err := report.Encode(&text, r)
+	if err == nil && bytes.Contains(text.Bytes(), []byte(`\ufffd`)) {
+		decoded := new(report.Report)
+		if err = json.Unmarshal(text.Bytes(), decoded); err == nil {
+			text.Reset()
+			err = report.Encode(&text, decoded)
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("encode the report: %w", err)
 	}
-	decoded := new(report.Report)
-	if err := json.Unmarshal(data, decoded); err != nil {
-		return nil, fmt.Errorf("encode the report: %w", err)
-	}
-	var text bytes.Buffer
-	err = report.Encode(&text, decoded)
-	return text.Bytes(), err
+	return text.Bytes(), nil
 }
 
 func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (id int64, err error) {

@@ -16,7 +16,6 @@ import (
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 	"github.com/riverqueue/river/rivertype"
-	_ "modernc.org/sqlite" // the driver
 
 	"proofcell/internal/fault"
 )
@@ -42,11 +41,11 @@ func openSQLite(ctx context.Context, path string) (_ engine, err error) {
 		return nil, fault.Input("make the database: %w", err)
 	}
 	source := (&url.URL{Scheme: "file", Path: filepath.ToSlash(e.path)}).String() + "?_pragma=busy_timeout(60000)"
-	if e.writer, err = sql.Open("sqlite", source+"&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)"); err != nil {
+	if e.writer, err = openPrepared(source + "&_txlock=immediate&_pragma=synchronous(NORMAL)&_pragma=foreign_keys(1)"); err != nil {
 		return nil, err
 	}
 	e.writer.SetMaxOpenConns(1)
-	if e.readers, err = sql.Open("sqlite", source+"&_pragma=query_only(1)&_pragma=cache_size(-16000)"); err != nil {
+	if e.readers, err = openPrepared(source + "&_pragma=query_only(1)&_pragma=cache_size(-16000)"); err != nil {
 		return nil, errors.Join(err, e.writer.Close())
 	}
 	const maxReaders = 8

@@ -114,6 +114,7 @@ func (w *Worker) keeper(db *DB) *consumer {
 	if c.warn == nil {
 		c.warn = c.log
 	}
+	c.warn = withoutRepeats(c.warn)
 	return c
 }
 
@@ -187,7 +188,7 @@ func (a *auditor) run(ctx context.Context, job *Job) (*product, error) {
 		made, err = a.recheck(ctx, pipeline, request, settings, job.Submitted.Add(-cmp.Or(job.Spec.Refresh, DefaultRefresh)))
 	}
 	if made == nil && err == nil {
-		made, err = probe(ctx, pipeline, request)
+		made, err = auditAnew(ctx, pipeline, request)
 	}
 	if err != nil {
 		return nil, redacted(err, request.Env)
@@ -198,7 +199,7 @@ func (a *auditor) run(ctx context.Context, job *Job) (*product, error) {
 	return made, nil
 }
 
-func probe(ctx context.Context, pipeline *audit.Auditor, request audit.Request) (*product, error) {
+func auditAnew(ctx context.Context, pipeline *audit.Auditor, request audit.Request) (*product, error) {
 	var sbom bytes.Buffer
 	request.SBOM = &sbom
 	r, err := pipeline.Run(ctx, request)

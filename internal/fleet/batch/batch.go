@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"proofcell/internal/attest"
@@ -102,12 +103,19 @@ func (r *run) item(row list.Row) (fleet.Item, error) {
 		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
 		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
 	}}
+	// What a row says counts over what the command line says for all. A registry's variables are only its defaults.
+	own := slices.Concat(row.Entry.Env, row.Env, row.Variables)
 	for _, pair := range r.Env {
-		if list.IsPublic(pair) {
+		switch {
+		case row.Entry.Name == "" && slices.ContainsFunc(own, func(other string) bool { return nameOf(other) == nameOf(pair) }):
+		case list.IsPublic(pair):
 			item.Spec.Settings = append(item.Spec.Settings, pair)
-		} else {
+		default:
 			item.Env = append(slices.Clip(item.Env), pair)
 		}
+	}
+	if len(row.Entry.Command) > 0 {
+		item.Spec.Command = row.Entry.Command
 	}
 	if len(row.Backends) > 0 {
 		item.Spec.Backends = row.Backends
@@ -116,6 +124,11 @@ func (r *run) item(row list.Row) (fleet.Item, error) {
 		item.Spec.Priority = row.Priority
 	}
 	return item, nil
+}
+
+func nameOf(pair string) string {
+	name, _, _ := strings.Cut(pair, "=")
+	return name
 }
 
 // record writes the files of a job that has ended, and fills in its rows.

@@ -55,6 +55,7 @@ func Read(path string) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = fence().ReplaceAll(data, nil)
 	r := &reader{dir: filepath.Dir(path), listings: map[int]listing{}}
 	lines := strings.Split(string(data), "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return !isBlank(line) })
@@ -76,6 +77,9 @@ func Read(path string) (*List, error) {
 	}
 	return &r.List, nil
 }
+
+// fence is what a list that was copied out of Markdown stands between.
+var fence = lazy.Regexp("(?m)^```\\w*$")
 
 // trim also takes off what comes along, unseen, from a web page or a joined file.
 func trim(text string) string {

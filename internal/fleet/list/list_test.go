@@ -59,7 +59,7 @@ func TestListsAreReadAsPeopleSaveThem(t *testing.T) {
 			`{"target": "npm:d", "args": "a 'b c'", "settings": ["MODE=x"]}`, []string{
 			"1 not valid JSON", "2 npm:b [a|2] [] [A=1] [B]", "4 npm:c [] [] [] []", `5 no "target"`, "6 not an object", "7 npm:d [a|b c] [MODE=x] [] []",
 		}},
-		{"a.json", "// ours\n[\n  \"npm:a\",\n  {\"target\": \"npm:b\"},\n]\n", []string{"3 npm:a [] [] [] []", "4 npm:b [] [] [] []"}},
+		{"a.json", "```json\n// ours\n[\n  \"npm:a\",\n  {\"target\": \"npm:b\"},\n]\n```\n", []string{"4 npm:a [] [] [] []", "5 npm:b [] [] [] []"}},
 		{"export.json", page + pageInALine, []string{"5 npm:a@2.0.0 [] [] [] []", `7 no "name"`, "11 pypi:b@1 [] [] [] []"}},
 	} {
 		list, dir, err := read(t, test.name, test.content)
