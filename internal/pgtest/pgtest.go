@@ -149,7 +149,7 @@ func (s *Server) start() error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer func() { _ = log.Close() }()
 	server := s.tools.command(s.wrap, "postgres", "-D", s.path("data"), "-h", s.host, "-p", s.port, "-k", "",
 		"-c", "fsync=off", "-c", "full_page_writes=off", "-c", "dynamic_shared_memory_type=mmap")
 	server.Stdout, server.Stderr = log, log
