@@ -1,0 +1,200 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+)
+
+//go:embed openapi.json
+var openAPI []byte
+
+func description(*request) (*reply, error) { return content(jsonType, openAPI), nil }
+
+// decode reads a body that is one JSON object with no unknown field.
+func decode[T any](r *request) (value T, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(r.body, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&value)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return value, fault.Input("%s cannot be a JSON %s", cmp.Or(wrong.Field, "the body"), wrong.Value)
+	} else if err != nil {
+		return value, fault.Input("the body is not the JSON object that %s/openapi.json describes: %s", apiRoot, strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return value, fault.Input("the body goes on after its JSON object")
+	}
+	return value, nil
+}
+
+func (s *Site) listServers(r *request) (*reply, error) {
+	page, err := s.catalogue(r)
+	if err != nil {
+		return nil, err
+	}
+	return asJSON(page)
+}
+
+func (s *Site) listDelisted(r *request) (*reply, error) {
+	results, err := s.db.Delisted(r.Context(), r.URL.Query().Get("after"), fleet.MaxPage)
+	if err != nil {
+		return nil, err
+	}
+	var page listing
+	if page.Results, err = s.summariseAll(r.Context(), results); err != nil {
+		return nil, err
+	}
+	if len(results) == fleet.MaxPage {
+		page.Next = results[len(results)-1].Server
+	}
+	return asJSON(page)
+}
+
+// A server is its current result, and a page of all that it has had.
+type server struct {
+	Current *summary `json:"current"`
+	History listing  `json:"history"`
+}
+
+func (s *Site) describeServer(r *request, name string) (v server, err error) {
+	current, err := s.current(r, name)
+	if err != nil {
+		return v, err
+	}
+	if v.Current, err = s.summarise(r.Context(), current); err != nil {
+		return v, err
+	}
+	v.History, err = s.history(r, current.Server)
+	return v, err
+}
+
+func (s *Site) getServer(r *request) (*reply, error) {
+	v, err := s.describeServer(r, r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	return asJSON(v)
+}
+
+type serverChange struct {
+	Delisted *bool `json:"delisted"`
+}
+
+func (s *Site) patchServer(r *request) (*reply, error) {
+	change, err := decode[serverChange](r)
+	if err != nil || change.Delisted == nil {
+		return nil, cmp.Or(err, fault.Input("give delisted, as true or false"))
+	}
+	current, err := s.current(r, r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	if err := s.db.SetDelisted(r.Context(), current.Server, *change.Delisted); err != nil {
+		return nil, err
+	}
+	s.log(fmt.Sprintf("the operator set delisted to %t for %s", *change.Delisted, current.Server))
+	return s.getServer(r)
+}
+
+func (s *Site) getResult(r *request) (*reply, error) {
+	result, err := s.result(r)
+	if err != nil {
+		return nil, err
+	}
+	sum, err := s.summarise(r.Context(), result)
+	if err != nil {
+		return nil, err
+	}
+	return asJSON(sum)
+}
+
+type resultChange struct {
+	Released *bool `json:"released"`
+}
+
+func (s *Site) patchResult(r *request) (*reply, error) {
+	change, err := decode[resultChange](r)
+	if err != nil || change.Released == nil {
+		return nil, cmp.Or(err, fault.Input("give released, as true or false"))
+	}
+	result, err := s.result(r)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.setReleased(r.Context(), result.ID, *change.Released); err != nil {
+		return nil, err
+	}
+	s.log(fmt.Sprintf("the operator set released to %t for result %d, on %s", *change.Released, result.ID, result.Ref))
+	return s.getResult(r)
+}
+
+// reportTypes lacks SARIF, which places its results in files of the working folder.
+var reportTypes = map[string]string{"json": jsonType, "l2": jsonType, "text": textType, "markdown": textType, "html": htmlType}
+
+func (s *Site) getReport(r *request) (*reply, error) {
+	name := cmp.Or(r.URL.Query().Get("format"), "json")
+	format, err := report.FormatNamed(name)
+	if err != nil || reportTypes[name] == "" {
+		return nil, fault.Input("%.40q is not a format: use json, text, markdown, html or l2", name)
+	}
+	result, err := s.result(r)
+	if err != nil {
+		return nil, err
+	}
+	if name == "json" && seesEvidence(r.caller.role, result) {
+		stored, err := s.db.ReportJSON(r.Context(), result.ID) // the very bytes, whichever version wrote them
+		return content(jsonType, stored), err
+	}
+	shown, err := s.reportFor(r.Context(), result, r.caller.role)
+	if err != nil {
+		return nil, err
+	}
+	var body bytes.Buffer
+	err = format.Write(&body, report.Set{Reports: []*report.Report{shown}})
+	answer := content(reportTypes[name], body.Bytes())
+	if name == "html" { // the site's policy would refuse its inline style
+		answer.savedAs(fmt.Sprintf("report-%d.html", result.ID))
+	}
+	return answer, err
+}
+
+func (s *Site) getSBOM(r *request) (*reply, error) {
+	result, err := s.result(r)
+	if err != nil {
+		return nil, err
+	}
+	if !seesEvidence(r.caller.role, result) {
+		return nil, errWithheld
+	}
+	sbom, err := s.db.SBOM(r.Context(), result.ID)
+	return content(jsonType, sbom), err
+}
+
+func (s *Site) getCertificate(r *request) (*reply, error) {
+	c, _, err := s.certificate(r, r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	return content(jsonType, c.Certificate).savedAs(c.ID + ".json"), nil
+}
+
+func (s *Site) getProvenance(r *request) (*reply, error) {
+	switch c, whole, err := s.certificate(r, r.PathValue("id")); {
+	case err != nil:
+		return nil, err
+	case !whole || c.Provenance == nil: // without the launch, it would not tell how the image was made
+		return nil, refuse(http.StatusNotFound, "only a certificate on the whole report of a target that was built has a provenance")
+	default:
+		return content(jsonType, c.Provenance).savedAs(c.ID + ".json.provenance"), nil
+	}
+}

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"proofcell/internal/fault"
+)
+
+// An Operator calls a running site with the operator's token. What the site refuses is an input fault.
+type Operator struct{ URL, Token string }
+
+// entry is what the operator reads of a [server].
+type entry struct{ Current summary }
+
+// SetDelisted delists or relists a server, and returns its name in the catalogue.
+func (o Operator) SetDelisted(ctx context.Context, name string, delisted bool) (string, error) {
+	v, err := ask[entry](ctx, o, http.MethodPatch, apiRoot+"/servers/"+escaped(name), fmt.Sprintf(`{"delisted":%t}`, delisted))
+	if err != nil {
+		return "", err
+	}
+	return v.Current.Server, nil
+}
+
+// SetReleased releases or withholds a result's evidence, and returns the result's target.
+// A result is given by its id, or by its server if it is the current one.
+func (o Operator) SetReleased(ctx context.Context, result string, released bool) (id int64, target string, err error) {
+	if id, err = o.resultID(ctx, result); err != nil {
+		return 0, "", err
+	}
+	v, err := ask[summary](ctx, o, http.MethodPatch, resultPath(id), fmt.Sprintf(`{"released":%t}`, released))
+	return id, v.Target, err
+}
+
+// Report returns a result's whole report in a format.
+func (o Operator) Report(ctx context.Context, result, format string) ([]byte, error) {
+	id, err := o.resultID(ctx, result)
+	if err != nil {
+		return nil, err
+	}
+	return o.call(ctx, http.MethodGet, resultPath(id)+"/report?format="+url.QueryEscape(format), "")
+}
+
+func (o Operator) resultID(ctx context.Context, result string) (int64, error) {
+	if id, err := strconv.ParseInt(result, 10, 64); err == nil {
+		return id, nil
+	}
+	v, err := ask[entry](ctx, o, http.MethodGet, apiRoot+"/servers/"+escaped(result), "")
+	if err != nil {
+		return 0, err
+	}
+	// A name with a version must not release the evidence on another.
+	if c := v.Current; result != c.Server && result != c.Target && result != c.Server+"@"+c.Version {
+		return 0, fault.Input("the current result of %s is number %d, on %s: give that, or the number of one in its history", c.Server, c.ID, c.Target)
+	}
+	return v.Current.ID, nil
+}
+
+func ask[T any](ctx context.Context, o Operator, method, path, body string) (value T, err error) {
+	data, err := o.call(ctx, method, path, body)
+	if err == nil && json.Unmarshal(data, &value) != nil {
+		err = fault.Input("%s is not a proofcell site", o.URL)
+	}
+	return value, err
+}
+
+func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(o.URL, "/")+path, strings.NewReader(body))
+	if err != nil || request.URL.Scheme != "http" && request.URL.Scheme != "https" {
+		return nil, fault.Input("%q is not a site's address: write one such as http://127.0.0.1:8080", o.URL)
+	}
+	request.Header.Set("Authorization", "Bearer "+o.Token)
+	request.Header.Set("Content-Type", jsonType)
+	// A redirect would turn a change into a GET, which succeeds.
+	client := http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("reach the site: %w", err)
+	}
+	defer func() { _ = response.Body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(response.Body, 512<<20))
+	if err != nil || response.StatusCode == http.StatusOK {
+		return data, err
+	}
+	why := errorBody{response.Status}
+	_ = json.Unmarshal(data, &why) // a proxy's answer has only its status
+	if response.StatusCode >= http.StatusInternalServerError {
+		return nil, fmt.Errorf("the site answered: %s", why.Error)
+	}
+	return nil, fault.Input("the site answered: %s", why.Error)
+}

@@ -1,0 +1,150 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+)
+
+type catalogueView struct {
+	listing
+	Search, Verdict   string
+	Filters           []filter // the first is for all verdicts
+	FirstURL, NextURL string
+}
+
+type filter struct {
+	Verdict, URL string
+	Count        int64
+}
+
+func (s *Site) cataloguePage(r *request) (*reply, error) {
+	page, err := s.catalogue(r)
+	if err != nil {
+		return nil, err
+	}
+	totals, err := s.db.Totals(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	query := r.URL.Query()
+	v := catalogueView{listing: page, Search: strings.TrimSpace(query.Get("q")), Verdict: query.Get("verdict")}
+	link := func(verdict, after string) string {
+		values := url.Values{}
+		for name, value := range map[string]string{"q": v.Search, "verdict": verdict, "after": after, "limit": query.Get("limit")} {
+			if value != "" {
+				values.Set(name, value)
+			}
+		}
+		return (&url.URL{Path: "/", RawQuery: values.Encode()}).String()
+	}
+	v.Filters = []filter{{URL: link("", "")}}
+	for _, verdict := range verdicts {
+		v.Filters[0].Count += totals[verdict]
+		v.Filters = append(v.Filters, filter{string(verdict), link(string(verdict), ""), totals[verdict]})
+	}
+	if query.Get("after") != "" {
+		v.FirstURL = link(v.Verdict, "")
+	}
+	if page.Next != "" {
+		v.NextURL = link(v.Verdict, page.Next)
+	}
+	return render("catalogue", frame[catalogueView]{Title: "Audited MCP servers", Tab: "catalogue", Page: v})
+}
+
+type resultView struct {
+	server
+	Shown           *summary
+	Report          template.HTML
+	Withheld        bool
+	SBOMURL         string
+	CertificateOpen bool
+	Markdown        string // the badge, for a README
+	Paged           bool
+}
+
+func (s *Site) serverPage(r *request) (*reply, error) {
+	current, err := s.current(r, r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	return s.showResult(r, current)
+}
+
+func (s *Site) resultPage(r *request) (*reply, error) {
+	result, err := s.result(r)
+	if err != nil {
+		return nil, err
+	}
+	return s.showResult(r, result)
+}
+
+func (s *Site) showResult(r *request, result *fleet.Result) (_ *reply, err error) {
+	v := resultView{Withheld: !seesEvidence(r.caller.role, result), Paged: r.URL.Query().Has("after")}
+	if v.server, err = s.describeServer(r, result.Server); err != nil {
+		return nil, err
+	}
+	if v.Shown, err = s.summarise(r.Context(), result); err != nil {
+		return nil, err
+	}
+	shown, err := s.reportFor(r.Context(), result, r.caller.role)
+	if err != nil {
+		return nil, err
+	}
+	var body strings.Builder
+	if err := report.WriteHTMLBody(&body, shown); err != nil {
+		return nil, err
+	}
+	v.Report, v.Markdown = template.HTML(body.String()), badgeMarkdown(r.Request, v.Shown.Links)
+	if !v.Withheld && shown.Audit.StaticRules != "" {
+		v.SBOMURL = resultPath(result.ID) + "/sbom"
+	}
+	if result.CertificateID != "" {
+		_, _, err := s.certificate(r, result.CertificateID)
+		if v.CertificateOpen = err == nil; err != nil && !errors.Is(err, errWithheld) {
+			return nil, err
+		}
+	}
+	return render("result", frame[resultView]{Title: result.Server + ": " + v.Shown.Word(), Page: v})
+}
+
+// badgeMarkdown takes the site's address from a request whose host has passed the guard.
+func badgeMarkdown(r *http.Request, to links) string {
+	site := "http://" + r.Host
+	if r.Header.Get("X-Forwarded-Proto") == "https" {
+		site = "https://" + r.Host
+	}
+	return fmt.Sprintf("[![proofcell](%s)](%s)", site+to.Badge, site+to.Server)
+}
+
+type verifyView struct {
+	Input  string
+	Answer *verification
+	Keys   []publishedKey
+}
+
+func (s *Site) verifyPage(r *request) (_ *reply, err error) {
+	form := r.URL.Query()
+	if r.Method == http.MethodPost {
+		if form, err = url.ParseQuery(string(r.body)); err != nil {
+			return nil, fault.Input("the form is damaged")
+		}
+	}
+	v, input := verifyView{Keys: s.trust.Load().published()}, strings.TrimSpace(form.Get("q"))
+	if input != "" {
+		if v.Answer, err = s.verify(r, input); err != nil {
+			return nil, err
+		}
+	}
+	if len(input) < 200 { // a mistyped digest is worth mending
+		v.Input = input
+	}
+	return render("verify", frame[verifyView]{Title: "Verify", Tab: "verify", Page: v})
+}

@@ -1,0 +1,86 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+)
+
+// A certificate holds its report's reason and launch, which can give a flaw away. So it
+// is issued on the report as visitors see it, and issued again when that changes.
+
+// signAll certifies the results that await it.
+func (s *Site) signAll(ctx context.Context) error {
+	for s.config.Key != nil {
+		if id := s.config.Key.Public().ID(); s.trust.Load().revoked.Has(id) {
+			return fmt.Errorf("nothing is signed, since the key %s is revoked", id)
+		}
+		results, err := s.db.Unsigned(ctx, fleet.MaxPage)
+		if err != nil {
+			return fmt.Errorf("find the results to sign: %w", err)
+		}
+		var errs []error
+		for _, r := range results {
+			if err := s.signFirst(ctx, r.ID); err != nil {
+				errs = append(errs, fmt.Errorf("sign result %d: %w", r.ID, err))
+			}
+		}
+		if len(errs) > 0 || len(results) < fleet.MaxPage {
+			return errors.Join(errs...)
+		}
+	}
+	return nil
+}
+
+func (s *Site) signFirst(ctx context.Context, id int64) error {
+	s.signing.Lock()
+	defer s.signing.Unlock()
+	r, err := s.db.Result(ctx, id)
+	if err != nil || r.CertificateID != "" {
+		return err
+	}
+	now := time.Now()
+	if err = s.certify(ctx, r, now, now.Add(s.config.Validity)); fault.IsInput(err) {
+		return errors.Join(err, s.db.LeaveUnsigned(ctx, id))
+	}
+	return err
+}
+
+func (s *Site) certify(ctx context.Context, r *fleet.Result, now, expires time.Time) error {
+	shown, err := s.reportFor(ctx, r, visitor)
+	if err != nil {
+		return err
+	}
+	issued, err := attest.Issue(shown, s.config.Key, now, expires.Truncate(time.Second).Sub(now.Truncate(time.Second)))
+	if err != nil {
+		return err
+	}
+	return s.db.StoreCertificate(ctx, &fleet.Certificate{Issued: *issued, KeyID: s.config.Key.Public().ID(), ResultID: r.ID})
+}
+
+// setReleased also replaces a certificate that holds with one that fits, and that ends on the same day.
+func (s *Site) setReleased(ctx context.Context, id int64, released bool) error {
+	s.signing.Lock()
+	defer s.signing.Unlock()
+	if err := s.db.SetReleased(ctx, id, released); err != nil {
+		return err
+	}
+	r, err := s.db.Result(ctx, id)
+	t := s.trust.Load()
+	if err != nil || r.CertificateID == "" || s.config.Key == nil || t.revoked.Has(s.config.Key.Public().ID()) {
+		return err
+	}
+	old, err := s.db.Certificate(ctx, r.CertificateID)
+	if err != nil {
+		return err
+	}
+	if claims, shortfall := t.verify(old.Certificate); shortfall == nil && withholds(claims) == released {
+		return s.certify(ctx, r, time.Now(), claims.Expires)
+	}
+	return nil
+}

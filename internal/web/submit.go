@@ -1,0 +1,147 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/fleet"
+)
+
+// A submission names a target. No field of it selects a file, program or variable of a host.
+type submission struct {
+	Target string `json:"target"`
+	options
+}
+
+// options are for the operator alone. With one argument or variable, a submitter could
+// run code of their own under another's name, or turn off the guards that it ships with.
+type options struct {
+	Args     []string         `json:"args"`
+	Env      []string         `json:"env"`
+	Command  []string         `json:"command"`
+	Backends []string         `json:"backends"`
+	Memory   int64            `json:"memory_bytes"`
+	Timeout  int32            `json:"timeout_seconds"`
+	FailOn   finding.Severity `json:"fail_on"`
+	Priority int              `json:"priority"`
+	Force    bool             `json:"force"`
+}
+
+func (s *Site) submit(r *request) (*reply, error) {
+	if turn := r.caller.submissions.Reserve(); r.caller.role != operator && turn.Delay() > 0 {
+		wait := math.Ceil(turn.Delay().Seconds())
+		turn.Cancel()
+		return nil, refuse(http.StatusTooManyRequests, "this token may submit %d targets a minute", s.config.Rate).with("Retry-After", fmt.Sprint(max(wait, 1)))
+	}
+	asked, err := decode[submission](r)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.config.Rules.Check(asked.Target); err != nil {
+		return nil, err
+	}
+	spec := asked.spec()
+	if r.caller.role != operator {
+		if spec, err = s.submittersSpec(r, asked); err != nil {
+			return nil, err
+		}
+	}
+	d := s.config.Defaults
+	spec.Limits.Memory, spec.Timeout, spec.FailOn = cmp.Or(spec.Limits.Memory, d.Limits.Memory), cmp.Or(spec.Timeout, d.Timeout), cmp.Or(spec.FailOn, d.FailOn)
+	id, err := s.db.Submit(r.Context(), spec)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := s.describeJob(r, id)
+	if err != nil {
+		return nil, err
+	}
+	answer.status = http.StatusAccepted
+	return answer.with("Location", jobPath(id)), nil
+}
+
+func (s submission) spec() fleet.Spec {
+	return fleet.Spec{
+		Target: s.Target, Args: s.Args, Settings: s.Env, Command: s.Command, Backends: s.Backends, FailOn: s.FailOn,
+		Limits: wire.Limits{Memory: s.Memory}, Timeout: time.Duration(s.Timeout) * time.Second,
+		Schedule: fleet.Schedule{Priority: s.Priority, Force: s.Force},
+	}
+}
+
+// submittersSpec returns a job that cannot misrepresent the target's server, whoever asks for it.
+func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, err error) {
+	if !reflect.ValueOf(asked.options).IsZero() {
+		return spec, refuse(http.StatusForbidden, "a submitter gives only the target: how a server is started and judged is for the operator")
+	}
+	name, err := fleet.ServerName(asked.Target)
+	if err != nil {
+		return spec, err
+	}
+	pinned, err := pins(asked.Target)
+	if err != nil {
+		return spec, err
+	}
+	counts, err := s.db.Counts(r.Context())
+	if err != nil {
+		return spec, err
+	}
+	if counts[fleet.Queued] >= int64(s.config.MaxQueued) {
+		return spec, refuse(http.StatusServiceUnavailable, "the queue is full: try again later").with("Retry-After", "60")
+	}
+	if spec, err = s.inherited(r, name); err != nil {
+		return spec, err
+	}
+	spec.Target, spec.Unauditable, spec.Aside = asked.Target, "", pinned
+	return spec, nil
+}
+
+// inherited returns the settings of a server's current result, so that a new release is started as the last one was.
+func (s *Site) inherited(r *request, server string) (spec fleet.Spec, err error) {
+	current, err := s.db.Current(r.Context(), server)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return spec, nil
+	} else if err != nil {
+		return spec, err
+	}
+	if current.JobID != 0 {
+		job, err := s.db.Job(r.Context(), current.JobID)
+		if err != nil {
+			return spec, err
+		}
+		spec = job.Spec
+	}
+	if current.Delisted || len(spec.Variables) > 0 {
+		return spec, refuse(http.StatusForbidden, "only the operator may have this server audited")
+	}
+	// An unchanged server would keep its expired result.
+	spec.Schedule = fleet.Schedule{Force: !time.Now().Before(s.expiry(current))}
+	return spec, nil
+}
+
+// pins reports whether an admitted target asks for anything but its source's default release.
+func pins(target string) (bool, error) {
+	kind, rest, _ := strings.Cut(target, ":")
+	switch kind {
+	case "npm", "pypi":
+		return strings.ContainsAny(strings.TrimSuffix(strings.TrimPrefix(rest, "@"), "@latest"), "@[<>=!~"), nil
+	case "oci":
+		_, name, _ := strings.Cut(rest, "/")
+		return strings.ContainsAny(strings.TrimSuffix(name, ":latest"), ":@"), nil
+	}
+	_, fragment, _ := strings.Cut(rest, "#")
+	ref, _, _ := strings.Cut(fragment, ":")
+	// A forge serves the commits of forks and pull requests under the parent's address.
+	if strings.Contains(ref, "/") || len(ref) >= 7 && strings.Trim(strings.ToLower(ref), "0123456789abcdef") == "" {
+		return false, fault.Input("a submitter may name a branch or a tag, but no commit and no ref with a slash, since those can be a fork's")
+	}
+	return ref != "" && ref != "HEAD", nil
+}

@@ -1,0 +1,154 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+	"proofcell/internal/textfile"
+)
+
+// A trust is the operator's keys and revocations at one time.
+type trust struct {
+	keys    []*attest.PublicKey // the revoked too, so that a refusal can say so
+	revoked attest.Revocations
+	lists   string // the text that revoked was read from
+	// revokedParts tells, by a certificate's id, whether its image has a revoked part.
+	revokedParts sync.Map
+}
+
+// readTrust reads the revocation lists. If one is damaged, those read before stay in force.
+func (s *Site) readTrust() error {
+	t := new(trust)
+	var lists [][]byte
+	for _, file := range s.config.RevokedFiles {
+		list, err := textfile.Read(file, 64<<20)
+		if err != nil {
+			return err
+		}
+		lists, t.lists = append(lists, list), t.lists+string(list)+"\n"
+	}
+	if old := s.trust.Load(); old != nil && old.lists == t.lists {
+		return nil
+	}
+	for i, list := range lists {
+		if err := t.revoked.Add(list); err != nil {
+			return fmt.Errorf("%s: %w", s.config.RevokedFiles[i], err)
+		}
+	}
+	if s.config.Key != nil {
+		t.keys = append(t.keys, s.config.Key.Public())
+	}
+	for _, key := range s.config.Keys {
+		if !slices.ContainsFunc(t.keys, func(k *attest.PublicKey) bool { return k.ID() == key.ID() }) {
+			t.keys = append(t.keys, key)
+		}
+	}
+	s.trust.Store(t)
+	return nil
+}
+
+// verify is [attest.Certificate.Verify] for one signature by a published key, and any verdict.
+func (t *trust) verify(envelope []byte) (*attest.Authentic, error) {
+	c, err := attest.Parse(envelope)
+	if err != nil {
+		return nil, err
+	}
+	if len(t.keys) == 0 {
+		return nil, &attest.Refusal{Cause: attest.WrongKey, Detail: "this site publishes no key"}
+	}
+	return c.Verify(attest.Requirements{Keys: t.keys, Threshold: 1, Revoked: t.revoked, Verdicts: verdicts}, time.Now())
+}
+
+var verdicts = []report.Verdict{report.Pass, report.Fail, report.Inconclusive}
+
+// A standing says whether a result's verdict still holds.
+type standing string
+
+const (
+	valid   standing = "valid"
+	expired standing = "expired"
+	revoked standing = "revoked"
+)
+
+func (s *Site) expiry(r *fleet.Result) time.Time {
+	if r.CertificateID == "" {
+		return r.Audited.Add(s.config.Validity)
+	}
+	return r.Expires
+}
+
+func (s *Site) standing(ctx context.Context, r *fleet.Result) (standing, error) {
+	switch isRevoked, err := s.isRevoked(ctx, r); {
+	case isRevoked || err != nil:
+		return revoked, err
+	case !time.Now().Before(s.expiry(r)):
+		return expired, nil
+	}
+	return valid, nil
+}
+
+func (s *Site) isRevoked(ctx context.Context, r *fleet.Result) (bool, error) {
+	t := s.trust.Load()
+	if listed := slices.ContainsFunc([]string{r.Digest, r.CertificateID, r.KeyID}, t.revoked.Has); listed || t.lists == "" || r.CertificateID == "" {
+		return listed, nil
+	}
+	if known, ok := t.revokedParts.Load(r.CertificateID); ok {
+		return known.(bool), nil
+	}
+	c, err := s.db.Certificate(ctx, r.CertificateID)
+	if err != nil {
+		return false, err
+	}
+	_, err = t.verify(c.Certificate)
+	why, refused := errors.AsType[*attest.Refusal](err)
+	isRevoked := refused && why.Cause == attest.Revoked
+	t.revokedParts.Store(r.CertificateID, isRevoked)
+	return isRevoked, nil
+}
+
+type publishedKey struct {
+	ID  string `json:"id"`
+	PEM string `json:"pem"`
+	URL string `json:"url"`
+}
+
+// published returns the keys that are not revoked.
+func (t *trust) published() []publishedKey {
+	keys := []publishedKey{}
+	for _, key := range t.keys {
+		if !t.revoked.Has(key.ID()) {
+			keys = append(keys, publishedKey{key.ID(), string(key.PEM()), "/keys/" + escaped(key.ID())})
+		}
+	}
+	return keys
+}
+
+func (s *Site) listKeys(*request) (*reply, error) {
+	return asJSON(struct {
+		Keys []publishedKey `json:"keys"`
+	}{s.trust.Load().published()})
+}
+
+func (s *Site) getKey(r *request) (*reply, error) {
+	for _, key := range s.trust.Load().published() {
+		if key.ID == r.PathValue("id") {
+			return content(textType, []byte(key.PEM)).savedAs("catalogue.pub"), nil
+		}
+	}
+	return nil, refuse(http.StatusNotFound, "this site publishes no such key: /verify lists those that it does")
+}
+
+// getRevoked leaves out the lists' comments, which are the operator's own.
+func (s *Site) getRevoked(*request) (*reply, error) {
+	lines := append([]string{"# Revoked certificates, digests and keys, for `proofcell verify --revoked`."}, s.trust.Load().revoked.Entries()...)
+	return content(textType, []byte(strings.Join(lines, "\n")+"\n")), nil
+}

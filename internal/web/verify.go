@@ -1,0 +1,158 @@
+package web
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/download"
+	"proofcell/internal/fault"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+)
+
+// The causes that only a catalogue can know of.
+const (
+	unknown    attest.Cause = "unknown"
+	unsigned   attest.Cause = "unsigned"
+	delisted   attest.Cause = "delisted"
+	superseded attest.Cause = "superseded"
+)
+
+// A verification is the answer to a certificate, its id or a digest. It holds no evidence.
+type verification struct {
+	// Verified means what it does for `proofcell verify`: a pass that holds.
+	Verified bool         `json:"verified"`
+	Cause    attest.Cause `json:"cause,omitempty"`
+	Detail   string       `json:"detail"`
+	// Certificate is set only if a published key has signed it.
+	Certificate *claims  `json:"certificate,omitempty"`
+	Result      *summary `json:"result,omitempty"`
+}
+
+type claims struct {
+	ID      string         `json:"id"`
+	Signers []string       `json:"signers"`
+	Target  string         `json:"target"`
+	Version string         `json:"version"`
+	Digest  string         `json:"digest"`
+	Verdict report.Verdict `json:"verdict"`
+	Score   *float64       `json:"score"`
+	Risk    string         `json:"risk"`
+	Backend string         `json:"backend"`
+	Audited time.Time      `json:"audited"`
+	Expires time.Time      `json:"expires"`
+}
+
+func (v *verification) deny(cause attest.Cause, detail string) *verification {
+	v.Verified, v.Cause, v.Detail = false, cause, detail
+	return v
+}
+
+func (s *Site) postVerify(r *request) (*reply, error) {
+	v, err := s.verify(r, string(r.body))
+	if err != nil {
+		return nil, err
+	}
+	return asJSON(v)
+}
+
+func (s *Site) verify(r *request, input string) (*verification, error) {
+	word := strings.ToLower(strings.TrimFunc(input, func(c rune) bool {
+		return unicode.IsSpace(c) || unicode.In(c, unicode.Cf, unicode.Quotation_Mark) || c == '`'
+	}))
+	first, _, _ := strings.Cut(word, " ") // sha256sum adds the file's name
+	sum, notDigest := download.ParseSum(first)
+	switch id, isID := strings.CutPrefix(word, "pcc-"); {
+	case word == "":
+		return nil, fault.Input("there is nothing to verify: give a certificate, its id or a digest")
+	case notDigest == nil:
+		return s.verifyDigest(r, "sha256:"+sum)
+	case isID:
+		return s.verifyID(r, "PCC-"+id)
+	case !strings.Contains(word, "{"):
+		return new(verification).deny(attest.Malformed, "it is no certificate, no certificate's id (PCC-…) and no SHA-256 of 64 hexadecimal digits"), nil
+	}
+	return s.verifyEnvelope(r, []byte(input))
+}
+
+// newest returns the latest result on an artifact that the caller may know of, or nil.
+func (s *Site) newest(r *request, digest string, match func(fleet.Result) bool) (*fleet.Result, error) {
+	results, err := s.db.ByDigest(r.Context(), digest)
+	if i := slices.IndexFunc(results, func(result fleet.Result) bool { return !result.Delisted && match(result) }); i >= 0 {
+		return &results[i], nil
+	}
+	return nil, err
+}
+
+func (s *Site) verifyDigest(r *request, digest string) (*verification, error) {
+	v := new(verification)
+	result, err := s.newest(r, digest, func(fleet.Result) bool { return true })
+	switch {
+	case result == nil:
+		return v.deny(unknown, "the catalogue has no audit of "+digest), err
+	case result.CertificateID != "":
+		return s.verifyID(r, result.CertificateID)
+	}
+	v.Result, err = s.summarise(r.Context(), result)
+	return v.deny(unsigned, "its latest audit has no certificate"), err
+}
+
+func (s *Site) verifyID(r *request, id string) (*verification, error) {
+	c, err := s.db.Certificate(r.Context(), id)
+	if err == nil {
+		_, err = r.listed(s.db.Result(r.Context(), c.ResultID))
+	}
+	if errors.Is(err, fleet.ErrNotFound) {
+		return new(verification).deny(unknown, "the catalogue has no certificate with this id"), nil
+	} else if err != nil {
+		return nil, err
+	}
+	return s.verifyEnvelope(r, c.Certificate)
+}
+
+func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error) {
+	v := &verification{Verified: true, Detail: "a published key signed this pass, and it has neither expired nor been revoked"}
+	a, err := s.trust.Load().verify(envelope)
+	if why, refused := errors.AsType[*attest.Refusal](err); refused {
+		v.deny(why.Cause, why.Detail)
+	} else if err != nil {
+		return nil, err
+	}
+	if a == nil {
+		return v, nil
+	}
+	v.Certificate = &claims{a.ID, a.Signers, a.Target.Ref, a.Target.Version, a.Target.Digest, a.Verdict, a.Score, a.Risk, a.Sandbox.Backend, a.Audit.Date, a.Expires}
+	if v.Verified && a.Verdict != report.Pass {
+		v.deny(attest.WrongVerdict, fmt.Sprintf("the certificate is genuine, and its verdict is %s", a.Verdict))
+	}
+	return v, s.compare(r, v, a)
+}
+
+// compare adds what the catalogue knows of a genuine certificate's server.
+func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
+	name, _ := fleet.ServerName(a.Target.Ref) // one that has no name has no entry
+	current, err := s.db.Current(r.Context(), name)
+	switch {
+	case errors.Is(err, fleet.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case current.Delisted:
+		v.deny(delisted, "the certificate is genuine, and the operator has taken its server out of the catalogue")
+		return nil
+	}
+	latest, err := s.newest(r, a.Target.Digest, func(result fleet.Result) bool { return result.Server == name })
+	if latest == nil {
+		return err
+	}
+	if v.Verified && latest.Verdict == report.Fail {
+		v.deny(superseded, "the certificate is genuine, and the catalogue's latest audit of the same artifact failed")
+	}
+	v.Result, err = s.summarise(r.Context(), latest)
+	return err
+}

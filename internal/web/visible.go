@@ -1,0 +1,76 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"proofcell/internal/attest"
+	"proofcell/internal/fleet"
+	"proofcell/internal/report"
+)
+
+// listed passes a result on. To all but the operator, a delisted server does not exist.
+func (r *request) listed(result *fleet.Result, err error) (*fleet.Result, error) {
+	if err == nil && result.Delisted && r.caller.role != operator {
+		return nil, fleet.ErrNotFound
+	}
+	return result, err
+}
+
+// result returns the one that the path names by its id.
+func (s *Site) result(r *request) (*fleet.Result, error) {
+	id, err := r.id()
+	if err != nil {
+		return nil, err
+	}
+	return r.listed(s.db.Result(r.Context(), id))
+}
+
+// current returns the result that stands for a server, given by its name or as any target of it.
+func (s *Site) current(r *request, name string) (*fleet.Result, error) {
+	result, err := s.db.Current(r.Context(), name)
+	// Reading another kind of target would look at the host's files.
+	if errors.Is(err, fleet.ErrNotFound) && s.config.Rules.Check(name) == nil {
+		if name, nameErr := fleet.ServerName(name); nameErr == nil {
+			result, err = s.db.Current(r.Context(), name)
+		}
+	}
+	return r.listed(result, err)
+}
+
+func seesEvidence(who role, result *fleet.Result) bool { return result.Released || who == operator }
+
+var errWithheld = refuse(http.StatusForbidden, "this is private until the operator releases the result's evidence")
+
+// reportFor returns as much of a report as a role may see.
+func (s *Site) reportFor(ctx context.Context, result *fleet.Result, who role) (*report.Report, error) {
+	whole, err := s.db.Report(ctx, result.ID)
+	if err != nil || seesEvidence(who, result) {
+		return whole, err
+	}
+	return whole.Withheld(), nil
+}
+
+// withholds reports whether a certificate was issued on a report without its evidence.
+func withholds(c *attest.Authentic) bool {
+	return c != nil && report.IsWithheld(c.Reason) && len(c.Launch.Argv) == 0
+}
+
+// certificate returns a stored one, or errWithheld. The bool tells whether it is on the whole report.
+func (s *Site) certificate(r *request, id string) (*fleet.Certificate, bool, error) {
+	c, err := s.db.Certificate(r.Context(), id)
+	if err != nil {
+		return nil, false, err
+	}
+	result, err := r.listed(s.db.Result(r.Context(), c.ResultID))
+	if err != nil {
+		return nil, false, err
+	}
+	claims, _ := s.trust.Load().verify(c.Certificate) // one that has expired is served too
+	whole := !withholds(claims)
+	if whole && !seesEvidence(r.caller.role, result) {
+		return nil, false, errWithheld
+	}
+	return c, whole, nil
+}
