@@ -71,7 +71,7 @@ func (w *ownWorker) run(ctx context.Context, db string, rules admit.Rules) error
 	runtime.LockOSThread() // the child is told of its parent's death when this thread ends
 	defer runtime.UnlockOSThread()
 	switch err = child.Run(); {
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && child.ProcessState != nil && child.ProcessState.Success():
 		return nil
 	case child.ProcessState != nil && child.ProcessState.ExitCode() == int(exitUsage):
 		return exitUsage
