@@ -83,7 +83,7 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 		return err
 	}
 	defer func() { _ = response.Body.Close() }()
-	if status := response.StatusCode; status >= http.StatusInternalServerError {
+	if status := response.StatusCode; fault.HostStatus(status) {
 		return refusal{status, u.Host}
 	} else if status != http.StatusOK {
 		return fault.Input("%w; check the URL, and put a login in it if the repository is private", refusal{status, u.Host})
@@ -99,7 +99,9 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 		p.mu.Unlock()
 	}
 	w.Header().Set("Content-Type", kind)
-	_, _ = io.Copy(w, io.LimitReader(response.Body, appLimits.Bytes)) // git reports a stream that is cut short
+	if _, err := io.Copy(w, io.LimitReader(fault.HostBody(response.Body), appLimits.Bytes)); fault.IsHost(err) && r.Context().Err() == nil {
+		return fmt.Errorf("download from %s: %w", u.Host, err)
+	}
 	return nil
 }
 

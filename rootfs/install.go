@@ -13,6 +13,7 @@ import (
 
 	"proofcell/internal/archive"
 	"proofcell/internal/excerpt"
+	"proofcell/internal/fault"
 )
 
 // A history is what a build did, beyond making files.
@@ -110,7 +111,7 @@ func (j *job) runWith(ctx context.Context, t task, p *proxy) (fileSet, error) {
 	t.proxy = p
 	files, err := j.run(ctx, t)
 	if outage := p.close(); outage != nil && ctx.Err() == nil {
-		return nil, outage
+		return nil, fault.Host(outage)
 	}
 	return files, err
 }

@@ -133,6 +133,9 @@ func download(ctx context.Context, client *registryClient, u *url.URL, want chec
 		return o, err
 	}
 	if got := (checksum{want.algorithm, hash.Sum(nil)}); !bytes.Equal(got.sum, want.sum) {
+		if mayBeCut(response) {
+			return origin{}, fault.Host(errors.New("it has the wrong hash, and came with no length, so it may have been cut short"))
+		}
 		return origin{}, &IntegrityError{Want: want.String(), Got: got.String()}
 	}
 	o.Integrity = "verified"

@@ -49,7 +49,7 @@ func newProxy(store *cache.Store, client *registryClient, route func(*proxy, htt
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.URL.Host != "" && r.URL.Host != ProxyAddr {
-		p.gate.ServeHTTP(w, r)
+		p.passOn(w, r)
 		return
 	}
 	if r.Method != http.MethodGet && r.Method != http.MethodHead {

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"proofcell/internal/fault"
 )
 
 // maxListing bounds a registry's description of one package.
@@ -140,27 +142,28 @@ func (c *registryClient) getUnless(ctx context.Context, u *url.URL, accept, etag
 	if accept == acceptFile {
 		request.Header.Set("Accept-Encoding", "identity") // some servers label a .tgz as encoded
 	}
-	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		response, err := (&http.Client{Transport: c}).Do(request)
 		if err == nil {
 			status := response.StatusCode
 			if status == http.StatusOK {
+				response.Body = fault.HostBody(response.Body)
 				return response, nil
 			}
 			_ = response.Body.Close()
-			if status < 500 && status != http.StatusTooManyRequests {
+			if !fault.HostStatus(status) {
 				return nil, refusal{status, u.Host}
 			}
 			err = fmt.Errorf("it answers %d %s", status, http.StatusText(status))
 		} else if failed, ok := errors.AsType[*url.Error](err); ok {
 			err = failed.Err // a redirect's URL may hold a signature
 		}
-		if attempt == attempts {
-			return nil, fmt.Errorf("reach the registry at %s: %w", u.Host, inertError{err})
+		pause, again := retryPause(response, attempt)
+		if !again {
+			return nil, fault.Host(fmt.Errorf("reach the registry at %s: %w", u.Host, inertError{err}))
 		}
 		select {
-		case <-time.After(time.Duration(attempt) * 200 * time.Millisecond):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
@@ -39,6 +40,7 @@ type job struct {
 	records  []probe.Record // of the build
 	scanning *scanning
 	exit     exit
+	scripts  scriptClock
 
 	// What kept the probe from running to its end, if anything.
 	cause    report.Cause
@@ -76,6 +78,9 @@ func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, e
 		j.Accept(r, began)
 	}
 	r.Decide(j.cause, j.obstacle)
+	if err := j.scripts.starved(r); err != nil {
+		return nil, err
+	}
 	if r.Verdict != report.Inconclusive && j.cause == "" {
 		r.Server.Stderr = ""
 	}
@@ -107,6 +112,8 @@ func (j *job) audit(ctx, limited context.Context) (err error) {
 		return context.Cause(ctx)
 	case err != nil && limited.Err() != nil:
 		j.cause, j.obstacle = report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"
+	case fault.IsHost(err):
+		return err
 	case tampered:
 		j.tampered(mismatch)
 	case unbuilt:

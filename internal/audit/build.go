@@ -66,6 +66,7 @@ func (choose lazyRunner) Run(ctx context.Context, step rootfs.Step) error {
 
 // Watch implements [rootfs.Watcher], in the back end that the server will get.
 func (j *job) Watch(ctx context.Context, step rootfs.Step) (json.RawMessage, error) {
+	defer j.scripts.time(&step)()
 	var record probe.Record
 	err := j.sandbox.RunWatched(ctx, step, func(cell *sandbox.Cell, run func([]string) (string, error)) (err error) {
 		record, err = probe.WatchBuild(ctx, cell, *j.Seed, run)

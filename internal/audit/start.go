@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/repair"
 	"proofcell/internal/report"
@@ -56,7 +57,7 @@ func (s *starter) start(ctx context.Context) error {
 			return nil
 		case err == nil && failure == nil:
 			return store(ctx, j.Host.Store, recipeKind, key, j.report.Target.Ref, recipe)
-		case err != nil && (!errors.Is(err, errNoImage) || ctx.Err() != nil):
+		case err != nil && (!errors.Is(err, errNoImage) || fault.IsHost(err) || ctx.Err() != nil):
 			return err
 		case failure != nil && (telling == nil || progress(failure, recipe) > progress(telling, tellingRecipe)):
 			telling, tellingRecipe = failure, recipe

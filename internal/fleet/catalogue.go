@@ -76,19 +76,21 @@ func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
 	}
 	// Each verdict has its own range of an index. The start of each is read, and they are merged.
 	each := "SELECT name AS term, result_id AS id FROM server WHERE verdict = '%s' AND NOT delisted AND name > $1 ORDER BY name LIMIT %d"
-	resultID, args := "page.id", []any{after.term}
+	resultID, args := "merged.id", []any{after.term}
 	if text := searchable(q.Search); text != "" {
 		each = `SELECT term, server_id AS id FROM suffix WHERE verdict = '%s' AND (term, server_id) > ($1, $2) AND term < $3 AND shared < $4
 			ORDER BY term, server_id LIMIT %d`
-		resultID, args = "(SELECT result_id FROM server WHERE id = page.id)", []any{max(after.term, text), after.id, text + string(unicode.MaxRune), len(text)}
+		resultID, args = "(SELECT result_id FROM server WHERE id = merged.id)", []any{max(after.term, text), after.id, text + string(unicode.MaxRune), len(text)}
 	}
 	var ranges []string
 	for _, verdict := range wanted {
 		ranges = append(ranges, fmt.Sprintf("SELECT * FROM ("+each+") AS one", verdict, size+1))
 	}
-	// The outer joins keep either planner from starting at the results.
-	sql := fmt.Sprintf("SELECT %s, FALSE, page.term, page.id FROM (%s ORDER BY term, id LIMIT %d) AS page LEFT JOIN result r ON r.id = %s %s ORDER BY page.term, page.id",
-		resultColumns, strings.Join(ranges, " UNION ALL "), size+1, resultID, withCertificate)
+	// The page is cut before its results are joined, on a plain column, so that neither planner reads all results.
+	sql := fmt.Sprintf(`SELECT %s, FALSE, page.term, page.id
+		FROM (SELECT term, id, %s AS result_id FROM (%s) AS merged ORDER BY term, id LIMIT %d) AS page
+		LEFT JOIN result r ON r.id = page.result_id %s ORDER BY page.term, page.id`,
+		resultColumns, resultID, strings.Join(ranges, " UNION ALL "), size+1, withCertificate)
 
 	page := new(Page)
 	err = db.engine.each(ctx, func(row scanner) error {

@@ -42,7 +42,7 @@ func Encode[T any](w io.Writer, value T) error {
 	var out bytes.Buffer
 	commands := strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`, "##teamcity[", `#\u0023teamcity[`)
 	for _, r := range commands.Replace(string(data)) {
-		if r == '\n' || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
+		if r == '\n' || ' ' <= r && r <= '~' || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
 			out.WriteRune(r)
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"image/png"
 	"path"
 	"strings"
+	"sync"
 
 	"proofcell/guest/wire"
 )
@@ -67,12 +68,20 @@ func repository(files map[string]string, message string) gitDir {
 	return g
 }
 
+// packers are kept, since making one for each object is a tenth of a small audit.
+var packers = sync.Pool{New: func() any {
+	w, _ := zlib.NewWriterLevel(nil, zlib.NoCompression) // at a valid level
+	return w
+}}
+
 func (g gitDir) store(kind, content string) []byte {
 	object := fmt.Appendf(nil, "%s %d\x00%s", kind, len(content), content)
 	sum := sha1.Sum(object)
 	if name := fmt.Sprintf("objects/%x/%x", sum[:1], sum[1:]); g[name] == "" {
 		var packed bytes.Buffer
-		w, _ := zlib.NewWriterLevel(&packed, zlib.NoCompression) // to memory, at a valid level
+		w := packers.Get().(*zlib.Writer)
+		defer packers.Put(w)
+		w.Reset(&packed)
 		_, _ = w.Write(object)
 		_ = w.Close()
 		g[name] = packed.String()

@@ -102,7 +102,7 @@ func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
 		return image, nil
 	}
 	image, err := r.pull(ctx)
-	if refused, ok := errors.AsType[*transport.Error](err); ok && refused.StatusCode < http.StatusInternalServerError {
+	if refused, ok := errors.AsType[*transport.Error](err); ok && !fault.HostStatus(refused.StatusCode) {
 		return nil, fault.Input("%s answers %d %s; check the name, and log in to it if the image is private",
 			r.remote.Context().RegistryStr(), refused.StatusCode, http.StatusText(refused.StatusCode))
 	}
@@ -133,7 +133,8 @@ func (r Reference) pull(ctx context.Context) (*Image, error) {
 			if err != nil {
 				return nil, err
 			}
-			return blob.Compressed()
+			content, err := blob.Compressed()
+			return fault.HostBody(content), err
 		},
 	}.image(top.Manifest)
 }
