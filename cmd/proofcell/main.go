@@ -82,7 +82,7 @@ func execute(ctx context.Context) exitCode {
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		auditCommand(), runCommand(), replayCommand(), diffCommand(), keygenCommand(), signCommand(), verifyCommand(),
-		batchCommand(), workerCommand(), admitCommand(), doctorCommand(), setupCommand(), cacheCommand(),
+		batchCommand(), workerCommand(), serveCommand(), admitCommand(), doctorCommand(), setupCommand(), cacheCommand(),
 	}
 }
 

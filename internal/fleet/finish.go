@@ -41,11 +41,7 @@ func (db *DB) finish(ctx context.Context, job *Job, ticket *river.Job[ticketArgs
 		var outcome Outcome
 		if p := end.product; p != nil {
 			resultID, outcome = new(int64), p.outcome
-			if p.draft != nil {
-				*resultID, err = p.draft.store(ctx, tx, &job.ID)
-			} else {
-				*resultID, err = p.earlier.ID, makeCurrent(ctx, tx, p.earlier.Server, p.earlier.ID, p.earlier.Verdict)
-			}
+			*resultID, err = db.keep(ctx, tx, job, p)
 		}
 		if err != nil {
 			return err

@@ -126,7 +126,7 @@ func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64,
 type draft struct {
 	report           *report.Report
 	server, settings string
-	released         bool
+	released, aside  bool
 	document, sbom   []byte
 }
 
@@ -173,8 +173,8 @@ func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (id int
 	if err != nil {
 		return 0, err
 	}
-	if _, err := tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.document, d.sbom); err != nil {
-		return 0, err
+	if _, err := tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.document, d.sbom); err != nil || d.aside {
+		return id, err
 	}
 	return id, makeCurrent(ctx, tx, d.server, id, r.Verdict)
 }

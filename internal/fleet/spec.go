@@ -65,6 +65,8 @@ type Schedule struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Force probes the server even if it is unchanged.
 	Force bool `json:"force,omitempty"`
+	// Aside keeps the result to its server's history, unless it is on the same target as the current one, or on a later release.
+	Aside bool `json:"aside,omitempty"`
 	// Refresh is the age at which a cached install is made again, to see whether the dependencies have changed.
 	Refresh time.Duration `json:"refresh,omitempty"`
 }

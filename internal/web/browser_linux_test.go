@@ -82,9 +82,10 @@ func (b *tab) read() (id int, answer devtoolsAnswer) {
 	if check(b.t, json.Unmarshal(data[:len(data)-1], &m)); m.Error != nil || m.Result.ExceptionDetails != nil {
 		b.t.Fatalf("Chromium answered %s", data)
 	}
-	if m.Method == "Page.loadEventFired" {
+	switch m.Method {
+	case "Page.loadEventFired":
 		b.loads++
-	} else if m.Method == "Log.entryAdded" {
+	case "Log.entryAdded":
 		b.complaints = append(b.complaints, string(data))
 	}
 	return m.ID, m.Result

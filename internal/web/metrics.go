@@ -75,12 +75,12 @@ type exposition struct {
 
 func (e *exposition) family(name, kind, help string) {
 	e.name = "proofcell_" + name
-	fmt.Fprintf(e, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", e.name, help, kind)
+	fmt.Fprintf(&e.Buffer, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", e.name, help, kind)
 }
 
 // sample writes the family's name, and then a line's rest.
 func (e *exposition) sample(format string, args ...any) {
-	fmt.Fprintln(e, e.name+fmt.Sprintf(format, args...))
+	fmt.Fprintln(&e.Buffer, e.name+fmt.Sprintf(format, args...))
 }
 
 func (t *traffic) write(e *exposition) {
