@@ -97,14 +97,17 @@ func (n node) limitMemory(bytes int64) (holds bool, err error) {
 
 func (n node) limitCPU(cpus float64) (holds bool, err error) {
 	quota := int64(math.Round(cpus * period))
+	file, value, burstFile := "cpu.cfs_quota_us", fmt.Sprint(quota), "cpu.cfs_burst_us"
 	if n.v2 {
-		err = write(n.dir, "cpu.max", fmt.Sprint(quota, period))
-		return err == nil, err
+		file, value, burstFile = "cpu.max", fmt.Sprint(quota, period), "cpu.max.burst"
 	}
-	err = write(n.dir, "cpu.cfs_quota_us", fmt.Sprint(quota))
-	if errors.Is(err, unix.EINVAL) {
+	err = write(n.dir, file, value)
+	if !n.v2 && errors.Is(err, unix.EINVAL) {
 		// v1 refuses a quota above an ancestor's, and that tighter one applies.
 		return true, nil
 	}
+	// One period's share may be saved up. A runtime's helper threads then do not
+	// stall its start, and the average stays. An old kernel does without.
+	_ = write(n.dir, burstFile, fmt.Sprint(quota))
 	return err == nil, err
 }
