@@ -44,7 +44,7 @@ func (s *Sandbox) open(ctx context.Context, b *boot, ready func(*Cell, context.C
 	err := s.start(ctx, b)
 	if err == nil {
 		c.Client = b.client
-		err = ready(c, ctx)
+		err = errors.Join(ready(c, ctx), b.meanwhile.Wait())
 	}
 	if err != nil {
 		err = errors.Join(err, c.close())

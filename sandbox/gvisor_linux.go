@@ -87,10 +87,13 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	// kernel, the child of the head, spins as it waits for them, which under one
 	// limit for both would halve the server's speed.
 	b.enforced.Limits.CPUs = want.CPUs
-	return group.Throttle(want.CPUs, func(pid int) bool {
-		parent := parentOf(pid)
-		return parent != 0 && pid != head.Process.Pid && parent != head.Process.Pid
+	b.meanwhile.Go(func() error {
+		return group.Throttle(want.CPUs, func(pid int) bool {
+			parent := parentOf(pid)
+			return parent != 0 && pid != head.Process.Pid && parent != head.Process.Pid
+		})
 	})
+	return nil
 }
 
 // parentOf returns zero for a process that has ended.

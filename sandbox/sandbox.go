@@ -16,6 +16,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"proofcell/guest/wire"
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
@@ -69,9 +71,10 @@ type boot struct {
 	client      *wire.Client // of an agent that has greeted
 	direct      *directPipes // nil in a microVM
 	save        func(ctx context.Context, dir string) error
-	enforced    Enforced      // what the host holds the cell to
-	group       meter         // the cgroup that does, if any
-	diagnostics func() string // the end of the console or log
+	enforced    Enforced       // what the host holds the cell to
+	group       meter          // the cgroup that does, if any
+	diagnostics func() string  // the end of the console or log
+	meanwhile   errgroup.Group // what may go on during the setup, and must end before the cell is used
 	undo        []func() error
 }
 

@@ -10,6 +10,9 @@ import (
 // X32 marks the number of a call in x86-64's second ABI.
 const X32 = 0x40000000
 
+// unassigned is above every call that the filter names.
+const unassigned = 512
+
 type block = []bpf.Instruction
 
 var (
@@ -41,6 +44,8 @@ func assemble(watch bool) ([]byte, error) {
 	// A tracer that cancels a call makes its number -1, and the filter runs again.
 	program = append(program, when(bpf.JumpEqual, ^uint32(0), pass)...)
 	program = append(program, when(bpf.JumpGreaterOrEqual, X32, trap)...)
+	// A short cut: gVisor runs the filter for each number up to 2000 as it is installed.
+	program = append(program, when(bpf.JumpGreaterOrEqual, unassigned, pass)...)
 	on := func(number uint32, then ...bpf.Instruction) {
 		program = append(program, when(bpf.JumpEqual, number, then...)...)
 	}
