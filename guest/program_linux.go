@@ -60,9 +60,13 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 		return outcome{}, err
 	}
 	tracer := observe.Tracer{Feed: a.feed, Network: a.network, Root: cellfs.Root, Machine: a.machine}
+	run := tracer.Run
+	if command.Untraced {
+		run = observe.Await
+	}
 	go func() {
 		defer close(p.done)
-		p.exit = c.explain(tracer.Run(launcher.Start))
+		p.exit = c.explain(run(launcher.Start))
 	}()
 	if err := launcher.Result(); err != nil {
 		<-p.done

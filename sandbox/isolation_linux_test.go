@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -75,6 +76,13 @@ func testRefusedCalls(t *testing.T, b bench) {
 		if a.report != "" {
 			wantReports = append(wantReports, a.report+" by "+subject)
 		}
+	}
+	// The child would keep the output open, if it were not ended with the program.
+	untraced := b.open(t)
+	stdio, err := untraced.Start(t.Context(), wire.Command{Argv: append([]string{"sh", "-c", `sleep 600 & "$@"; exit 3`, "sh"}, argv...), Dir: "/", Untraced: true, Direct: true})
+	must(t, err)
+	if r := untraced.finish(stdio); !slices.Equal(strings.Fields(r.stdout), wantErrnos) || r.exit.Code != 3 {
+		t.Errorf("with no tracer it ended with %v and the errors %q, want %q", r.exit, r.stdout, wantErrnos)
 	}
 	c := b.open(t)
 	for _, watch := range []bool{true, false} {

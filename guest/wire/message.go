@@ -119,6 +119,9 @@ type Command struct {
 	// Watch adds events for programs, files and connections, and the decoy
 	// network. Refused calls are reported either way.
 	Watch bool `json:"watch,omitempty"`
+	// Untraced, in place of Watch, reports nothing at all, and allows no later
+	// program. gVisor is a third slower for a process that is traced.
+	Untraced bool `json:"untraced,omitempty"`
 	// Direct gives it the host's own pipes as its standard input and output.
 	Direct bool `json:"direct,omitempty"`
 }

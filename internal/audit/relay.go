@@ -49,7 +49,7 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	if err := j.connect(ctx, cell); err != nil {
 		return wire.Exit{}, err
 	}
-	stdio, err := cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env, Direct: true})
+	stdio, err := cell.Start(ctx, wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env, Direct: true, Untraced: true})
 	if err != nil {
 		return wire.Exit{}, err
 	}

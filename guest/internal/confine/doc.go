@@ -6,5 +6,6 @@
 //
 // The seccomp filter refuses nothing by itself but foreign ABIs and the calls
 // that get ENOSYS. It stops the others for the tracer, which asks [Refusal].
-// Without a tracer a stopped call fails, so the filter fails closed.
+// Without a tracer a stopped call fails, so the filter fails closed. For a
+// program that is to have no tracer, it gives them EPERM.
 package confine

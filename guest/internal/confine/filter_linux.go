@@ -5,6 +5,8 @@ import (
 
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"proofcell/guest/wire"
 )
 
 // X32 marks the number of a call in x86-64's second ABI.
@@ -18,6 +20,8 @@ type block = []bpf.Instruction
 var (
 	pass = bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}
 	stop = bpf.RetConstant{Val: unix.SECCOMP_RET_TRACE}
+	deny = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
+	lack = bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)}
 	trap = bpf.RetConstant{Val: unix.SECCOMP_RET_TRAP}
 )
 
@@ -38,7 +42,8 @@ func stopIfSet(arg, bits uint32) block {
 	return append(append(block{loadArg(arg)}, when(bpf.JumpBitsSet, bits, stop)...), pass)
 }
 
-func assemble(watch bool) ([]byte, error) {
+func assemble(command wire.Command) ([]byte, error) {
+	watch := command.Watch && !command.Untraced
 	program := append(block{loadArch}, when(bpf.JumpNotEqual, Arch, trap)...)
 	program = append(program, loadNumber)
 	// A tracer that cancels a call makes its number -1, and the filter runs again.
@@ -53,7 +58,7 @@ func assemble(watch bool) ([]byte, error) {
 		on(call.number, stop)
 	}
 	for _, number := range absent {
-		on(number, bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)})
+		on(number, lack)
 	}
 	on(unix.SYS_CLONE, stopIfSet(0, escapeFlags)...)
 	on(unix.SYS_SECCOMP, stopIfSet(1, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER)...)
@@ -67,6 +72,15 @@ func assemble(watch bool) ([]byte, error) {
 			on(number, stopIfSet(flags, WriteFlags)...)
 		}
 		on(unix.SYS_SENDTO, stopIfSet(5, ^uint32(0))...) // the length of its address
+	}
+	// Without Watch only refused calls stop, and with no tracer the filter refuses them itself.
+	for i, instruction := range program {
+		switch {
+		case command.Untraced && instruction == stop:
+			program[i] = deny
+		case command.Untraced && instruction == trap:
+			program[i] = lack
+		}
 	}
 	instructions, err := bpf.Assemble(append(program, pass))
 	if err != nil {

@@ -43,7 +43,7 @@ func Prepare(order Order, stdio [3]*os.File, cgroups []*os.File) (*Launcher, err
 	if len(order.Command.Argv) == 0 {
 		return nil, errors.New("the command is empty")
 	}
-	filter, err := assemble(order.Command.Watch)
+	filter, err := assemble(order.Command)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func candidates(command wire.Command) (paths []string) {
 	return paths
 }
 
-// Start forks the launcher, traced by the calling thread. That thread must be
+// Start forks the launcher, traced by the calling thread if at all. That thread must be
 // locked, and must end with its goroutine: it may have changed namespaces.
 func (l *Launcher) Start() (pid int, err error) {
 	defer func() {
@@ -96,7 +96,7 @@ func (l *Launcher) Start() (pid int, err error) {
 		}
 		l.started <- err
 	}()
-	attr := &syscall.ProcAttr{Env: []string{"GOMAXPROCS=1", launch.Variable + "=1"}, Sys: &syscall.SysProcAttr{Ptrace: true, Setsid: true}}
+	attr := &syscall.ProcAttr{Env: []string{"GOMAXPROCS=1", launch.Variable + "=1"}, Sys: &syscall.SysProcAttr{Ptrace: !l.order.Command.Untraced, Setsid: true}}
 	for _, f := range append(l.owned, l.cgroups...) {
 		attr.Files = append(attr.Files, f.Fd())
 	}
