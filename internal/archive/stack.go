@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -163,7 +162,7 @@ func (s *Stack) folder(name string) (*node, error) {
 		case next == "..":
 			trail = trail[:max(len(trail)-1, 1)]
 		case len(trail) > maxDepth || links > maxLinksInName || len(rest) > maxDepth:
-			return nil, errors.New("its name passes through too many folders or links")
+			return nil, fmt.Errorf("its name passes through too many folders or links: the limits are %d and %d", maxDepth, maxLinksInName)
 		case n == nil:
 			if err := s.spend(1, 0); err != nil {
 				return nil, err

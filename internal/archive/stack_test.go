@@ -119,3 +119,41 @@ func TestUnzipRefuses(t *testing.T) {
 		t.Errorf("%v was written through a link", entries)
 	}
 }
+
+// A tally counts the bytes that are read.
+type tally struct {
+	io.ReaderAt
+	bytes int
+}
+
+func (c *tally) ReadAt(p []byte, offset int64) (int, error) {
+	c.bytes += len(p)
+	return c.ReaderAt.ReadAt(p, offset)
+}
+
+func TestUnzipStopsReadingAnOverlongIndex(t *testing.T) {
+	for want, c := range map[string]struct {
+		entries int
+		comment string
+	}{
+		"limit of 2000 entries":             {60_000, ""},
+		"list of entries is over the limit": {1200, strings.Repeat("x", 60_000)},
+	} {
+		var packed bytes.Buffer
+		packed.Grow(c.entries * (100 + len(c.comment)))
+		w := zip.NewWriter(&packed)
+		for range c.entries {
+			if _, err := w.CreateRaw(&zip.FileHeader{Name: "a/", Comment: c.comment}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		in := &tally{ReaderAt: bytes.NewReader(packed.Bytes())}
+		err := Unzip(t.TempDir(), in, int64(packed.Len()), Limits{Entries: 2000})
+		if index := c.entries * (46 + len(c.comment)); err == nil || !strings.Contains(err.Error(), want) || in.bytes >= index {
+			t.Errorf("got %v after %d bytes, want %q before %d", err, in.bytes, want, index)
+		}
+	}
+}
