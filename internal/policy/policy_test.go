@@ -119,3 +119,15 @@ func TestApply(t *testing.T) {
 		t.Errorf("a second later: %+v", r)
 	}
 }
+
+func TestAliasesAreBounded(t *testing.T) {
+	policy := "flags:\n  a: &list [" + strings.Repeat("x,", 20_000) + "]\n  b: *list\n"
+	if p, err := read(t, policy); err != nil || len(p.Flags()[1].Values) != 20_000 {
+		t.Errorf("one alias gave %v", err)
+	}
+	for content, want := range map[string]string{policy + "  c: *list\n  d: *list\n  e: *list\n": "line 6", "flags: &a\n  b: *a": "line 2"} {
+		if _, err := read(t, content); !fault.IsInput(err) || !strings.Contains(err.Error(), want+": the aliases stand for more than 1 MiB") {
+			t.Errorf("%.30q: got %v", content, err)
+		}
+	}
+}

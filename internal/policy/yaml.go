@@ -2,6 +2,7 @@ package policy
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ func document(text []byte) (*yaml.Node, error) {
 		var next yaml.Node
 		switch err := decoder.Decode(&next); {
 		case errors.Is(err, io.EOF):
-			return root, nil
+			return root, checkAliases(root, nil, new(maxAliased))
 		case err != nil:
 			return nil, syntaxError(text, err)
 		case len(next.Content) == 0 || isNull(next.Content[0]):
@@ -38,6 +39,28 @@ func document(text []byte) (*yaml.Node, error) {
 			root = next.Content[0]
 		}
 	}
+}
+
+// maxAliased bounds, in bytes, what a document's aliases stand for.
+const maxAliased = 1 << 20
+
+// checkAliases charges to room whatever is reached through an alias. via is the outermost one, or nil.
+func checkAliases(n, via *yaml.Node, room *int) error {
+	const nodeCost = 16
+	if n.Kind == yaml.AliasNode {
+		n, via = n.Alias, cmp.Or(via, n)
+	}
+	if via != nil {
+		if *room -= nodeCost + len(n.Value); *room < 0 {
+			return at(via, "the aliases stand for more than %d MiB, or one holds itself", maxAliased>>20)
+		}
+	}
+	for _, child := range n.Content {
+		if err := checkAliases(child, via, room); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // syntaxError names the causes that the parser's own words hide.
