@@ -41,7 +41,7 @@ func (r *reader) readJSON(data []byte, lines []string, start int) error {
 		return err
 	}
 	for i, line := range lines {
-		if isBlank(line) {
+		if isBlank(line) || r.full() {
 			continue
 		}
 		var value json.RawMessage
@@ -56,7 +56,7 @@ func (r *reader) readJSON(data []byte, lines []string, start int) error {
 
 // readStream adds nothing unless all of data is valid.
 func (r *reader) readStream(data []byte, line int) error {
-	values, err := located(json.NewDecoder(bytes.NewReader(data)), data, line)
+	values, err := r.located(json.NewDecoder(bytes.NewReader(data)), data, line)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ type locatedValue struct {
 }
 
 // located returns the values that are left in a stream or an array, with their lines. data starts at the given line.
-func located(d *json.Decoder, data []byte, line int) (values []locatedValue, err error) {
+func (r *reader) located(d *json.Decoder, data []byte, line int) (values []locatedValue, err error) {
 	inArray := d.InputOffset() > 0
 	for counted := 0; !inArray || d.More(); {
 		var raw json.RawMessage
@@ -83,7 +83,10 @@ func located(d *json.Decoder, data []byte, line int) (values []locatedValue, err
 		}
 		begin := int(d.InputOffset()) - len(raw)
 		line, counted = line+bytes.Count(data[counted:begin], []byte("\n")), begin
-		values = append(values, locatedValue{raw, line})
+		if values = append(values, locatedValue{raw, line}); len(values) > r.maxRows {
+			r.overlong = true
+			return nil, nil
+		}
 	}
 	return values, nil
 }
@@ -94,10 +97,13 @@ func (r *reader) readValue(raw json.RawMessage, line, depth int) {
 	var fields map[string]json.RawMessage
 	var target string
 	switch {
-	case raw[0] == '[' && depth < maxDepth:
+	case r.full():
+	case raw[0] == '[' && depth >= maxDepth:
+		r.add(line, record{}, fmt.Errorf("it is nested more than %d levels deep", maxDepth))
+	case raw[0] == '[':
 		d := json.NewDecoder(bytes.NewReader(raw))
 		_, _ = d.Token() // the bracket
-		values, _ := located(d, raw, line)
+		values, _ := r.located(d, raw, line)
 		for _, v := range values {
 			r.readValue(v.raw, v.line, depth+1)
 		}

@@ -5,6 +5,7 @@
 package list
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -21,7 +22,11 @@ import (
 	"proofcell/internal/textfile"
 )
 
-const maxFile = 512 << 20
+const (
+	maxFile      = 512 << 20
+	maxFileLines = 20_000_000 // a registry's export, indented, has dozens for a server
+	maxRows      = 1_000_000
+)
 
 // A List is a file's servers, in its order.
 type List struct {
@@ -47,7 +52,12 @@ type reader struct {
 	List
 	dir      string
 	listings map[int]listing // by index in Rows
+	maxRows  int
+	overlong bool // a JSON stream or array has more values than there may be rows
 }
+
+// full reports whether the list is over its limit, so that no more need be read.
+func (r *reader) full() bool { return r.overlong || len(r.Rows) > r.maxRows }
 
 // Read reads a list. A row that is wrong has an Err. The error is for a file that gives no row at all, and is an input fault.
 func Read(path string) (*List, error) {
@@ -55,8 +65,16 @@ func Read(path string) (*List, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parse(path, data, maxRows)
+}
+
+// parse reads the decoded text of the file at path.
+func parse(path string, data []byte, maxRows int) (_ *List, err error) {
+	if bytes.Count(data, []byte("\n")) > maxFileLines {
+		return nil, fault.Input("%s has more than %d lines: split it", path, maxFileLines)
+	}
 	data = fence().ReplaceAll(data, nil)
-	r := &reader{dir: filepath.Dir(path), listings: map[int]listing{}}
+	r := &reader{dir: filepath.Dir(path), listings: map[int]listing{}, maxRows: maxRows}
 	lines := strings.Split(string(data), "\n")
 	start := slices.IndexFunc(lines, func(line string) bool { return !isBlank(line) })
 	switch {
@@ -71,6 +89,9 @@ func Read(path string) (*List, error) {
 	}
 	if err != nil {
 		return nil, fault.Input("%s: %w", path, err)
+	}
+	if r.full() {
+		return nil, fault.Input("%s has more than %d rows: split it", path, maxRows)
 	}
 	if r.dropSuperseded(); len(r.Rows) == 0 {
 		return nil, fault.Input("%s lists no server", path)

@@ -102,3 +102,24 @@ func TestAFileThatGivesNoRowSaysWhy(t *testing.T) {
 		}
 	}
 }
+
+func TestAListOverALimitIsRefused(t *testing.T) {
+	for _, form := range []struct{ start, row, end string }{
+		{"", "npm:a\n", ""}, {"target,args\n", "npm:a,\n", ""}, {"", `{"target":"npm:a"}` + "\n", ""},
+		{"[", `"npm:a",`, "]"}, {"", `[["npm:a"]]`, ""}, {"", "{\"target\":\"npm:a\"},\n", ""},
+	} {
+		rows := func(n int) []byte { return []byte(form.start + strings.Repeat(form.row, n) + form.end) }
+		if list, err := parse("list", rows(3), 3); err != nil || len(list.Rows) != 3 {
+			t.Errorf("%q gives %v and %v", rows(3), list, err)
+		}
+		if _, err := parse("list", rows(4), 3); !fault.IsInput(err) || !strings.Contains(err.Error(), "more than 3 rows") {
+			t.Errorf("%q gives %v", rows(4), err)
+		}
+	}
+	if _, err := parse("list", []byte(strings.Repeat("\n", maxFileLines+1)), maxRows); !fault.IsInput(err) || !strings.Contains(err.Error(), "20000000 lines") {
+		t.Errorf("too many lines give %v", err)
+	}
+	if list, err := parse("list", []byte(`[[[[["npm:a"]]]]]`), maxRows); err != nil || fmt.Sprint(list.Rows[0].Err) != "it is nested more than 4 levels deep" {
+		t.Errorf("deep arrays give %+v and %v", list, err)
+	}
+}

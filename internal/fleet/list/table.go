@@ -144,7 +144,7 @@ func (r *reader) readTable(lines []string, ending string) (found bool, err error
 		return true, err
 	}
 	r.noteUnknown(t.header, t.layout)
-	for i := t.first; i < len(lines); {
+	for i := t.first; i < len(lines) && !r.full(); {
 		cells, next, err := t.cells(i)
 		rec, skip := record{}, isBlank(lines[i]) || strings.HasPrefix(lines[i], "sep=")
 		if skip {

@@ -8,7 +8,7 @@ import (
 // readText reads lines of the form [NAME=VALUE...] TARGET [--env NAME=VALUE...] [--] [ARGS...].
 func (r *reader) readText(lines []string) {
 	for i, line := range lines {
-		if !isBlank(line) {
+		if !isBlank(line) && !r.full() {
 			rec, err := r.textRecord(trim(line))
 			r.add(i+1, rec, err)
 		}
