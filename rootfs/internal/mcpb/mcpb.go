@@ -13,6 +13,9 @@ import (
 	"strings"
 )
 
+// maxLaunch bounds a command with its arguments and variables, in which each setting grows to its default.
+const maxLaunch = 64 << 10
+
 // A Manifest is a bundle's manifest.json.
 type Manifest struct {
 	Name, Version string
@@ -34,6 +37,14 @@ type command struct {
 	Env     map[string]string
 }
 
+func (c command) size() int {
+	size := len(c.Command) + len(strings.Join(c.Args, " "))
+	for name, value := range c.Env {
+		size += len(name) + len(value)
+	}
+	return size
+}
+
 // A setting is a value that a client asks its user for.
 type setting struct {
 	Type                string
@@ -50,6 +61,9 @@ func Parse(content []byte) (*Manifest, error) {
 	}
 	if m.Server.Config.Command == "" && m.Server.EntryPoint == "" {
 		return nil, errors.New("it has no server.mcp_config.command or server.entry_point")
+	}
+	if config := m.Server.Config; len(m.Server.EntryPoint)+config.size()+config.Platforms.Linux.size() > maxLaunch {
+		return nil, fmt.Errorf("its command, arguments and variables are over the limit of %d bytes", maxLaunch)
 	}
 	return &m, nil
 }

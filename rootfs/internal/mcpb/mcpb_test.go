@@ -22,3 +22,15 @@ func TestLaunch(t *testing.T) {
 		}
 	}
 }
+
+func TestALaunchThatWouldSwellIsRefused(t *testing.T) {
+	for _, server := range []string{
+		`{"entry_point":"TEXT"}`, `{"mcp_config":{"command":"TEXT"}}`, `{"mcp_config":{"command":"a","args":["TEXT"]}}`,
+		`{"mcp_config":{"command":"a","platform_overrides":{"linux":{"env":{"A":"TEXT"}}}}}`,
+	} {
+		manifest := `{"server":` + strings.Replace(server, "TEXT", strings.Repeat("${user_config.a}", 5000), 1) + `}`
+		if _, err := Parse([]byte(manifest)); err == nil || !strings.Contains(err.Error(), "over the limit of 65536 bytes") {
+			t.Errorf("%s gives %v", server, err)
+		}
+	}
+}

@@ -43,3 +43,10 @@ func TestRelease(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEndlessVersionIsNone(t *testing.T) {
+	files := []File{{Name: "a-1.zip"}, {Name: "a-2" + strings.Repeat(".0", 128) + ".zip"}}
+	if got := Release(files, Specifier{}); len(got) != 1 || got[0].Name != "a-1.zip" {
+		t.Errorf("got %v", got)
+	}
+}

@@ -32,6 +32,10 @@ var versionPattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func parseVersion(text string) (version, bool) {
+	const maxVersion = 256 // every comparison with it takes as long
+	if len(text) > maxVersion {
+		return version{}, false
+	}
 	m := versionPattern().FindStringSubmatch(strings.ToLower(text))
 	if m == nil {
 		return version{}, false
