@@ -14,6 +14,8 @@ import (
 	"proofcell/internal/fault"
 )
 
+const maxReply = 512 << 20
+
 // An Operator calls a running site with the operator's token. What the site refuses is an input fault.
 type Operator struct{ URL, Token string }
 
@@ -85,7 +87,7 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 		return nil, fmt.Errorf("reach the site: %w", err)
 	}
 	defer func() { _ = response.Body.Close() }()
-	data, err := io.ReadAll(io.LimitReader(response.Body, 512<<20))
+	data, err := readReply(response.Body, maxReply)
 	if err != nil || response.StatusCode == http.StatusOK {
 		return data, err
 	}
@@ -95,4 +97,12 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 		return nil, fmt.Errorf("the site answered: %s", why.Error)
 	}
 	return nil, fault.Input("the site answered: %s", why.Error)
+}
+
+func readReply(body io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(body, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("the site's answer is over the limit of %d bytes", limit)
+	}
+	return data, err
 }

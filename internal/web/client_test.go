@@ -1,0 +1,15 @@
+package web
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAnOverlongReplyIsNotTakenForWhole(t *testing.T) {
+	if got, err := readReply(strings.NewReader("abc"), 3); string(got) != "abc" || err != nil {
+		t.Errorf("at the limit it gives %q and %v", got, err)
+	}
+	if got, err := readReply(strings.NewReader("abcd"), 3); err == nil || !strings.Contains(err.Error(), "over the limit of 3 bytes") {
+		t.Errorf("past the limit it gives %q and %v", got, err)
+	}
+}
