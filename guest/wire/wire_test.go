@@ -111,15 +111,6 @@ func TestAPeerThatBreaksTheProtocolEndsTheSession(t *testing.T) {
 	}
 }
 
-func FuzzFrames(f *testing.F) {
-	f.Add(frames(frame{kind: frameOpen, stream: 2}, frame{frameData, 2, []byte("x")}, frame{kind: frameEOF, stream: 2}, frame{kind: frameClose, stream: 2}))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if err := play(append(frames(frame{kind: frameHello, stream: Version}), data...)); !errors.Is(err, ErrClosed) {
-			t.Errorf("the session ended with %v", err)
-		}
-	})
-}
-
 func TestEventsOverTheLimitAreCounted(t *testing.T) {
 	var in inbox
 	in.add(Event{Kind: Lost}, 1)

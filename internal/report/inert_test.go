@@ -33,6 +33,11 @@ func checkInert(t *testing.T, what, out string) {
 	if !strings.Contains(out, "evil") {
 		t.Errorf("%s shows none of the server's text", what)
 	}
+	checkHarmless(t, what, out)
+}
+
+func checkHarmless(t *testing.T, what, out string) {
+	t.Helper()
 	if i := strings.IndexFunc(out, func(r rune) bool {
 		return r != '\n' && unicode.In(r, unicode.C, unicode.Zl, unicode.Zp, unicode.Other_Default_Ignorable_Code_Point)
 	}); i >= 0 || !utf8.ValidString(out) {
