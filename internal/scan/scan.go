@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "9e845826927c"
+const RulesVersion = "cfea5329d652"
 
 // An Input is an installed target.
 type Input struct {

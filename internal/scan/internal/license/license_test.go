@@ -94,3 +94,13 @@ func TestCheck(t *testing.T) {
 		}
 	}
 }
+
+func TestNoNameHidesADeniedLicence(t *testing.T) {
+	for _, declared := range []string{
+		"Proprietary AND GPL-3.0", "LicenseRef-own AND GPL-3.0", "LicenseRef-own\tAND\tGPL-3.0", "LicenseRef-own AND (GPL-3.0)",
+	} {
+		if expression := Normalize(declared); !Denied(expression, []string{"GPL-3.0"}) {
+			t.Errorf("%q, read as %q, is not denied", declared, expression)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/github/go-spdx/v2/spdxexp/spdxlicenses"
 )
@@ -38,7 +39,7 @@ func named(name string) *node {
 		return &node{id: id}
 	}
 	// Classifiers end in an abbreviation: "ISC License (ISCL)".
-	if long, short, ok := strings.Cut(name, " ("); ok && strings.HasSuffix(short, ")") && !strings.ContainsAny(long, "()") {
+	if long, short, ok := strings.Cut(name, " ("); ok && strings.HasSuffix(short, ")") && !strings.ContainsAny(long+short[:len(short)-1], "()") {
 		return named(long)
 	}
 	return nil
@@ -46,7 +47,7 @@ func named(name string) *node {
 
 // identifier returns an SPDX identifier in its current spelling, or "".
 func identifier(name string) string {
-	if strings.ContainsAny(name, " ()/") {
+	if strings.ContainsAny(name, "()/") || strings.ContainsFunc(name, unicode.IsSpace) {
 		return ""
 	}
 	if len(name) > len(refPrefix) && strings.EqualFold(name[:len(refPrefix)], refPrefix) {
@@ -92,6 +93,10 @@ func informal(name string) string {
 		if key == alias.name {
 			return alias.id
 		}
+	}
+	// Any words make a reference, and these may be a whole expression.
+	if hasPrefixFold(strings.ReplaceAll(key, " ", "-"), refPrefix) {
+		return ""
 	}
 	key, later := strings.CutSuffix(key, " +")
 	for _, family := range families {
