@@ -42,6 +42,8 @@ func FuzzTarget(f *testing.F) {
 func FuzzRequirements(f *testing.F) {
 	f.Add("-i https://h.test\na[b] (>=1) ; python_version < '4' # why\nc==1 \\\n --hash=sha256:00\n-e ./lib\n-r requirements.txt\nd @ git+https://h.test/d\n-e .")
 	f.Add("a @ file:///etc/a.whl")
+	f.Add("a; os_name != ''\f--no-binary :all:")
+	f.Add("a;\\")
 	f.Fuzz(func(t *testing.T, text string) {
 		files := fstest.MapFS{requirementsFile: {Data: []byte(text)}, "lib/setup.py": {}}
 		r, err := readRequirements(files, pyproject{})

@@ -56,6 +56,10 @@ var requirementForms = sync.OnceValue(func() (f struct{ editable, registry, arch
 // add takes a package of a registry, a URL, which is for the proxy to allow or
 // refuse, or a path within files.
 func (r *requirements) add(files fs.FS, line string) error {
+	// pip ends a line at each of these, and would take what follows for an option.
+	if strings.ContainsAny(line, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029") || strings.HasSuffix(line, `\`) {
+		return fmt.Errorf("the requirement %q is not one line", line)
+	}
 	form := requirementForms()
 	plain := form.editable.ReplaceAllString(line, "")
 	if plain == line && form.registry.MatchString(line) && !form.archive.MatchString(line) || form.remote.MatchString(plain) {
