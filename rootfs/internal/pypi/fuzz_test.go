@@ -34,10 +34,11 @@ func FuzzListing(f *testing.F) {
 
 // Versions are ordered as another implementation of PEP 440 orders them.
 func FuzzVersions(f *testing.F) {
-	for _, seed := range [][2]string{{"1.0.dev1", "1.0a1"}, {"1.0rc1.post2", "1c1"}, {"1!0.1", "v2.0-1"}, {"1.0", "1.0.0"}, {"1b.dev", "1.beta-0"}} {
+	for _, seed := range [][2]string{{"1.0.dev1", "1.0a1"}, {"1rc2", "1c1"}, {"1!0.1", "v2.0-1"}, {"1.0", "1.0.0"}, {"1b.dev", "1.b0"}} {
 		f.Add(seed[0], seed[1])
 	}
-	ignored := regexp.MustCompile(`\+|\d{9}`) // a local part, or a number that may overflow
+	// A local part, a number that may overflow, or a pre-release's post-release, whose number 0 the other takes for none.
+	ignored := regexp.MustCompile(`(?i)\+|\d{9}|(a|b|c|pre)\S*(post|r|-)`)
 	f.Fuzz(func(t *testing.T, a, b string) {
 		v, okA := parseVersion(a)
 		w, okB := parseVersion(b)

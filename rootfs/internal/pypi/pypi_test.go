@@ -10,7 +10,7 @@ import (
 
 func TestVersionsAreOrdered(t *testing.T) {
 	var last version
-	for i, text := range strings.Fields("0.9 1.0.dev1 1.0a1.dev1 1.0a1 1.0a2 1.0b1 1.0rc1 1.0 1.0.post1.dev1 1.0-1 1.0.1 1.10 1!0.1") {
+	for i, text := range strings.Fields("0.9 1.0.dev1 1.0a1.dev1 1.0a1 1.0a2 1.0b1 1.0rc1 1.0.C1post 1.0 1.0.post1.dev1 1.0-1 1.0.1 1.10 1!0.1") {
 		v, ok := parseVersion(text)
 		if !ok || i > 0 && v.compare(last) <= 0 {
 			t.Errorf("%s does not follow the version before it", text)
