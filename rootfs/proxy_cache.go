@@ -113,6 +113,7 @@ func currentListing[T any](ctx context.Context, p *proxy, u *url.URL, accept str
 	} else if err != nil {
 		return value, err
 	}
+	defer func() { _ = response.Body.Close() }()
 	body, err := readBody(response, u, maxListing)
 	if err != nil {
 		return value, err

@@ -182,13 +182,13 @@ func (c *registryClient) read(ctx context.Context, u *url.URL, accept string, li
 	if err != nil {
 		return nil, nil, err
 	}
+	defer func() { _ = response.Body.Close() }()
 	body, err := readBody(response, u, limit)
 	return body, response.Request.URL, err
 }
 
-// readBody reads and closes the body of the response to a request for u.
+// readBody reads the body of the response to a request for u.
 func readBody(response *http.Response, u *url.URL, limit int) ([]byte, error) {
-	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
 	if len(body) > limit {
 		err = fmt.Errorf("it is over the limit of %d bytes", limit)
