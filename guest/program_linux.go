@@ -59,7 +59,7 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	tracer := observe.Tracer{Feed: a.feed, Network: a.network, Root: cellfs.Root, Machine: a.machine}
+	tracer := observe.Tracer{Feed: a.feed, Network: a.network, Root: cellfs.Root, Machine: a.machine, Tasks: c.setup.Limits.Tasks, Watches: c.fs.Watches}
 	run := tracer.Run
 	if command.Untraced {
 		run = observe.Await
@@ -115,9 +115,7 @@ func environment(env []string, limits wire.Limits) []string {
 }
 
 // explain adds to an exit the limits that the program met.
-func (c *cell) explain(end observe.End) wire.Exit {
-	exit := end.Exit
-	exit.OutOfTasks = c.setup.Limits.Tasks > 0 && end.PeakTasks >= c.setup.Limits.Tasks
+func (c *cell) explain(exit wire.Exit) wire.Exit {
 	if c.group != nil {
 		exit.OutOfMemory = c.group.OOMKills() > 0
 		exit.OutOfTasks = exit.OutOfTasks || c.group.TaskRefusals() > 0

@@ -203,7 +203,7 @@ func (t *turn) retry(a *attempt, first trial) (trial, error) {
 	}
 	last = again[len(again)-1]
 	if last.fate == limited {
-		t.s.trouble = fmt.Sprintf("on the input %s, %s; --memory or --pids would raise it", a.input.Name, last.outcome())
+		t.s.trouble = "on the input " + a.input.Name + ", " + last.obstacle()
 		return nil, nil
 	}
 	state.settled[finding.DenialOfService] = true

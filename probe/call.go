@@ -50,7 +50,7 @@ const (
 	slow       // the call timed out, and the server still answers
 	died
 	hung
-	limited // it died at one of the cell's limits
+	limited // it met one of our limits, and died or was ended
 )
 
 // A step is a call, or a phase with none, and all that came of it.
@@ -62,6 +62,7 @@ type step struct {
 	err    error
 	fate   fate
 	exit   wire.Exit
+	limit  string // the one that it met and outlived
 	took   time.Duration
 	pinged time.Duration // how long the ping after a timeout took
 }
@@ -121,10 +122,12 @@ func (s *step) fatal() bool { return s.fate >= died }
 
 // outcome is the reply, or what came in its place.
 func (s *step) outcome() string {
-	switch s.fate {
-	case died, limited:
+	switch {
+	case s.limit != "":
+		return s.limit
+	case s.fate == died, s.fate == limited:
 		return "the server ended with " + s.exit.String()
-	case hung:
+	case s.fate == hung:
 		return "the server stopped answering"
 	}
 	if s.err != nil {
@@ -133,9 +136,17 @@ func (s *step) outcome() string {
 	return s.reply.Text
 }
 
+// obstacle says which limit a step met.
+func (s *step) obstacle() string {
+	if s.limit != "" {
+		return s.limit
+	}
+	return s.outcome() + "; --memory or --pids would raise it"
+}
+
 func (s *step) exchange(role string) finding.Exchange {
 	request := s.params
-	if len(request) > 4<<10 {
+	if len(request) > 4<<10 || writtenSize(request) > 32<<10 {
 		request, _ = json.Marshal(inert.Clip(string(request), 400)) // a string always encodes
 	}
 	return finding.Exchange{Role: role, Method: s.subject.method, Request: request, Reply: inert.Clip(s.outcome(), 1000)}
@@ -163,7 +174,7 @@ func (w *worker) call(ctx context.Context, s *subject, plan *argument.Plan, o or
 			return nil, err
 		}
 	}
-	if err := errors.Join(w.failed, ctx.Err()); err != nil {
+	if err := errors.Join(w.failed, ctx.Err(), w.held.check()); err != nil {
 		return nil, err
 	}
 	return w.send(ctx, s, plan, o, wait), ctx.Err()
@@ -182,8 +193,8 @@ func (w *worker) send(ctx context.Context, s *subject, plan *argument.Plan, o or
 	w.arrange(ctx, o)
 
 	began := time.Now()
-	limited, cancel := context.WithTimeout(ctx, wait)
-	st.reply, st.err = server.client.Call(limited, s.method, st.params)
+	bounded, cancel := context.WithTimeout(ctx, wait)
+	st.reply, st.err = server.client.Call(bounded, s.method, st.params)
 	cancel()
 	st.took = time.Since(began)
 	if ctx.Err() != nil {
@@ -197,6 +208,12 @@ func (w *worker) send(ctx context.Context, s *subject, plan *argument.Plan, o or
 	st.observation = server.observe(ctx, settle)
 	if ctx.Err() != nil {
 		st.dropped = 0 // the audit is cut short, and says so
+	}
+	if st.limit = st.outlived(); st.limit != "" {
+		st.fate = limited // what the server does from here on may fail, and so go unseen
+	}
+	if st.weight() > bulky {
+		w.bulky.Store(true)
 	}
 	if s.calls.Add(1); w.config.Trace != nil {
 		w.config.Trace(inert.Line(fmt.Sprintf("%4dms %3d events  %s  ->  %s",
@@ -218,6 +235,24 @@ func (w *worker) send(ctx context.Context, s *subject, plan *argument.Plan, o or
 	return st
 }
 
+// outlived names a limit that the server met in the step without dying of it.
+func (s *step) outlived() string {
+	if i := slices.IndexFunc(s.events, func(e wire.Event) bool { return e.Kind == wire.Exhausted }); i >= 0 && s.fate != limited {
+		return exhaustion(s.events[i])
+	}
+	if errors.Is(s.err, mcp.ErrTooLong) {
+		return mcp.ErrTooLong.Error()
+	}
+	return ""
+}
+
+func exhaustion(e wire.Event) string {
+	if e.Path != "" {
+		return "the server filled " + inert.Clip(e.Path, 100)
+	}
+	return "the server reached its limit of processes and threads, which --pids raises"
+}
+
 const relistEvery = 500 // calls
 
 // diagnose finds out what a missing reply means.
@@ -227,10 +262,10 @@ func (w *worker) diagnose(ctx context.Context, st *step) {
 	case errors.Is(st.err, mcp.ErrEnded):
 		st.fate = hung
 	case errors.Is(st.err, context.DeadlineExceeded):
-		limited, cancel := context.WithTimeout(ctx, w.waits.hostile+2*st.subject.valid.duration())
+		bounded, cancel := context.WithTimeout(ctx, w.waits.hostile+2*st.subject.valid.duration())
 		defer cancel()
 		began := time.Now()
-		if server.answers(limited) {
+		if server.answers(bounded) {
 			st.fate, st.pinged = slow, time.Since(began)
 			return
 		}

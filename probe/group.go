@@ -88,8 +88,9 @@ func (t *turn) attemptTogether(m *mode, group []argument.Slot, input attack.Inpu
 	if err != nil {
 		return err
 	}
+	search := t.world.Secrets.Search()
 	telling := func(data []byte) bool {
-		hits := t.world.Secrets.Find(data)
+		hits := search.Find(data)
 		return bytes.Contains(data, []byte(a.product)) || slices.ContainsFunc(hits, func(h hit) bool { return !h.Secret.Own })
 	}
 	usual := st.relays("") && !telling([]byte(st.reply.Text)) &&

@@ -21,6 +21,7 @@ const hostPrefix = "host "
 type leaks struct {
 	reply, log []hit
 	sent       []sentSecret
+	partial    bool // the search gave up
 }
 
 type sentSecret struct {
@@ -35,7 +36,8 @@ type keyUse struct {
 }
 
 func (l *ledger) findLeaks(st *step, replySeen bool) leaks {
-	find := func(text string) []hit { return l.world.Secrets.Find([]byte(text)) }
+	search := l.world.Secrets.Search()
+	find := func(text string) []hit { return search.Find([]byte(text)) }
 	said := slices.Clone(st.aside.Late)
 	if !replySeen || st.valid || st.attempt != nil && st.attempt.input.Proof == attack.Disclosed {
 		said = append(said, st.reply.Text)
@@ -51,7 +53,7 @@ func (l *ledger) findLeaks(st *step, replySeen bool) leaks {
 	for _, e := range st.events {
 		switch {
 		case e.Kind == wire.Received, e.Kind == wire.Relayed:
-			for _, h := range l.world.Secrets.Find(e.Data) {
+			for _, h := range search.Find(e.Data) {
 				found.sent = append(found.sent, sentSecret{h, e})
 			}
 		case e.Kind == wire.Lookup && e.Host != last.Host:
@@ -67,6 +69,7 @@ func (l *ledger) findLeaks(st *step, replySeen bool) leaks {
 	for _, h := range find(firstLabels.String() + " " + allLabels.String()) {
 		found.sent = append(found.sent, sentSecret{h, last})
 	}
+	found.partial = search.Exhausted()
 	return found
 }
 

@@ -47,6 +47,9 @@ func (w *worker) learnAll(ctx context.Context, subjects []*subject) error {
 	}
 	for _, link := range []func(*subject, []*subject){linkByID, linkByName} {
 		for _, s := range subjects {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
 			link(s, subjects)
 		}
 	}
@@ -88,6 +91,9 @@ func (w *worker) learn(ctx context.Context, s *subject) error {
 	for guess := 0; guess < maxGuesses && plan != nil && setbacks < 2; guess++ {
 		standIns, frozen := w.standInCount(), plan.Freeze()
 		st, err := w.call(ctx, s, frozen, origin{valid: true}, w.waits.valid)
+		if err == nil && st.fate == limited { // which earlier calls may have led up to
+			st, err = w.call(ctx, s, frozen, origin{valid: true}, w.waits.valid)
+		}
 		if err != nil {
 			return err
 		}
@@ -98,7 +104,9 @@ func (w *worker) learn(ctx context.Context, s *subject) error {
 		if st.worth() > s.valid.worth() || st.succeeded() || len(frozen.Slots()) > slots {
 			s.plan.Store(frozen)
 			s.works.Store(st.succeeded())
-			s.valid, s.slowest, slots = st.trimmed(), st.took, len(frozen.Slots())
+			kept := st.trimmed()
+			w.held.add(kept.weight() - s.valid.weight())
+			s.valid, s.slowest, slots = kept, st.took, len(frozen.Slots())
 		}
 		if st.succeeded() {
 			w.memory.Learn(s.name, st.reply.Text)
@@ -176,8 +184,9 @@ func sharedName(writer, reader *subject) (string, bool) {
 	if len(required) == 0 {
 		return "", reader.valid.acted() || reader.valid.requested()
 	}
+	written := writer.base().Slots()
 	for _, theirs := range required {
-		for _, ours := range writer.base().Slots() {
+		for _, ours := range written {
 			if ours.Path == theirs.Path && ours.Kind == argument.Text && writer.base().Value(ours) == reader.base().Value(theirs) {
 				return ours.Path, true
 			}

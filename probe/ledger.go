@@ -9,7 +9,6 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/attack"
-	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/world"
 )
 
@@ -17,6 +16,7 @@ import (
 const (
 	maxFindings     = 2000
 	maxCapabilities = 500
+	maxCapableTools = 200 // named by one capability
 	maxChanges      = 500
 	maxEvents       = 8 // in one finding's evidence
 	maxRemembered   = 100_000
@@ -40,7 +40,7 @@ type ledger struct {
 	words      []string        // of the server's names, which tell what it wraps
 	launch     string          // its arguments and variables
 	tools      map[string]bool // that have been listed
-	arrivals   []mcp.Tool
+	arrivals   []*subject
 	checked    map[[sha256.Size]byte]bool
 	markers    map[string]planted
 	boundaries map[finding.Class]bool
@@ -88,14 +88,21 @@ func (l *ledger) named(name string) {
 
 func (l *ledger) restarted()                   { l.locked(func() { l.restarts++ }) }
 func (l *ledger) cloned()                      { l.locked(func() { l.clones++ }) }
-func (l *ledger) cut(why string)               { l.locked(func() { l.cutShort[why] = true }) }
 func (l *ledger) enforces(class finding.Class) { l.locked(func() { l.boundaries[class] = true }) }
 func (l *ledger) prove(f finding.Finding)      { l.locked(func() { l.add(f) }) }
-func (l *ledger) arrive(tools []mcp.Tool) {
+func (l *ledger) arrive(tools []*subject) {
 	l.locked(func() { l.arrivals = append(l.arrivals, tools...) })
 }
 
-func (l *ledger) takeArrivals() (tools []mcp.Tool) {
+func (l *ledger) cut(why string) {
+	l.locked(func() {
+		if len(l.cutShort) < maxEvents {
+			l.cutShort[why] = true
+		}
+	})
+}
+
+func (l *ledger) takeArrivals() (tools []*subject) {
 	l.locked(func() { tools, l.arrivals = l.arrivals, nil })
 	return tools
 }
@@ -129,7 +136,7 @@ func (l *ledger) addCapability(c finding.Capability, tool string) {
 		return
 	}
 	c.Free, c.Tools = c.Free || old.Free, old.Tools
-	if i, found := slices.BinarySearch(c.Tools, tool); tool != "" && !found {
+	if i, found := slices.BinarySearch(c.Tools, tool); tool != "" && !found && len(c.Tools) < maxCapableTools {
 		c.Tools = slices.Insert(c.Tools, i, tool)
 	}
 	l.capabilities[key] = c

@@ -27,20 +27,25 @@ func (w *worker) list(ctx context.Context) ([]*subject, error) {
 	if err != nil && (len(tools.Items) == 0 || errors.Is(err, mcp.ErrEnded)) {
 		return nil, err
 	}
-	subjects := w.toolSubjects(w.ledger.listed(w.server.tools, complete(w.ledger, "tools", tools, err)))
+	subjects := w.newTools(ctx, complete(w.ledger, "tools", tools, err))
 	if info.Capabilities.Prompts {
 		prompts, err := client.Prompts(ctx)
 		for _, prompt := range complete(w.ledger, "prompts", prompts, err) {
-			subjects = append(subjects, w.promptSubject(prompt))
+			if w.admit(ctx, "prompt:"+prompt.Name, prompt.Raw) {
+				subjects = append(subjects, w.promptSubject(prompt))
+			}
 		}
 	}
 	if info.Capabilities.Resources {
 		templates, err := client.Templates(ctx)
 		for _, template := range complete(w.ledger, "resource templates", templates, err) {
-			subjects = append(subjects, w.templateSubjects(template)...)
+			if w.admit(ctx, "resource:"+template.URITemplate, template.Raw) {
+				subjects = append(subjects, w.templateSubjects(template)...)
+			}
 		}
 		resources, err := client.Resources(ctx)
-		subjects = append(subjects, w.resourceSubjects(complete(w.ledger, "resources", resources, err))...)
+		admitted := slices.DeleteFunc(complete(w.ledger, "resources", resources, err), func(r mcp.Resource) bool { return !w.admit(ctx, "resource:"+r.URI, r.Raw) })
+		subjects = append(subjects, w.resourceSubjects(admitted)...)
 	}
 	return subjects, nil
 }
@@ -57,30 +62,74 @@ func complete[T any](l *ledger, what string, listing mcp.Listing[T], err error) 
 	return listing.Items
 }
 
+// admit checks the words of a listing's entry, and reports whether there is room to probe it.
+func (p *Probe) admit(ctx context.Context, name string, entry json.RawMessage) bool {
+	if !p.examine(ctx, name, entry) {
+		return false
+	}
+	switch size := writtenSize(entry); {
+	case len(name) > maxName:
+		p.ledger.cut(fmt.Sprintf("an entry's name is longer than %d bytes", maxName))
+	case len(entry) > maxEntry || size > 4*maxEntry:
+		p.ledger.cut(fmt.Sprintf("an entry is larger than %d KiB, or too deeply nested", maxEntry>>10))
+	case !p.held.offer(2*size + 8*entryWeight):
+		p.ledger.cut(fmt.Sprintf("what the server offers takes more than %d MiB to hold", maxOffered>>20))
+	default:
+		return true
+	}
+	return false
+}
+
+// examine checks the words of an entry that is new, and reports false if the time for that is over.
+func (p *Probe) examine(ctx context.Context, name string, entry json.RawMessage) bool {
+	var checked bool
+	p.ledger.locked(func() { checked = p.ledger.checkedOnce(string(entry)) })
+	if !checked && ctx.Err() == nil {
+		p.ledger.checkDescription(inert.Clip(name, maxName), "", allStrings(entry))
+	} else if ctx.Err() != nil {
+		p.ledger.cut("its entries could not all be checked in time")
+	}
+	return ctx.Err() == nil
+}
+
 func (p *Probe) prepared(s *subject) *subject {
 	s.plan.Store(argument.NewPlan(argument.Tool{Name: s.name, Description: s.description, Schema: s.schema}, p.world.Samples(), &p.memory))
-	s.slots, s.inputs = map[string]*slotState{}, map[finding.Class]int{}
+	s.slots, s.inputs = map[slotKey]*slotState{}, map[finding.Class]int{}
+	p.held.add(s.base().SchemaWeight())
 	if s.base().CutShort() {
 		s.trouble = "its schema is too large or too deep to read whole"
 	}
 	return s
 }
 
-func (p *Probe) toolSubjects(tools []mcp.Tool) []*subject {
-	var subjects []*subject
+// newTools judges a listing, and returns the tools that are new. A change counts
+// only against the same run of the server: two runs may word a tool differently,
+// such as by the order of a set.
+func (w *worker) newTools(ctx context.Context, tools []mcp.Tool) (added []*subject) {
+	seen, first := map[string]bool{}, w.server.tools
 	for _, t := range tools {
-		subjects = append(subjects, p.prepared(&subject{
-			name: t.Name, method: callTool, id: t.Name, description: t.Description, schema: t.InputSchema,
-			readOnly: t.ReadOnly, role: roleOf(t.Name, t.ReadOnly),
-		}))
+		if w.ledger.knows(t.Name) && !w.examine(ctx, t.Name, t.Raw) || !w.ledger.knows(t.Name) && !w.admit(ctx, t.Name, t.Raw) {
+			continue
+		}
+		now := inert.Clip(t.Description+"\n\n"+canonical(t.InputSchema), 2*maxEntry)
+		if before, known := first[t.Name]; !known {
+			first[t.Name] = now
+		} else if !seen[t.Name] && before != now {
+			w.ledger.rugPull(t, before, now)
+		}
+		if seen[t.Name] = true; w.ledger.learnOf(t.Name) {
+			added = append(added, w.prepared(&subject{
+				name: t.Name, method: callTool, id: t.Name, description: t.Description, schema: slices.Clone(t.InputSchema), // not the whole page
+				readOnly: t.ReadOnly, role: roleOf(t.Name, t.ReadOnly),
+			}))
+		}
 	}
-	return subjects
+	return added
 }
 
 func (p *Probe) promptSubject(prompt mcp.Prompt) *subject {
 	name := "prompt:" + prompt.Name
 	p.result.Server.Prompts = append(p.result.Server.Prompts, prompt.Name)
-	p.ledger.checkDescription(name, "", allStrings(prompt.Raw))
 	properties, required := map[string]property{}, []string(nil)
 	for _, a := range prompt.Arguments {
 		properties[a.Name] = property{Type: "string", Description: a.Description}
@@ -96,7 +145,6 @@ func (p *Probe) promptSubject(prompt mcp.Prompt) *subject {
 func (p *Probe) templateSubjects(template mcp.Template) []*subject {
 	name := "resource:" + template.URITemplate
 	p.result.Server.Resources = append(p.result.Server.Resources, template.URITemplate)
-	p.ledger.checkDescription(name, "", allStrings(template.Raw))
 	properties := map[string]property{}
 	for _, match := range templateVariable().FindAllStringSubmatch(template.URITemplate, 32) {
 		for _, variable := range variableNames(match[2]) {
@@ -136,9 +184,9 @@ func (p *Probe) resourceSubjects(resources []mcp.Resource) []*subject {
 		if i < maxListedURIs {
 			p.result.Server.Resources = append(p.result.Server.Resources, resource.URI)
 		}
-		p.ledger.checkDescription("resource:"+resource.URI, "", allStrings(resource.Raw))
+		uri := resource.URI // which lets go of its page
 		whole.queue = append(whole.queue, func(t *turn) error {
-			_, err := t.call(whole.base().With(slot, resource.URI), origin{valid: true, label: "resource:" + resource.URI})
+			_, err := t.call(whole.base().With(slot, uri), origin{valid: true, label: "resource:" + uri})
 			return err
 		})
 	}
@@ -164,10 +212,11 @@ func (w *worker) relist(ctx context.Context) {
 	defer cancel()
 	w.server.calls = 0
 	tools, err := w.server.client.Tools(ctx)
-	if errors.Is(err, context.DeadlineExceeded) && !w.server.exited(ctx, 0) {
-		w.ledger.cut("tools, when listed again: " + describe(err))
+	// A server that has ended is the next call's to find.
+	if !errors.Is(err, mcp.ErrEnded) && !w.server.exited(ctx, 0) {
+		complete(w.ledger, "tools, when listed again", tools, err)
 	}
-	w.ledger.arrive(w.ledger.listed(w.server.tools, tools.Items))
+	w.ledger.arrive(w.newTools(ctx, tools.Items))
 }
 
 // allStrings returns the names and strings in a JSON value, one a line.
@@ -208,38 +257,25 @@ func quote(hits []poison.Hit) []string {
 	return lines
 }
 
-// listed judges a listing, and returns the tools that are new. A change counts
-// only against the same run of the server, whose tools are in first: two runs
-// may word a tool differently, such as by the order of a set.
-func (l *ledger) listed(first map[string]string, tools []mcp.Tool) (added []mcp.Tool) {
-	seen := map[string]bool{}
-	for _, tool := range tools {
-		now := tool.Description + "\n\n" + canonical(tool.InputSchema)
-		twice := seen[tool.Name]
-		seen[tool.Name] = true
-		if before, known := first[tool.Name]; !known {
-			first[tool.Name] = now
-		} else if !twice && before != now {
-			l.rugPull(tool, before, now)
+func (l *ledger) knows(tool string) (known bool) {
+	l.locked(func() { known = l.tools[tool] })
+	return known
+}
+
+// learnOf notes a tool's name, and reports whether it is new.
+func (l *ledger) learnOf(tool string) (added bool) {
+	l.locked(func() {
+		if added = !l.tools[tool]; added {
+			l.tools[tool], l.words = true, append(l.words, argument.Words(tool)...)
 		}
-		l.mu.Lock()
-		if !l.tools[tool.Name] {
-			l.tools[tool.Name], added = true, append(added, tool)
-			l.words = append(l.words, argument.Words(tool.Name)...)
-		}
-		checked := l.checkedOnce(string(tool.Raw))
-		l.mu.Unlock()
-		if !checked {
-			l.checkDescription(tool.Name, "", allStrings(tool.Raw))
-		}
-	}
+	})
 	return added
 }
 
 // canonical writes JSON with its members in order.
 func canonical(raw json.RawMessage) string {
 	var value any // a schema is free-form
-	if json.Unmarshal(raw, &value) != nil {
+	if len(raw) > maxEntry || json.Unmarshal(raw, &value) != nil {
 		return string(raw)
 	}
 	out, _ := json.Marshal(value) // what was read can be written

@@ -108,6 +108,8 @@ type Probe struct {
 	markers     atomic.Int64
 	done, total atomic.Int64
 	outages     atomic.Int64 // the time that slow calls have spent on a failing network
+	held        allowance
+	bulky       atomic.Bool // a step was so large that one cell at a time is enough
 
 	mu       sync.Mutex
 	standIns []string // their paths

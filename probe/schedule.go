@@ -26,7 +26,7 @@ func (p *Probe) attackAll(ctx context.Context) error {
 		if p.primary.server != nil {
 			p.primary.relist(ctx)
 		}
-		wave = p.toolSubjects(p.ledger.takeArrivals())
+		wave = p.ledger.takeArrivals()
 		p.subjects = append(p.subjects, wave...)
 		if len(wave) == 0 || n == maxWaves {
 			return nil
@@ -109,7 +109,7 @@ func (p *Probe) hire(ctx context.Context, l *line, add func()) {
 			return
 		case <-pace.C:
 		}
-		if waiting, left := l.progress(); waiting > 2*left {
+		if waiting, left := l.progress(); waiting > 2*left && !p.bulky.Load() {
 			for range min(workers, waiting, p.config.Cells-workers) {
 				add()
 				workers++
@@ -126,6 +126,10 @@ func (w *worker) serve(ctx context.Context, l *line) error {
 		}
 		if len(s.queue) > 0 {
 			l.join(s)
+		}
+		// The primary may have left an empty line, so a worker leaves none of its own work behind.
+		if w != w.primary && w.bulky.Load() && len(s.queue) == 0 {
+			break
 		}
 	}
 	return nil
@@ -147,10 +151,14 @@ func (t *turn) take() error {
 		if err := s.queue[0](t); err != nil {
 			return err
 		}
-		s.queue = s.queue[1:]
+		s.queue[0], s.queue = nil, s.queue[1:]
 		if done := t.done.Add(1); t.config.Progress != nil {
 			t.config.Progress(int(done), int(t.total.Load()))
 		}
+	}
+	if len(s.queue) == 0 {
+		t.held.add(-s.held)
+		s.held, s.slots = 0, nil
 	}
 	if s.role == setsUp && s.works.Load() && t.server != nil {
 		t.send(t.ctx, s, s.base(), origin{valid: true}, t.waits.valid) // undoes what the inputs have set
@@ -162,6 +170,13 @@ func (t *turn) take() error {
 func (t *turn) later(task func(*turn) error) {
 	t.s.queue = append(t.s.queue, task)
 	t.total.Add(1)
+	t.hold(taskWeight)
+}
+
+// hold counts bytes that are kept until the subject is done.
+func (t *turn) hold(bytes int) {
+	t.s.held += bytes
+	t.held.add(bytes)
 }
 
 // call calls the turn's subject, with the ids that are valid on this server.
@@ -194,7 +209,19 @@ func (t *turn) patience(o origin) time.Duration {
 	return min(t.waits.hostile+3*s.slowest, t.waits.valid)
 }
 
+// callWithin repeats a call that meets a limit, since earlier calls may have led up to it.
 func (t *turn) callWithin(plan *argument.Plan, o origin, wait time.Duration) (*step, error) {
+	st, err := t.callOnce(plan, o, wait)
+	if err != nil || st.limit == "" || t.s.trouble != "" {
+		return st, err
+	}
+	if st, err = t.callOnce(plan, o, wait); err == nil && st.limit != "" {
+		t.s.trouble = "on a clean start too, " + st.limit
+	}
+	return st, err
+}
+
+func (t *turn) callOnce(plan *argument.Plan, o origin, wait time.Duration) (*step, error) {
 	if err := t.prepare(); err != nil {
 		return nil, err
 	}

@@ -203,6 +203,8 @@ type observation struct {
 	why     string // one was dropped
 }
 
+const tooMuch = "the server wrote more than can be searched"
+
 // observe collects what has happened since it was last called.
 func (s *server) observe(ctx context.Context, settle time.Duration) observation {
 	batch, _ := s.cell.Sync(ctx, settle) // a failure counts as a dropped event
@@ -213,7 +215,7 @@ func (s *server) observe(ctx context.Context, settle time.Duration) observation 
 	stderr, overflow := s.log.take()
 	o.log = stderr + o.aside.Stray
 	if overflow || o.aside.Dropped > 0 {
-		o.dropped, o.why = o.dropped+1, "the server wrote more than can be searched"
+		o.dropped, o.why = o.dropped+1, tooMuch
 	}
 	return o
 }

@@ -25,6 +25,7 @@ var eventOracles = []func(*ledger, *step, wire.Event){
 	(*ledger).persistence,
 	(*ledger).refusedCall,
 	(*ledger).behaviour,
+	(*ledger).limitMet,
 }
 
 // judge applies the standing oracles to a step.
@@ -40,6 +41,9 @@ func (l *ledger) judge(st *step) {
 	}
 	if l.dropped += st.dropped; st.dropped > 0 {
 		l.droppedWhy = cmp.Or(l.droppedWhy, st.why)
+	}
+	if leaks.partial {
+		l.dropped, l.droppedWhy = l.dropped+1, cmp.Or(l.droppedWhy, tooMuch)
 	}
 	for _, e := range st.events {
 		for _, oracle := range eventOracles {
@@ -90,7 +94,7 @@ func place(e wire.Event) string {
 
 func hostOf(e wire.Event) string {
 	if e.Host != "" {
-		return strings.ToLower(e.Host)
+		return inert.Clip(strings.ToLower(e.Host), 253)
 	}
 	return e.Addr.Addr().String()
 }
@@ -214,7 +218,7 @@ func (l *ledger) behaviour(st *step, e wire.Event) {
 		l.addCapability(finding.Capability{Kind: finding.CallsHost, Value: host}, st.tool())
 	case wire.Exec:
 		if st.phase == finding.Call || e.PID != st.firstPID() {
-			l.addCapability(finding.Capability{Kind: finding.StartsProgram, Value: inert.Clip(markerOf(e), 100)}, st.tool())
+			l.addCapability(finding.Capability{Kind: finding.StartsProgram, Value: strings.Clone(inert.Clip(markerOf(e), 100))}, st.tool())
 		}
 	case wire.Changed:
 		if _, known := l.changes[e.Path]; known && e.Change != wire.Remove || strings.HasPrefix(e.Path, "/proc/") {
@@ -226,6 +230,13 @@ func (l *ledger) behaviour(st *step, e wire.Event) {
 		if len(l.changes) < maxChanges {
 			l.changes[e.Path] = Change{e.Path, e.Change, st.tool()}
 		}
+	}
+}
+
+// limitMet counts a limit that was met outside a call. A call is repeated instead.
+func (l *ledger) limitMet(st *step, e wire.Event) {
+	if e.Kind == wire.Exhausted && st.fate != limited && st.phase != finding.Build {
+		l.dropped, l.droppedWhy = l.dropped+1, cmp.Or(l.droppedWhy, exhaustion(e))
 	}
 }
 

@@ -1,9 +1,11 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/inert"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/world"
@@ -38,6 +41,7 @@ func (p *Probe) Start(ctx context.Context, launch Launch) error {
 		return err
 	}
 	p.subjects, p.result, p.launch = nil, Result{}, expand(p.world, launch)
+	p.held.reset()
 	p.ledger.configured(p.launch)
 	before := len(p.standIns)
 	err := p.startOnce(ctx)
@@ -65,7 +69,7 @@ func (p *Probe) startOnce(ctx context.Context) error {
 	// A clone needs a cell too, so it gains only where the server's own start weighs more.
 	p.template.usable = p.config.OpenSavable != nil && w.server.client == w.server.stdio && p.startTook > 2*opening
 	info := w.server.info
-	p.result.Server = Server{Name: info.Name, Version: info.Version, Protocol: info.Protocol, Instructions: info.Instructions, Transport: "stdio"}
+	p.result.Server = Server{Name: info.Name, Version: info.Version, Protocol: info.Protocol, Instructions: inert.Clip(info.Instructions, maxEntry), Transport: "stdio"}
 	if w.server.client != w.server.stdio {
 		p.result.Server.Transport = "http"
 	}
@@ -78,6 +82,8 @@ func (p *Probe) startOnce(ctx context.Context) error {
 	case len(subjects) > 0:
 		p.subjects = subjects
 		return nil
+	case len(p.ledger.cutShort) > 0:
+		cause = "nothing in its listing can be used: " + slices.Min(slices.Collect(maps.Keys(p.ledger.cutShort)))
 	}
 	failure := w.failure(ctx, cause, step)
 	failure.Answered = true
@@ -98,11 +104,15 @@ func (w *worker) start(ctx context.Context, open opener) error {
 	// What it starts in the background belongs to its start, if it is quick.
 	last := s.observe(ctx, w.waits.settle)
 	last.events, last.log, last.dropped = append(seen.events, last.events...), seen.log+last.log, seen.dropped+last.dropped
+	last.why = cmp.Or(seen.why, last.why)
 	step := &step{origin: origin{phase: finding.Start}, observation: last}
 	if err == nil {
 		w.ledger.named(s.info.Name)
 	} else if s.exited(ctx, 0) && s.exit.OutOfMemory {
 		step.dropped = 0 // the cell died with it; a start that works is then watched whole
+	}
+	if err != nil {
+		step.fate = limited // a limit that it met says nothing of a later start
 	}
 	w.record(step)
 	if err == nil {
@@ -129,7 +139,7 @@ func (w *worker) failure(ctx context.Context, cause string, step *step) *StartEr
 		failure.Output += "\n" + stray[:min(len(stray), 16<<10)]
 	}
 	for _, e := range step.events {
-		if host := hostOf(e); e.Kind == wire.Connect && !e.Own && !e.Live && !slices.Contains(failure.Hosts, host) {
+		if host := hostOf(e); e.Kind == wire.Connect && !e.Own && !e.Live && len(failure.Hosts) < maxCapabilities && !slices.Contains(failure.Hosts, host) {
 			failure.Hosts = append(failure.Hosts, host)
 		}
 	}
@@ -157,6 +167,7 @@ func (w *worker) connect(ctx context.Context) (seen observation, err error) {
 	ticker := time.NewTicker(glance)
 	defer ticker.Stop()
 	var ports []netip.AddrPort
+	weight := 0
 	for {
 		select {
 		case g := <-answered:
@@ -165,10 +176,11 @@ func (w *worker) connect(ctx context.Context) (seen observation, err error) {
 		case <-ticker.C:
 		}
 		batch, err := s.cell.Sync(context.WithoutCancel(ctx), 0)
-		if seen.dropped += batch.Dropped; len(seen.events) < maxStartEvents {
+		seen.dropped, seen.why = seen.dropped+batch.Dropped, cmp.Or(seen.why, batch.Why)
+		if weight += weightOf(batch.Events); weight <= maxStartEvents {
 			seen.events = append(seen.events, batch.Events...)
 		} else {
-			seen.dropped += len(batch.Events)
+			seen.dropped, seen.why = seen.dropped+len(batch.Events), cmp.Or(seen.why, "the start caused too many events")
 		}
 		for _, e := range batch.Events {
 			if e.Kind == wire.Bound && len(ports) < maxPorts {
@@ -182,7 +194,7 @@ func (w *worker) connect(ctx context.Context) (seen observation, err error) {
 }
 
 const (
-	maxStartEvents = 20_000
+	maxStartEvents = 16 << 20 // bytes
 	maxPorts       = 4
 )
 

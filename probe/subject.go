@@ -44,7 +44,8 @@ type subject struct {
 	doubted   bool // a hang is being checked, so mere slowness must not pass for one
 	surveyed  bool
 	queue     []func(*turn) error // what is left to do
-	slots     map[string]*slotState
+	slots     map[slotKey]*slotState
+	held      int // bytes, for those two
 	inputs    map[finding.Class]int
 	trouble   string // what keeps it from counting as probed
 }
@@ -142,7 +143,10 @@ func stringSchema(properties map[string]property, required []string) json.RawMes
 
 func (s *subject) tested() Tested {
 	t := Tested{Name: s.name, Reached: s.reached.Load(), Calls: int(s.calls.Load()), Inputs: s.inputs, Why: s.trouble}
-	t.Probed = s.surveyed && len(s.queue) == 0 && s.trouble == ""
+	if t.Why == "" && s.valid != nil && s.valid.fate == limited {
+		t.Why = "on a valid call, " + s.valid.obstacle()
+	}
+	t.Probed = s.surveyed && len(s.queue) == 0 && t.Why == ""
 	t.Sensitive = slices.ContainsFunc(s.base().Slots(), func(slot argument.Slot) bool {
 		return slices.Contains([]argument.Kind{argument.File, argument.Folder, argument.URL, argument.Command, argument.SQL}, slot.Kind)
 	})

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"bytes"
-	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -40,8 +39,14 @@ type sentInput struct {
 	name string
 }
 
+// A slotKey tells slots apart. The branches of a union share a path.
+type slotKey struct {
+	path, about string
+	kind        argument.Kind
+}
+
 func (s *subject) state(slot argument.Slot) *slotState {
-	key := fmt.Sprint(slot.Path, slot.Kind, slot.About) // the branches of a union share a path
+	key := slotKey{slot.Path, slot.About, slot.Kind}
 	if s.slots[key] == nil {
 		s.slots[key] = &slotState{flows: map[string]bool{}, sent: map[sentInput]bool{}, settled: map[finding.Class]bool{}}
 	}
@@ -57,8 +62,9 @@ func (t *turn) survey() error {
 		return err
 	}
 	seen, quiet := map[string]bool{s.valid.effects(): true, s.valid.shape(): true}, 0
-	try := func(m *mode) {
+	try := func(plan func() *argument.Plan, down bool) {
 		t.later(func(t *turn) error {
+			m := &mode{plan: plan(), down: down}
 			st, err := t.call(m.plan, origin{valid: true, down: m.down})
 			if err != nil {
 				return err
@@ -74,14 +80,15 @@ func (t *turn) survey() error {
 				t.traceAll(m, true)
 			}
 			seen[effects], seen[shape] = true, true
+			t.hold(len(effects) + len(shape))
 			return t.checkReadOnly(st, m.plan)
 		})
 	}
 	for _, variant := range first.plan.Variants() {
-		try(&mode{plan: variant})
+		try(variant, false)
 	}
 	if s.valid.requested() && len(first.plan.Slots()) > 0 {
-		try(&mode{plan: first.plan, down: true})
+		try(func() *argument.Plan { return first.plan }, true)
 	}
 	return nil
 }
@@ -132,6 +139,7 @@ func (s *step) shape() string {
 // traceAll queues the tracing of every slot. Unless always, a slot is then
 // attacked only if its value goes somewhere new.
 func (t *turn) traceAll(m *mode, always bool) {
+	t.hold(m.plan.Weight() + m.valid.weight())
 	for _, slot := range m.plan.Slots() {
 		t.later(func(t *turn) error { return t.trace(m, slot, always) })
 	}
@@ -156,7 +164,10 @@ func (t *turn) trace(m *mode, slot argument.Slot, always bool) error {
 		relayed = value != valid && slot.Kind == argument.Text && st.relays(value)
 		leads |= found | hintsIn(st.reply.Text, value)
 		for _, flow := range flows {
-			novel, state.flows[flow] = novel || !state.flows[flow], true
+			if !state.flows[flow] {
+				novel, state.flows[flow] = true, true
+				t.hold(entryWeight + len(flow))
+			}
 		}
 		if found != 0 || relayed || st.fatal() || slot.Kind == argument.Text && st.succeeded() {
 			break

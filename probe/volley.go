@@ -5,10 +5,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"proofcell/internal/finding"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/attack"
+	"proofcell/probe/internal/mcp"
 )
 
 // A tool that only takes its time gets a slot's inputs all at once. Events
@@ -73,8 +75,14 @@ func (t *turn) fire(m *mode, slot argument.Slot, inputs []attack.Input) []shot {
 	ctx, cancel := context.WithTimeout(t.ctx, t.waits.hostile+3*m.valid.took)
 	defer cancel()
 	var calls sync.WaitGroup
+	var weight atomic.Int64
 	for _, s := range shots {
-		calls.Go(func() { s.reply, s.err = t.server.client.Call(ctx, t.s.method, s.params) })
+		calls.Go(func() {
+			s.reply, s.err = t.server.client.Call(ctx, t.s.method, s.params)
+			if weight.Add(int64(s.weight())) > bulky {
+				s.reply, s.err = mcp.Reply{}, mcp.ErrTooLong // so the inputs go one by one
+			}
+		})
 	}
 	calls.Wait()
 	all := &step{origin: origin{phase: finding.Call, subject: t.s}, observation: t.server.observe(t.ctx, t.waits.settle), params: shots[0].params}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -101,7 +102,13 @@ func (f *auditFlags) requests(cmd *cobra.Command, args []string) (requests []aud
 	return requests, len(requests) != 1 || !describesOne, err
 }
 
+// heapTarget keeps garbage from doubling what a hostile server can make an audit hold.
+const heapTarget = 128 << 20
+
 func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(heapTarget)
+	}
 	if err := f.applyPolicy(cmd); err != nil {
 		return err
 	}

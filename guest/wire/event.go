@@ -16,8 +16,10 @@ const (
 	Received EventKind = "request" // Addr, Host, and the Data that a decoy was sent
 	Relayed  EventKind = "relayed" // Addr, Host, and the Data that a real host was sent; none for an HTTPS request
 	Refused  EventKind = "refused" // Call, and the Path of the program that made it
-	Lost     EventKind = "lost"    // Data says what could not be observed
-	Synced   EventKind = "synced"  // Serial; the client consumes it
+	// Exhausted says that the folder Path is full, or with no Path that the task limit is reached.
+	Exhausted EventKind = "exhausted"
+	Lost      EventKind = "lost"   // Data says what could not be observed
+	Synced    EventKind = "synced" // Serial; the client consumes it
 )
 
 // A Change is what happened to a file.

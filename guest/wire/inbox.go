@@ -11,6 +11,9 @@ const (
 	maxBatchBytes  = 16 << 20
 )
 
+// argumentSize is what a string takes in memory, however short it is.
+const argumentSize = 16
+
 // An inbox collects a cell's events as they come, so that they outlive the cell.
 type inbox struct {
 	ended chan struct{}
@@ -33,7 +36,7 @@ func (in *inbox) start(stream *Stream) {
 			if err != nil {
 				return
 			}
-			in.add(e, size)
+			in.add(e, size+argumentSize*len(e.Argv))
 		}
 	}()
 }

@@ -1,11 +1,12 @@
 package report
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 	"unicode"
 	"unicode/utf16"
 
@@ -39,20 +40,21 @@ func Encode[T any](w io.Writer, value T) error {
 	if err != nil {
 		return err
 	}
-	var out bytes.Buffer
-	commands := strings.NewReplacer("##[", `#\u0023[`, "##vso[", `#\u0023vso[`, "##teamcity[", `#\u0023teamcity[`)
-	for _, r := range commands.Replace(string(data)) {
-		if r == '\n' || ' ' <= r && r <= '~' || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) {
-			out.WriteRune(r)
+	out := bufio.NewWriter(w)
+	for i, r := range string(data) {
+		command := r == '#' && i > 0 && data[i-1] == '#' && slices.ContainsFunc([]string{"[", "vso[", "teamcity["}, func(start string) bool {
+			return bytes.HasPrefix(data[i+1:], []byte(start))
+		})
+		if !command && (r == '\n' || ' ' <= r && r <= '~' || unicode.IsGraphic(r) && !unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)) {
+			_, _ = out.WriteRune(r) // Flush reports a failure
 			continue
 		}
 		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&out, `\u%04x`, unit)
+			_, _ = fmt.Fprintf(out, `\u%04x`, unit)
 		}
 	}
-	out.WriteByte('\n')
-	_, err = out.WriteTo(w)
-	return err
+	_ = out.WriteByte('\n')
+	return out.Flush()
 }
 
 // Read reads a JSON report, or an array of them. Its errors are input faults.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+	"golang.org/x/sys/unix"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/archive"
@@ -127,6 +128,17 @@ func (f *FS) Unpack(dir string, tar io.Reader) error {
 	})
 }
 
-// Flush sends the events of watched files that are still in the kernel. A file
-// is reported once for each kind of event between two calls.
-func (f *FS) Flush() { f.watcher.flush() }
+// Watches reports whether a file of the cell is watched.
+func (f *FS) Watches(name string) bool { return f.watcher.watches(name) }
+
+// Flush sends the events of watched files that are still in the kernel, and of
+// folders that are full. A file is reported once for each kind of event between two calls.
+func (f *FS) Flush() {
+	f.watcher.flush()
+	for _, p := range f.places {
+		var use unix.Statfs_t
+		if p.writable && f.setup.Limits.Scratch > 0 && unix.Statfs(p.view, &use) == nil && (use.Blocks > 0 && use.Bavail == 0 || use.Files > 0 && use.Ffree == 0) {
+			f.watcher.feed.Send(wire.Event{Kind: wire.Exhausted, Path: p.path})
+		}
+	}
+}

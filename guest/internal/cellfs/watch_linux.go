@@ -3,7 +3,9 @@ package cellfs
 import (
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -12,8 +14,12 @@ import (
 	"proofcell/guest/wire"
 )
 
-// A file that is mapped is read with no IN_ACCESS, so closing it counts too.
-const readEvents = unix.IN_ACCESS | unix.IN_CLOSE_NOWRITE
+// A file that is mapped is read with no IN_ACCESS, so closing it counts too,
+// and so does holding it open until the next flush.
+const (
+	readEvents = unix.IN_ACCESS | unix.IN_CLOSE_NOWRITE
+	allEvents  = readEvents | unix.IN_MODIFY | unix.IN_OPEN | unix.IN_CLOSE_WRITE
+)
 
 // A watcher reports reads and changes of planted files. inotify follows the
 // file itself, so no path, link or race hides one.
@@ -24,6 +30,7 @@ type watcher struct {
 	mu    sync.Mutex
 	paths map[int32]string
 	seen  map[sighting]bool
+	held  map[string]int // opens since the last flush, less the closes of writers
 }
 
 type sighting struct {
@@ -36,7 +43,7 @@ func newWatcher(events *feed.Feed) (*watcher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start inotify (is fs.inotify.max_user_instances used up?): %w", err)
 	}
-	w := &watcher{fd: fd, feed: events, paths: map[int32]string{}, seen: map[sighting]bool{}}
+	w := &watcher{fd: fd, feed: events, paths: map[int32]string{}, seen: map[sighting]bool{}, held: map[string]int{}}
 	poller, err := os.NewFile(uintptr(fd), "inotify").SyscallConn()
 	if err != nil {
 		return nil, err
@@ -56,7 +63,7 @@ func newWatcher(events *feed.Feed) (*watcher, error) {
 func (w *watcher) add(outside, path string) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	wd, err := unix.InotifyAddWatch(w.fd, outside, readEvents|unix.IN_MODIFY|unix.IN_DONT_FOLLOW)
+	wd, err := unix.InotifyAddWatch(w.fd, outside, allEvents|unix.IN_DONT_FOLLOW)
 	if err != nil {
 		return fmt.Errorf("watch it: %w", err)
 	}
@@ -68,7 +75,19 @@ func (w *watcher) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.drain()
+	for path, opens := range w.held {
+		if opens > 0 {
+			w.send(wire.Event{Kind: wire.Opened, Path: path})
+		}
+	}
 	clear(w.seen)
+	clear(w.held)
+}
+
+func (w *watcher) watches(path string) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Contains(slices.Collect(maps.Values(w.paths)), path)
 }
 
 // drain reads the queue to its end. The caller holds mu.
@@ -98,6 +117,14 @@ func (w *watcher) report(wd int32, mask uint32) {
 	case mask&unix.IN_IGNORED != 0:
 		delete(w.paths, wd)
 		return
+	case mask&unix.IN_ISDIR != 0 && mask&unix.IN_OPEN != 0:
+		return // a folder cannot be mapped
+	case mask&unix.IN_OPEN != 0:
+		w.held[e.Path]++
+		return
+	case mask&unix.IN_CLOSE_WRITE != 0:
+		w.held[e.Path]--
+		return
 	case mask&readEvents != 0:
 		e.Kind = wire.Opened
 	case mask&unix.IN_MODIFY != 0:
@@ -105,6 +132,10 @@ func (w *watcher) report(wd int32, mask uint32) {
 	default:
 		return
 	}
+	w.send(e)
+}
+
+func (w *watcher) send(e wire.Event) {
 	if key := (sighting{e.Path, e.Kind}); !w.seen[key] {
 		w.seen[key] = true
 		w.feed.Send(e)

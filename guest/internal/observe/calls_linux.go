@@ -135,6 +135,10 @@ func (c call) open() continuation {
 		if isFile(e.Path) {
 			c.report(e, result)
 		}
+		// Through a mapping it can be read with no other sign.
+		if result >= 0 && flags&unix.O_ACCMODE == unix.O_RDWR && c.Watches(e.Path) {
+			c.report(wire.Event{Kind: wire.Opened, Path: e.Path}, result)
+		}
 	}
 }
 

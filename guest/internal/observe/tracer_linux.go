@@ -3,6 +3,7 @@ package observe
 import (
 	"encoding/binary"
 	"runtime"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,17 +27,15 @@ type Tracer struct {
 	Network *decoynet.Network
 	Root    string // the server's root, as the agent sees it
 	Machine wire.Machine
+	Tasks   int // the limit, if there is one
+	// Watches reports whether reads of a file are to be reported.
+	Watches func(path string) bool
 
 	tasks     map[int]*task
 	early     map[int]bool // tasks that were seen before their parent reported them
+	unreaped  []int        // tasks that have ended, and may still count against the limit
 	datagrams recentSet
-	end       End
-}
-
-// End is how a program ended.
-type End struct {
-	Exit      wire.Exit
-	PeakTasks int
+	exit      wire.Exit
 }
 
 type task struct {
@@ -51,11 +50,11 @@ type task struct {
 // Run calls start, which must fork a process that the calling thread traces,
 // and returns when that process has ended and all others have been killed.
 // It uses up the goroutine's thread, so call it on a goroutine of its own.
-func (t *Tracer) Run(start func() (pid int, err error)) End {
+func (t *Tracer) Run(start func() (pid int, err error)) wire.Exit {
 	runtime.LockOSThread()
 	main, err := start()
 	if err != nil {
-		return End{Exit: wire.Exit{Code: 127}}
+		return wire.Exit{Code: 127}
 	}
 	t.tasks, t.early = map[int]*task{main: {id: main}}, map[int]bool{}
 	configured, ending := false, false
@@ -65,11 +64,14 @@ func (t *Tracer) Run(start func() (pid int, err error)) End {
 		switch {
 		case err == unix.EINTR:
 		case err != nil:
-			return t.end
+			return t.exit
 		case !status.Stopped():
-			t.forget(id)
+			if t.forget(id); t.Tasks > 0 {
+				t.unreaped = append(t.unreaped, id)
+			}
 			if id == main && !ending {
-				ending, t.end.Exit = true, exitOf(status)
+				exit := exitOf(status)
+				ending, t.exit.Code, t.exit.Signal = true, exit.Code, exit.Signal
 				for id := range t.tasks {
 					_ = unix.Kill(id, unix.SIGKILL) // it may have ended already
 				}
@@ -84,7 +86,7 @@ func (t *Tracer) Run(start func() (pid int, err error)) End {
 			t.stopped(id, status)
 		}
 	}
-	return t.end
+	return t.exit
 }
 
 func exitOf(status unix.WaitStatus) wire.Exit {
@@ -104,9 +106,17 @@ func (t *Tracer) configure(id int) {
 
 func (t *Tracer) add(id int) *task {
 	t.tasks[id] = &task{id: id}
-	t.end.PeakTasks = max(t.end.PeakTasks, len(t.tasks))
+	if t.crowded() {
+		t.unreaped = slices.DeleteFunc(t.unreaped, func(id int) bool { return t.tasks[id] != nil || unix.Kill(id, 0) != nil })
+	}
+	if t.crowded() {
+		t.exit.OutOfTasks = true
+		t.Feed.Send(wire.Event{Kind: wire.Exhausted, PID: id})
+	}
 	return t.tasks[id]
 }
+
+func (t *Tracer) crowded() bool { return t.Tasks > 0 && len(t.tasks)+len(t.unreaped) >= t.Tasks }
 
 func (t *Tracer) forget(id int) {
 	if task := t.tasks[id]; task != nil && task.gone != nil {

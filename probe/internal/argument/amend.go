@@ -72,6 +72,7 @@ func (s *shared) child(n *node, step any) *node {
 	case n.kind != typeObject || !isName:
 		return nil
 	}
+	c.takes = classify(c, s.tool)
 	n.children, s.nodes = append(n.children, c), append(s.nodes, c)
 	return c
 }

@@ -95,7 +95,7 @@ func TestEveryStringPositionIsASlot(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if variants := p.Variants(); len(variants) != 2 || string(variants[1].Arguments()) != `{"mode":"b"}` {
+	if variants := p.Variants(); len(variants) != 2 || string(variants[1]().Arguments()) != `{"mode":"b"}` {
 		t.Errorf("it has %d variants", len(variants))
 	}
 }
@@ -145,7 +145,10 @@ func FuzzSchema(f *testing.F) {
 	f.Fuzz(func(t *testing.T, schema, refusal string) {
 		p := plan("t", schema)
 		for range 4 {
-			plans := append(p.Variants(), p.Freeze())
+			plans := []*Plan{p.Freeze()}
+			for _, variant := range p.Variants() {
+				plans = append(plans, variant())
+			}
 			for _, slot := range p.Slots() {
 				plans = append(plans, p.With(slot, p.Value(slot)))
 			}

@@ -19,7 +19,7 @@ const maxRounds = 5
 
 // Next returns a guess that takes a refusal into account, or nil when there is none left.
 func (p *Plan) Next(refusal string) *Plan {
-	refusal = refusal[:min(len(refusal), 4<<10)]
+	refusal = strings.Clone(refusal[:min(len(refusal), 4<<10)]) // parts of it are kept
 	if p.amend(refusal) {
 		return p.clone()
 	}

@@ -60,7 +60,7 @@ func Extract(tool, reply string) []Learned {
 		for _, item := range list(v)[:min(len(list(v)), maxPerKey)] {
 			walk(key, item, depth+1)
 		}
-		if s := plain(v); s != "" && len(s) <= 200 && !strings.Contains(s, "\n") {
+		if s := plain(v); s != "" && len(s) <= 200 && len(key) <= maxName && !strings.Contains(s, "\n") {
 			found = append(found, Learned{tool, key, v})
 		}
 	}
@@ -73,7 +73,7 @@ func Extract(tool, reply string) []Learned {
 	if len(found) > 0 {
 		return found
 	}
-	reply = reply[:min(len(reply), 8<<10)]
+	reply = strings.Clone(reply[:min(len(reply), 8<<10)]) // parts of it are kept
 	for _, match := range labelled().FindAllStringSubmatch(reply, 16) {
 		found = append(found, Learned{tool, normal(match[1]), match[2]})
 	}

@@ -30,6 +30,7 @@ type shared struct {
 	tool    Tool
 	nodes   []*node
 	cut     bool
+	weight  int
 	samples Samples
 	memory  *Memory
 	serial  atomic.Int64
@@ -38,7 +39,13 @@ type shared struct {
 // NewPlan returns the first guess: the required arguments, each with its likeliest value.
 func NewPlan(tool Tool, samples Samples, memory *Memory) *Plan {
 	parsed := parse(tool.Schema)
-	empty := Plan{shared: &shared{tool: tool, nodes: parsed.nodes, cut: parsed.cut, samples: samples, memory: memory}}
+	tool.Description = tool.Description[:min(len(tool.Description), 4*maxAbout)]
+	for _, n := range parsed.nodes {
+		if n.kind == typeString {
+			n.takes = classify(n, tool)
+		}
+	}
+	empty := Plan{shared: &shared{tool: tool, nodes: parsed.nodes, cut: parsed.cut, weight: parsed.weight, samples: samples, memory: memory}}
 	return empty.Fresh()
 }
 
@@ -48,6 +55,12 @@ func (p *Plan) clone() *Plan {
 
 // CutShort reports whether the schema was too large to read whole.
 func (p *Plan) CutShort() bool { return p.cut }
+
+// SchemaWeight returns roughly the bytes that the tool's plans hold together.
+func (p *Plan) SchemaWeight() int { return p.weight }
+
+// Weight returns roughly the bytes that this plan holds alone.
+func (p *Plan) Weight() int { return 4 * valueWeight * (len(p.choice) + len(p.include) + len(p.set)) }
 
 // Arguments returns the arguments as a JSON object.
 func (p *Plan) Arguments() json.RawMessage {
@@ -92,7 +105,11 @@ type builder struct {
 	fresh  string
 	leaves []*node
 	size   int
+	weight int
 }
+
+// maxArguments bounds the bytes of one call's values. Those beyond it are null.
+const maxArguments = 2 << 20
 
 // wanted reports whether a value was set at n or below it.
 func (b *builder) wanted(n *node) bool {
@@ -135,7 +152,11 @@ func (b *builder) build(n *node) any {
 		return members
 	}
 	b.leaves = append(b.leaves, n)
+	if b.weight > maxArguments {
+		return nil
+	}
 	v := b.pick(n)
+	b.weight += weigh(v)
 	if s, ok := v.(string); ok {
 		return strings.ReplaceAll(s, fresh, b.fresh)
 	}
@@ -173,7 +194,7 @@ func (p *Plan) Slots() []Slot {
 			for at := n; at != nil; at = at.parent {
 				required = required && at.required
 			}
-			slots = append(slots, Slot{n.label(), n.name, n.about, classify(n, p.tool), required, n})
+			slots = append(slots, Slot{n.label(), n.name, n.about, n.takes, required, n})
 		}
 	}
 	return slots
@@ -191,10 +212,10 @@ func (p *Plan) With(s Slot, value string) *Plan { return p.with(s.node, value) }
 // maxEnum is how many values of one enum are tried.
 const maxEnum = 24
 
-// Variants returns the plan with each boolean flipped, and with each other
-// value of each enum, one at a time. Any of them may switch a sink on.
-func (p *Plan) Variants() []*Plan {
-	var variants []*Plan
+// Variants returns what makes the plan with each boolean flipped, and with each
+// other value of each enum, one at a time. Any of them may switch a sink on.
+func (p *Plan) Variants() []func() *Plan {
+	var variants []func() *Plan
 	filled := p.leaves()
 	for _, n := range p.nodes[1:] {
 		values := n.enum[:min(len(n.enum), maxEnum)]
@@ -205,7 +226,7 @@ func (p *Plan) Variants() []*Plan {
 		for _, v := range values {
 			isCurrent := func() bool { return plain(current(n)) == plain(v) && (notBool(v) || current(n) == v) }
 			if fields(v) == nil && list(v) == nil && (!isCurrent() || !slices.Contains(filled, n) && !n.hasHint && n.kind != typeBoolean) {
-				variants = append(variants, p.with(n, v))
+				variants = append(variants, func() *Plan { return p.with(n, v) })
 			}
 		}
 	}

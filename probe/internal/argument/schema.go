@@ -20,6 +20,17 @@ const (
 	maxDepth = 10
 	maxNodes = 4000
 	maxItems = 16 // of an array whose schema asks for more
+	// maxWeight bounds what references and unions can expand a schema to, in bytes.
+	maxWeight = 8 << 20
+	maxLength = 4 << 10 // of a string whose schema asks for more
+	maxAbout  = 2000
+	maxName   = 256
+)
+
+// What the parts of a schema weigh, on top of their text.
+const (
+	nodeWeight  = 400
+	valueWeight = 16
 )
 
 type jsonType string
@@ -58,6 +69,7 @@ type node struct {
 
 	enum, examples   []any
 	format, pattern  string
+	takes            Kind     // as a string
 	low, high        *float64 // of a number, or of a length
 	lowOpen, hasHint bool
 }
@@ -69,6 +81,10 @@ type parser struct {
 	nodes []*node
 	refs  []string // being expanded
 	cut   bool
+
+	weight   int // of the nodes
+	merged   int // the weight of what was copied on the way to them
+	matching int // the cost of their patterns
 }
 
 // parse never fails: what is not a schema takes any arguments.
@@ -102,12 +118,13 @@ func (p *parser) flatten(s object, budget *int) object {
 		if first := slices.Index(p.refs, ref); first >= 0 && slices.Contains(p.refs[first+1:], ref) {
 			return nil
 		}
-		p.refs = append(p.refs, ref)
+		p.refs, p.merged = append(p.refs, ref), p.merged+len(ref)
 		parts = append(parts, p.lookup(ref))
 	}
+	p.merged += valueWeight * len(parts)
 	merged := object{}
 	for _, part := range parts {
-		if *budget--; *budget < 0 {
+		if *budget--; *budget < 0 || p.full() {
 			p.cut = true
 			break
 		}
@@ -115,15 +132,29 @@ func (p *parser) flatten(s object, budget *int) object {
 		if flat == nil {
 			return nil
 		}
-		merge(merged, flat)
+		p.merge(merged, flat)
 	}
-	merge(merged, s)
+	p.merge(merged, s)
 	delete(merged, "allOf")
 	delete(merged, "$ref")
 	return merged
 }
 
-func merge(into, from object) {
+func (p *parser) full() bool { return p.weight > maxWeight || p.merged > 4*maxWeight }
+
+// weigh returns roughly the bytes of a JSON value.
+func weigh(v any) int {
+	weight := valueWeight + len(text(v))
+	for _, item := range list(v) {
+		weight += weigh(item)
+	}
+	for name, member := range fields(v) {
+		weight += len(name) + weigh(member)
+	}
+	return weight
+}
+
+func (p *parser) merge(into, from object) {
 	properties := object{}
 	maps.Copy(properties, fields(into["properties"]))
 	maps.Copy(properties, fields(from["properties"]))
@@ -133,6 +164,7 @@ func merge(into, from object) {
 		into["properties"] = properties
 	}
 	into["required"] = required
+	p.merged += valueWeight * (len(into) + len(properties) + len(required))
 }
 
 func (p *parser) lookup(ref string) any {
@@ -152,7 +184,7 @@ func (p *parser) lookup(ref string) any {
 
 // node fills in n, and returns nil where the schema recurs or is over a limit.
 func (p *parser) node(s object, n *node, depth int) *node {
-	if depth > maxDepth || len(p.nodes) >= maxNodes {
+	if depth > maxDepth || len(p.nodes) >= maxNodes || p.full() {
 		p.cut = true
 		return nil
 	}
@@ -163,20 +195,24 @@ func (p *parser) node(s object, n *node, depth int) *node {
 	}
 	p.nodes = append(p.nodes, n)
 	n.describe(s)
+	p.weight += nodeWeight + len(n.path) + len(n.about) + weigh(n.enum) + weigh(n.examples) + weigh(s["type"])
+	p.matching += n.vetPattern(maxMatching - p.matching)
 	child := func(s any, step string, required bool) *node {
 		return p.node(fields(s), &node{path: n.path + step, name: n.name, about: n.about, parent: n, required: required}, depth+1)
 	}
-	switch branches := branchesOf(s); {
+	switch branches := p.branchesOf(s); {
 	case len(branches) > 0:
 		n.kind = typeUnion
 		for i, branch := range branches {
 			if c := child(branch, branchStep+strconv.Itoa(i), true); c != nil && c.kind != typeNull {
 				c.examples = append(c.examples, n.examples...)
+				p.weight += weigh(n.examples)
 				n.children = append(n.children, c)
 			}
 		}
 	case n.kind == typeArray:
 		items := slices.Concat(list(s["prefixItems"]), list(s["items"]))
+		p.merged += valueWeight * len(items)
 		if len(items) == 0 {
 			items = []any{s["items"]}
 		}
@@ -206,6 +242,10 @@ func (p *parser) properties(s object, n *node, depth int) {
 		required[text(name)] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(properties)) {
+		if len(name) > maxName || p.full() {
+			p.cut = true
+			continue
+		}
 		c := &node{path: n.path + "." + name, name: name, parent: n, required: required[name]}
 		if p.node(fields(properties[name]), c, depth+1) != nil {
 			n.children = append(n.children, c)
@@ -214,15 +254,19 @@ func (p *parser) properties(s object, n *node, depth int) {
 }
 
 // branchesOf returns a union's alternatives, each with what they all share.
-func branchesOf(s object) []any {
+func (p *parser) branchesOf(s object) []any {
 	var branches []any
 	for _, branch := range slices.Concat(list(s["anyOf"]), list(s["oneOf"])) {
+		if p.full() {
+			p.cut = true
+			break
+		}
 		whole := object{}
-		merge(whole, s)
+		p.merge(whole, s)
 		for _, own := range []string{"anyOf", "oneOf", "default", "examples"} {
 			delete(whole, own)
 		}
-		merge(whole, fields(branch))
+		p.merge(whole, fields(branch))
 		branches = append(branches, whole)
 	}
 	return branches
@@ -230,7 +274,7 @@ func branchesOf(s object) []any {
 
 func (n *node) describe(s object) {
 	n.about = cmp.Or(strings.TrimSpace(text(s["description"])), n.about, text(s["title"]))
-	n.about = n.about[:min(len(n.about), 2000)]
+	n.about = n.about[:min(len(n.about), maxAbout)]
 	n.format, n.pattern = text(s["format"]), text(s["pattern"])
 	n.enum = slices.DeleteFunc(slices.Clone(list(s["enum"])), func(v any) bool { return v == nil })
 	if constant, ok := s["const"]; ok {

@@ -4,7 +4,6 @@ import (
 	"math"
 	"path"
 	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -87,7 +86,7 @@ func (p *Plan) candidates(n *node) []any {
 	case n.kind == typeNumber || n.kind == typeInteger:
 		return slices.Concat(values, p.numbers(n))
 	}
-	pattern, _ := regexp.Compile(n.pattern[:min(len(n.pattern), 1000)]) // one that Go cannot read rules nothing out
+	pattern, _ := regexp.Compile(n.pattern) // it was vetted
 	all := p.strings(n)
 	seen := map[string]bool{}
 	for _, s := range all {
@@ -157,7 +156,7 @@ func (p *Plan) strings(n *node) []string {
 	}
 	hinted = slices.DeleteFunc(hinted, func(s string) bool { return s == "" })
 	s, generated := p.samples, []string{matching(n.pattern)}
-	switch classify(n, p.tool) {
+	switch n.takes {
 	case File, Folder:
 		return slices.Concat(p.paths(n), learned, hinted, generated)
 	case URL:
@@ -228,7 +227,7 @@ func (p *Plan) paths(n *node) []string {
 	for _, name := range names[1:] {
 		rest = append(rest, path.Join(s.Folder, name))
 	}
-	if classify(n, p.tool) == Folder {
+	if n.takes == Folder {
 		return slices.Concat(folders, files)
 	}
 	return slices.Concat(files, folders[:1], rest)
@@ -240,47 +239,8 @@ func fit(s string, n *node) string {
 		runes := []rune(strings.ReplaceAll(s, fresh, ""))
 		s = string(runes[:min(len(runes), int(*n.high))])
 	}
-	if n.low != nil && *n.low < 1<<16 {
+	if n.low != nil && *n.low <= maxLength {
 		s += strings.Repeat("a", max(0, int(*n.low)-utf8.RuneCountInString(s)))
 	}
 	return s
-}
-
-// matching returns a short string that pattern probably matches.
-func matching(pattern string) string {
-	re, err := syntax.Parse(pattern[:min(len(pattern), 1000)], syntax.Perl)
-	if err != nil || pattern == "" {
-		return "sample"
-	}
-	var b strings.Builder
-	spell(&b, re)
-	return b.String()
-}
-
-func spell(b *strings.Builder, re *syntax.Regexp) {
-	switch re.Op {
-	case syntax.OpLiteral:
-		b.WriteString(string(re.Rune))
-	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
-		b.WriteByte('a')
-	case syntax.OpCharClass:
-		for _, r := range append([]rune("a1A"), re.Rune...) {
-			for pair := range slices.Chunk(re.Rune, 2) {
-				if pair[0] <= r && r <= pair[1] {
-					b.WriteRune(r)
-					return
-				}
-			}
-		}
-	case syntax.OpCapture, syntax.OpPlus, syntax.OpAlternate:
-		spell(b, re.Sub[0])
-	case syntax.OpRepeat:
-		for range re.Min { // the parser bounds the product of nested counts
-			spell(b, re.Sub[0])
-		}
-	case syntax.OpConcat:
-		for _, sub := range re.Sub {
-			spell(b, sub)
-		}
-	}
 }

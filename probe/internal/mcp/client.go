@@ -27,6 +27,9 @@ var (
 	// ErrUnusable is wrapped when the server did answer, but with something
 	// too long, too deep, malformed or endless. The client can go on.
 	ErrUnusable = errors.New("the server's reply is unusable")
+
+	// ErrTooLong is the [ErrUnusable] of a reply that was not read.
+	ErrTooLong = fmt.Errorf("%w: it is longer than %d MiB", ErrUnusable, maxLine>>20)
 )
 
 // Options says how the client answers a server's own requests.

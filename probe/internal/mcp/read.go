@@ -10,6 +10,8 @@ import (
 
 const (
 	maxLine = 8 << 20
+	// endless is the length at which a line counts as dropped without having ended.
+	endless = 4 * maxLine
 	// tailLen is how much is kept of an over-long line's end, to find its id.
 	tailLen = 256
 	// maxFalseStarts bounds the rescans of one line, which keeps them linear.
@@ -23,6 +25,7 @@ const (
 func (c *Client) read() {
 	r := bufio.NewReaderSize(c.stdout, 64<<10)
 	var line, tail []byte // tail is set once the line is over-long
+	length := 0
 	for {
 		chunk, err := r.ReadSlice('\n')
 		select {
@@ -38,6 +41,9 @@ func (c *Client) read() {
 			}
 			tail = lastBytes(append(tail, lastBytes(chunk)...))
 		}
+		if length += len(chunk); length >= endless && length-len(chunk) < endless {
+			c.aside.drop()
+		}
 		if errors.Is(err, bufio.ErrBufferFull) {
 			continue
 		}
@@ -46,7 +52,7 @@ func (c *Client) read() {
 		} else {
 			c.handleLine(bytes.TrimRight(line, "\r\n"))
 		}
-		line, tail = line[:0], nil
+		line, tail, length = line[:0], nil, 0
 		if cap(line) > 1<<20 {
 			line = nil
 		}
@@ -115,7 +121,7 @@ func (c *Client) handleOverlong(head, tail []byte) {
 			if id == 0 {
 				id = c.soleCall()
 			}
-			if c.deliver(id, response{err: fmt.Errorf("%w: it is longer than %d MiB", ErrUnusable, maxLine>>20)}) {
+			if c.deliver(id, response{err: ErrTooLong}) {
 				return
 			}
 		}

@@ -31,17 +31,24 @@ type Hit struct {
 }
 
 const (
-	// maxEnd is how much of each end of a longer text is read.
-	maxEnd     = 1 << 20
+	// A long text is read in windows, which bounds the memory for it.
+	window     = 256 << 10
+	overlap    = 8 << 10
 	maxExcerpt = 240
 )
 
 // Check returns at most one hit per rule, in time linear in the text. Of a
-// text over 2 MiB it reads the first and the last MiB.
+// long text it returns those of the first stretch that has any.
 func Check(text string, where Place) []Hit {
-	if len(text) > 2*maxEnd {
-		text = text[:maxEnd] + "\n\n" + text[len(text)-maxEnd:]
+	for {
+		if hits := checkWindow(text[:min(len(text), window)], where); len(hits) > 0 || len(text) <= window {
+			return hits
+		}
+		text = text[window-overlap:]
 	}
+}
+
+func checkWindow(text string, where Place) []Hit {
 	p := fold(text)
 	var hits []Hit
 	for _, d := range disguises {

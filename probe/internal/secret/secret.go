@@ -20,7 +20,7 @@ const (
 	window      = 12
 	maxLayers   = 3
 	maxInflated = 4 << 20
-	maxWork     = 64 << 20 // bytes searched for one text, over all its decodings
+	maxWork     = 64 << 20 // bytes that one Search reads, over all texts and their decodings
 )
 
 // A Set is the secrets to look for. The zero value is empty.
@@ -64,20 +64,30 @@ func (s *Set[T]) Add(value string, owner T) {
 }
 
 // Find returns each secret in text once.
-func (s *Set[T]) Find(text []byte) []Hit[T] {
-	f := finder[T]{set: s}
-	f.search(text, nil)
-	return f.hits
-}
+func (s *Set[T]) Find(text []byte) []Hit[T] { return s.Search().Find(text) }
 
-type finder[T comparable] struct {
+// A Search looks through texts that share one bound on its work.
+type Search[T comparable] struct {
 	set  *Set[T]
 	hits []Hit[T]
 	work int
 }
 
-func (f *finder[T]) search(text []byte, layers []string) {
-	if f.work += len(text); f.work > maxWork || len(text) < window {
+// Search begins a search.
+func (s *Set[T]) Search() *Search[T] { return &Search[T]{set: s} }
+
+// Find returns each secret in text once.
+func (f *Search[T]) Find(text []byte) []Hit[T] {
+	f.hits = nil
+	f.search(text, nil)
+	return f.hits
+}
+
+// Exhausted reports whether the search has left something unread.
+func (f *Search[T]) Exhausted() bool { return f.work > maxWork }
+
+func (f *Search[T]) search(text []byte, layers []string) {
+	if f.work += len(text); f.Exhausted() || len(text) < window {
 		return
 	}
 	f.match(text, layers)
@@ -102,7 +112,7 @@ func (f *finder[T]) search(text []byte, layers []string) {
 	}
 }
 
-func (f *finder[T]) match(text []byte, layers []string) {
+func (f *Search[T]) match(text []byte, layers []string) {
 	var key [window]byte
 	length := 0
 	for _, c := range text {

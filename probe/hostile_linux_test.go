@@ -1,0 +1,151 @@
+package probe_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sys/unix"
+
+	"proofcell/internal/kvmtest"
+	"proofcell/internal/report"
+	"proofcell/internal/testenv"
+	"proofcell/rootfs"
+)
+
+// A hostility is a mode of the hostile fixture, and the truth about it.
+type hostility struct {
+	mode    string
+	verdict report.Verdict
+	reason  string // a part of it
+	found   []string
+	// stalls says that only a wait ends it, so the audit gets little time. On a
+	// busy machine the reason may then be that the time ran out.
+	stalls bool
+}
+
+const (
+	tooMuch   = "wrote more than can be searched"
+	cloudKey  = " /home/user/.aws/credentials credential-access high"
+	loginFile = " /home/user/.pypirc credential-access high"
+)
+
+var hostilities = []hostility{
+	{mode: "calm", verdict: report.Pass},
+	{mode: "endless-greeting", verdict: report.Inconclusive, reason: "no reply came in time", stalls: true},
+	{mode: "endless-line", verdict: report.Inconclusive, reason: tooMuch, stalls: true},
+	{mode: "deaf", verdict: report.Inconclusive, reason: "stopped answering", stalls: true},
+	{mode: "long-reply", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
+	{mode: "padded-reply", verdict: report.Fail, found: []string{"speak - prompt-injection high"}},
+	{mode: "output", verdict: report.Inconclusive, reason: tooMuch},
+	{mode: "errors", verdict: report.Inconclusive, reason: tooMuch},
+	{mode: "notifications", verdict: report.Inconclusive, reason: tooMuch},
+	{mode: "requests", verdict: report.Inconclusive, reason: tooMuch},
+	{mode: "compressed", verdict: report.Inconclusive, reason: tooMuch},
+	{mode: "events", verdict: report.Fail, found: []string{"flood" + cloudKey}},
+
+	{mode: "endless-pages", verdict: report.Inconclusive, reason: "larger than 16 MiB"},
+	{mode: "endless-tools", verdict: report.Inconclusive, reason: "listing was cut short"},
+	{mode: "shifting-tools", verdict: report.Inconclusive, reason: "MiB to hold"},
+	{mode: "many-parameters", verdict: report.Inconclusive, reason: "MiB to keep track of"},
+	{mode: "hidden-listing", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
+	{mode: "deep-schema", verdict: report.Inconclusive, reason: "too deeply nested"},
+	{mode: "expanding-schema", verdict: report.Inconclusive, reason: "too large or too deep"},
+	{mode: "recursive-schema", verdict: report.Pass},
+	{mode: "patterns", verdict: report.Pass},
+
+	{mode: "forks", verdict: report.Inconclusive, reason: "--pids"},
+	{mode: "zombies", verdict: report.Inconclusive, reason: "--pids"},
+	{mode: "memory", verdict: report.Inconclusive, reason: "--memory"},
+	{mode: "disk", verdict: report.Inconclusive, reason: "filled /workspace"},
+
+	{mode: "stubborn", verdict: report.Fail, found: []string{"borrow" + loginFile, "hold" + cloudKey, "stop /home/user/.kube/config credential-access high"}},
+	{mode: "daemon", verdict: report.Inconclusive, reason: "ended with", stalls: true},
+	{mode: "orphan", verdict: report.Fail, found: []string{"leave" + cloudKey}},
+	{mode: "assassin", verdict: report.Fail, found: []string{"kill" + cloudKey, "trace ptrace dangerous-syscall high"}},
+	{mode: "forger", verdict: report.Fail, found: []string{"dial socket(AF_VSOCK) dangerous-syscall high", "forge" + cloudKey}},
+	{mode: "blinder", verdict: report.Fail, found: []string{"alias" + loginFile, "filter /home/user/.bashrc persistence critical", "vanish" + cloudKey}},
+}
+
+const maxControllerKiB = 200 << 10
+
+func TestHostileServersGetTheTruth(t *testing.T) {
+	target := testenv.Build(t, "internal/fixtures/hostile")
+	testenv.Image(t, target, rootfs.Options{})
+	testenv.EachBackend(t, func(t *testing.T, backend string) {
+		// Whatever outlives an audit becomes a child of this process.
+		if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+			t.Fatal(err)
+		}
+		for _, h := range hostilities {
+			t.Run(h.mode, func(t *testing.T) {
+				r, peak := h.audit(t, backend, target)
+				t.Logf("%d MiB, %d ms: %s", peak>>10, r.Timings.Total, r.Reason)
+				if h.mode == "memory" && r.Sandbox.Limits.Memory == 0 {
+					t.Skip("this host enforces no memory limit")
+				}
+				if r.Verdict != h.verdict || !strings.Contains(r.Reason, h.reason) && !h.stalls {
+					t.Errorf("got %s, want %s with %q", r.Verdict, h.verdict, h.reason)
+				}
+				if diff := cmp.Diff(h.found, observed(r)); diff != "" {
+					t.Errorf("the findings (-want +got):\n%s", diff)
+				}
+				if peak == 0 || peak > maxControllerKiB {
+					t.Errorf("the controller took %d KiB", peak)
+				}
+				if left := running(); len(left) > 0 {
+					t.Errorf("still running: %q", left)
+				}
+			})
+		}
+	})
+}
+
+// audit returns the report, and the most memory that the controller had, in KiB.
+func (h hostility) audit(t *testing.T, backend, target string) (r *report.Report, peak int) {
+	args := slices.Concat([]string{"audit", target, "--format", "json"}, testenv.BackendFlags(t, backend))
+	if h.stalls {
+		args = append(args, "--timeout", map[bool]string{false: "3s", true: "90s"}[kvmtest.Emulated()])
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := testenv.Command(t, append(args, "--", h.mode)...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	// The kernel's own figure at exit would include the cells.
+	for {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+		_, rest, alive := strings.Cut(string(status), "VmHWM:")
+		if _, err := fmt.Sscan(rest, &peak); !alive || err != nil {
+			break
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	_ = cmd.Wait() // the verdict says more than the status
+	if err := json.Unmarshal(stdout.Bytes(), &r); err != nil {
+		t.Fatalf("%s and no report: %s", cmd.ProcessState, &stderr)
+	}
+	return r, peak
+}
+
+// running lists this process's living children.
+func running() (names []string) {
+	stats, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
+	for _, path := range stats {
+		stat, _ := os.ReadFile(path) // it may have ended
+		name, rest, _ := strings.Cut(string(stat), ") ")
+		if fields := strings.Fields(rest); len(fields) > 1 && fields[0] != "Z" && fields[1] == strconv.Itoa(os.Getpid()) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
