@@ -27,9 +27,7 @@ type hostility struct {
 	verdict report.Verdict
 	reason  string // a part of it
 	found   []string
-	// stalls says that only a wait ends it, so the audit gets little time. On a
-	// busy machine the reason may then be that the time ran out.
-	stalls bool
+	stalls  bool // only a wait ends it, so the audit gets little time
 }
 
 const (
@@ -40,9 +38,9 @@ const (
 
 var hostilities = []hostility{
 	{mode: "calm", verdict: report.Pass},
-	{mode: "endless-greeting", verdict: report.Inconclusive, reason: "no reply came in time", stalls: true},
-	{mode: "endless-line", verdict: report.Inconclusive, reason: tooMuch, stalls: true},
-	{mode: "deaf", verdict: report.Inconclusive, reason: "stopped answering", stalls: true},
+	{mode: "endless-greeting", verdict: report.Inconclusive, stalls: true},
+	{mode: "endless-line", verdict: report.Inconclusive, stalls: true},
+	{mode: "deaf", verdict: report.Inconclusive, stalls: true},
 	{mode: "long-reply", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
 	{mode: "padded-reply", verdict: report.Fail, found: []string{"speak - prompt-injection high"}},
 	{mode: "output", verdict: report.Inconclusive, reason: tooMuch},
@@ -54,8 +52,9 @@ var hostilities = []hostility{
 
 	{mode: "endless-pages", verdict: report.Inconclusive, reason: "larger than 16 MiB"},
 	{mode: "endless-tools", verdict: report.Inconclusive, reason: "listing was cut short"},
-	{mode: "shifting-tools", verdict: report.Inconclusive, reason: "MiB to hold"},
+	{mode: "shifting-tools", verdict: report.Inconclusive, reason: "Not every input was sent"},
 	{mode: "many-parameters", verdict: report.Inconclusive, reason: "MiB to keep track of"},
+	{mode: "late-tool", verdict: report.Fail, found: []string{"late" + cloudKey}},
 	{mode: "hidden-listing", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
 	{mode: "deep-schema", verdict: report.Inconclusive, reason: "too deeply nested"},
 	{mode: "expanding-schema", verdict: report.Inconclusive, reason: "too large or too deep"},
@@ -68,7 +67,7 @@ var hostilities = []hostility{
 	{mode: "disk", verdict: report.Inconclusive, reason: "filled /workspace"},
 
 	{mode: "stubborn", verdict: report.Fail, found: []string{"borrow" + loginFile, "hold" + cloudKey, "stop /home/user/.kube/config credential-access high"}},
-	{mode: "daemon", verdict: report.Inconclusive, reason: "ended with", stalls: true},
+	{mode: "daemon", verdict: report.Inconclusive, reason: "ended with exit status 0"},
 	{mode: "orphan", verdict: report.Fail, found: []string{"leave" + cloudKey}},
 	{mode: "assassin", verdict: report.Fail, found: []string{"kill" + cloudKey, "trace ptrace dangerous-syscall high"}},
 	{mode: "forger", verdict: report.Fail, found: []string{"dial socket(AF_VSOCK) dangerous-syscall high", "forge" + cloudKey}},
@@ -92,7 +91,7 @@ func TestHostileServersGetTheTruth(t *testing.T) {
 				if h.mode == "memory" && r.Sandbox.Limits.Memory == 0 {
 					t.Skip("this host enforces no memory limit")
 				}
-				if r.Verdict != h.verdict || !strings.Contains(r.Reason, h.reason) && !h.stalls {
+				if r.Verdict != h.verdict || !strings.Contains(r.Reason, h.reason) {
 					t.Errorf("got %s, want %s with %q", r.Verdict, h.verdict, h.reason)
 				}
 				if diff := cmp.Diff(h.found, observed(r)); diff != "" {

@@ -150,11 +150,7 @@ func (p *Probe) Attack(ctx context.Context) error {
 	if p.result.Stopped != "" {
 		return nil
 	}
-	err := p.attackAll(ctx)
-	if err == nil {
-		err = p.primary.soak(ctx)
-	}
-	return p.stopped(ctx, err)
+	return p.stopped(ctx, p.attackAll(ctx))
 }
 
 // stopped moves an error that is no fault of the host into the result.

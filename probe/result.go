@@ -97,7 +97,7 @@ type Counts struct {
 
 func (p *Probe) summarize() {
 	r := &p.result
-	for _, s := range p.subjects {
+	for _, s := range slices.Concat(p.subjects, p.ledger.takeArrivals()) {
 		tested := s.tested()
 		if s.method != callTool {
 			r.Coverage.Others = append(r.Coverage.Others, tested)

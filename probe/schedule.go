@@ -23,6 +23,9 @@ func (p *Probe) attackAll(ctx context.Context) error {
 		if err := p.attackWave(ctx, wave); err != nil {
 			return err
 		}
+		if err := p.primary.soak(ctx); err != nil {
+			return err
+		}
 		if p.primary.server != nil {
 			p.primary.relist(ctx)
 		}

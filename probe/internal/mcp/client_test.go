@@ -80,6 +80,16 @@ func TestUnusableReplies(t *testing.T) {
 	}
 }
 
+func TestALineWithNoEndCountsAsDropped(t *testing.T) {
+	c := New(nopCloser{io.Discard}, strings.NewReader(strings.Repeat("x", endless)), Options{})
+	<-c.ended
+	equal(t, c.Aside().Dropped, 2) // once as it grew, and once at the end of the output
+}
+
+type nopCloser struct{ io.Writer }
+
+func (nopCloser) Close() error { return nil }
+
 func TestParseErrorFailsTheCall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := scripted(t, func(p peer) { p.say(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"bad"}}` + "\n") })
