@@ -52,7 +52,7 @@ var hostilities = []hostility{
 
 	{mode: "endless-pages", verdict: report.Inconclusive, reason: "larger than 16 MiB"},
 	{mode: "endless-tools", verdict: report.Inconclusive, reason: "listing was cut short"},
-	{mode: "shifting-tools", verdict: report.Inconclusive, reason: "Not every input was sent"},
+	{mode: "shifting-tools", verdict: report.Inconclusive},
 	{mode: "many-parameters", verdict: report.Inconclusive, reason: "MiB to keep track of"},
 	{mode: "late-tool", verdict: report.Fail, found: []string{"late" + cloudKey}},
 	{mode: "hidden-listing", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
