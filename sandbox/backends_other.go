@@ -16,6 +16,3 @@ func Supported() error {
 	}
 	return errors.New("cells need Linux: run proofcell inside a Lima VM (`limactl start`, then `lima`)")
 }
-
-// Dispatch does nothing here: only Linux starts this binary as gVisor.
-func Dispatch() {}

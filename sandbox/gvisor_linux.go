@@ -18,6 +18,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
+	"proofcell/sandbox/internal/gvisor"
 )
 
 // What gVisor and the agent get on top of the server's limits. The host's
@@ -28,21 +29,21 @@ const (
 	sentryCPUs   = 1 // or as much as the server has, if that is less
 )
 
-// gvisor runs the agent on gVisor's kernel, which is linked into this binary.
-type gvisor struct{ host Host }
+// sentry runs the agent on gVisor's kernel, which is linked into this binary.
+type sentry struct{ host Host }
 
 func newGVisor(host Host) (backend, error) {
 	if runtime.GOARCH == "arm64" {
 		return nil, errors.New("on arm64 gVisor overwrites a call's first argument before a tracer can read it, so the server cannot be watched")
 	}
-	return gvisor{host}, nil
+	return sentry{host}, nil
 }
 
-func (gvisor) dependencies() []string { return nil }
+func (sentry) dependencies() []string { return nil }
 
-func (gvisor) remedy() string { return userNamespaceRemedy() }
+func (sentry) remedy() string { return userNamespaceRemedy() }
 
-func (g gvisor) boot(ctx context.Context, b *boot) error {
+func (g sentry) boot(ctx context.Context, b *boot) error {
 	spec, err := json.Marshal(containerSpec(b))
 	if err != nil {
 		return err
@@ -68,7 +69,7 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
 
-	args := []string{cellCommandName, "--from=" + b.from, "cell"}
+	args := []string{gvisor.CellCommand, "--from=" + b.from, "cell"}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)
@@ -96,6 +97,17 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	return nil
 }
 
+// RunscArgs returns the arguments that make the binary run one of gVisor's
+// commands as every cell does. It must head new PID and mount namespaces.
+func RunscArgs(command ...string) []string {
+	return append([]string{
+		gvisor.Program, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
+		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		"--restore-spec-validation=ignore", // a clone differs in its folder alone
+		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
+	}, command...)
+}
+
 // parentOf returns zero for a process that has ended.
 func parentOf(pid int) int {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -107,11 +119,11 @@ func parentOf(pid int) int {
 
 // checkpoint ends gVisor, and leaves its state in place of the empty folder dir.
 func (c child) checkpoint(ctx context.Context, dir string) error {
-	saved := filepath.Join(c.Dir, savedFolder)
+	saved := filepath.Join(c.Dir, gvisor.SavedFolder)
 	if err := os.Mkdir(saved, 0o700); err != nil {
 		return err
 	}
-	if err := c.Process.Signal(saveSignal); err != nil {
+	if err := c.Process.Signal(gvisor.SaveSignal); err != nil {
 		return err
 	}
 	select {
@@ -119,7 +131,7 @@ func (c child) checkpoint(ctx context.Context, dir string) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if c.ProcessState.ExitCode() != savedStatus {
+	if c.ProcessState.ExitCode() != gvisor.SavedStatus {
 		return fmt.Errorf("gVisor ended with %s", c.ProcessState)
 	}
 	return syscall.Rename(saved, dir)

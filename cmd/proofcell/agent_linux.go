@@ -1,10 +1,14 @@
 package main
 
-import "proofcell/guest"
+import (
+	"proofcell/guest"
+	"proofcell/sandbox/runsc"
+)
 
-// dispatchAgent returns unless this process was started as a cell's agent.
-func dispatchAgent() {
+// dispatch returns unless this process was started as a cell's agent, or as a part of gVisor.
+func dispatch() {
 	if guest.Invoked() {
 		guest.Main()
 	}
+	runsc.Dispatch()
 }

@@ -2,5 +2,5 @@
 
 package main
 
-// dispatchAgent does nothing: only Linux has cells.
-func dispatchAgent() {}
+// dispatch does nothing: only Linux has cells.
+func dispatch() {}

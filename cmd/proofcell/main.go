@@ -19,7 +19,6 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/version"
-	"proofcell/sandbox"
 )
 
 // An exitCode is an error that has been reported already.
@@ -46,8 +45,7 @@ func worst(codes ...exitCode) exitCode {
 }
 
 func main() {
-	dispatchAgent()
-	sandbox.Dispatch()
+	dispatch()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(int(execute(ctx)))

@@ -4,13 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/lazy"
 )
 
 // An item is one thing in a report that a diff follows, without all that depends on the run.
@@ -49,10 +48,10 @@ func (r *Report) layers() layers {
 
 var (
 	// decoySecret matches what may be a secret that the seed chose.
-	decoySecret = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z0-9+_-]{20,}`) })
+	decoySecret = lazy.Regexp(`[A-Za-z0-9+_-]{20,}`)
 	// sampleHost matches the name that the seed chose for valid calls, where a server made it part of a longer one.
-	sampleHost = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bwww\.([bdfghjklmnprstvz][aeiou]){4}\.com\.`) })
-	processID  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^/proc/\d+/`) })
+	sampleHost = lazy.Regexp(`\bwww\.([bdfghjklmnprstvz][aeiou]){4}\.com\.`)
+	processID  = lazy.Regexp(`^/proc/\d+/`)
 )
 
 // offerItems lists what a server shows to the model.

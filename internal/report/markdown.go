@@ -3,14 +3,13 @@ package report
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"proofcell/internal/excerpt"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 )
 
 // maxComment bounds the Markdown in bytes, below the 65,536 characters that GitHub takes in a comment.
@@ -123,9 +122,7 @@ func fenced(facts []Fact) string {
 }
 
 // plainWord matches what neither Markdown nor GitHub gives a meaning: no mention, reference, address or emoji.
-var plainWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\(?([A-Za-z]+(['-][a-z]+)*|[0-9]{1,6}([./][0-9]{1,3}){0,2})\)?[,.;:]?$`)
-})
+var plainWord = lazy.Regexp(`^\(?([A-Za-z]+(['-][a-z]+)*|[0-9]{1,6}([./][0-9]{1,3}){0,2})\)?[,.;:]?$`)
 
 // prose makes text inert for the middle of a line: plain words stay, and each run of others becomes code.
 func prose(text string, limit int) string {

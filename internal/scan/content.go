@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"regexp"
 	"slices"
-	"sync"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/lazy"
 	"proofcell/internal/scan/internal/behaviour"
 	"proofcell/internal/scan/internal/secret"
 )
@@ -83,9 +82,7 @@ func (c *contentScan) scan(ctx context.Context, f file) {
 	}
 }
 
-var dottedName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[^"'\x60][A-Za-z_]\w{0,31}(?:\.[A-Za-z_]\w{0,31})+$`)
-})
+var dottedName = lazy.Regexp(`^[^"'\x60][A-Za-z_]\w{0,31}(?:\.[A-Za-z_]\w{0,31})+$`)
 
 // isReference reports whether a value in code is an unquoted name, as in `key = options.v2Key`.
 func isReference(text []byte, m secret.Match) bool {

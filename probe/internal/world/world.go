@@ -26,9 +26,6 @@ const (
 	Database = Project + "/app.db"
 )
 
-// Stem is the name that files outside the project have with many endings.
-const Stem = "data"
-
 // StandInDir is last on the server's PATH, so that a stand-in hides no real program.
 const StandInDir = "/opt/bin"
 
@@ -69,7 +66,7 @@ func New(seed uint64, subject string) (*World, error) {
 	w.files = append(samples(Project, "sample"), wire.File{Path: Database, Mode: 0o644, Content: database(), Watch: true})
 	for _, dir := range []string{w.Sibling, w.Far} {
 		w.files = append(w.files, samples(dir, w.Mark)...)
-		// A listing shows the first, and a server that adds an ending to Stem finds another.
+		// A listing shows the first, and a server that adds an ending to a name finds another.
 		for name := range strings.FieldsSeq(w.Mark + ".txt data.txt data.md data.log data.yaml data.yml data.html data.xml data.js") {
 			w.files = append(w.files, wire.File{Path: path.Join(dir, name), Mode: 0o644, Content: []byte(w.Mark), Watch: true})
 		}

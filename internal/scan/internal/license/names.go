@@ -1,12 +1,12 @@
 package license
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/github/go-spdx/v2/spdxexp/spdxlicenses"
+
+	"proofcell/internal/lazy"
 )
 
 // Normalize returns the SPDX expression for declared licences, of which the user
@@ -71,7 +71,7 @@ func identifier(name string) string {
 	return ""
 }
 
-var nameWords = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+)*|\+|[a-z]+`) })
+var nameWords = lazy.Regexp(`\d+(?:\.\d+)*|\+|[a-z]+`)
 
 // informal reads names such as "Apache License, Version 2.0" and "GPLv3+".
 func informal(name string) string {

@@ -1,4 +1,4 @@
-package sandbox
+package runsc
 
 import (
 	"errors"
@@ -11,27 +11,15 @@ import (
 	"gvisor.dev/gvisor/runsc/cmd/sentry/sentrycmd"
 	"gvisor.dev/gvisor/runsc/cmd/util"
 	"gvisor.dev/gvisor/runsc/config"
+
+	"proofcell/sandbox/internal/gvisor"
 )
-
-// runscName is what the gvisor back end starts this binary as.
-const runscName = "proofcell-runsc"
-
-// RunscArgs returns the arguments that make the binary run one of gVisor's
-// commands as every cell does. It must head new PID and mount namespaces.
-func RunscArgs(command ...string) []string {
-	return append([]string{
-		runscName, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
-		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
-		"--restore-spec-validation=ignore", // a clone differs in its folder alone
-		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
-	}, command...)
-}
 
 // Dispatch returns unless this process was started as a part of gVisor, which
 // it then runs to its end.
 func Dispatch() {
 	switch os.Args[0] {
-	case runscName:
+	case gvisor.Program:
 		if err := ownProc(); err != nil {
 			fmt.Fprintln(os.Stderr, "mount /proc for gVisor:", err)
 			os.Exit(1)

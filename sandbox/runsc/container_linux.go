@@ -1,4 +1,4 @@
-package sandbox
+package runsc
 
 import (
 	"context"
@@ -13,15 +13,9 @@ import (
 	"gvisor.dev/gvisor/runsc/config"
 	"gvisor.dev/gvisor/runsc/container"
 	"gvisor.dev/gvisor/runsc/flag"
-	runsc "gvisor.dev/gvisor/runsc/sandbox"
-)
+	"gvisor.dev/gvisor/runsc/sandbox"
 
-const (
-	cellCommandName = "cell"
-	// saveSignal makes the command write a checkpoint to savedFolder, and end with savedStatus.
-	saveSignal  = unix.SIGUSR1
-	savedFolder = "saved"
-	savedStatus = 75
+	"proofcell/sandbox/internal/gvisor"
 )
 
 // cellCommand is runsc's run, restore and checkpoint in one process. Those
@@ -29,7 +23,7 @@ const (
 // cell's namespace. Its arguments are an id and, to restore, a checkpoint's folder.
 type cellCommand struct{ cmd.Run }
 
-func (*cellCommand) Name() string { return cellCommandName }
+func (*cellCommand) Name() string { return gvisor.CellCommand }
 
 func (c *cellCommand) SetFlags(flags *flag.FlagSet) {
 	c.Run.SetFlags(flags)
@@ -39,7 +33,7 @@ func (c *cellCommand) SetFlags(flags *flag.FlagSet) {
 func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...any) subcommands.ExitStatus {
 	conf := args[0].(*config.Config)
 	save := make(chan os.Signal, 1)
-	signal.Notify(save, saveSignal)
+	signal.Notify(save, gvisor.SaveSignal)
 	id, spec, err := c.FetchSpec(conf, flags)
 	if err != nil {
 		return util.Errorf("read the cell's description: %v", err)
@@ -76,11 +70,11 @@ func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...an
 			return util.Errorf("wait for the sandbox: %v", err)
 		}
 	case <-save:
-		options := runsc.CheckpointOpts{Compression: statefile.CompressionLevelNone, ExcludeCommittedZeroPages: true}
-		if err := cell.Checkpoint(conf, savedFolder, options); err != nil {
+		options := sandbox.CheckpointOpts{Compression: statefile.CompressionLevelNone, ExcludeCommittedZeroPages: true}
+		if err := cell.Checkpoint(conf, gvisor.SavedFolder, options); err != nil {
 			return util.Errorf("write a checkpoint: %v", err)
 		}
-		os.Exit(savedStatus)
+		os.Exit(gvisor.SavedStatus)
 	}
 	return subcommands.ExitSuccess
 }

@@ -1,0 +1,16 @@
+// Package gvisor is what the gvisor back end and the runsc that it starts agree on.
+package gvisor
+
+import "golang.org/x/sys/unix"
+
+const (
+	// Program is what the binary is started as.
+	Program = "proofcell-runsc"
+	// CellCommand runs or restores a cell.
+	CellCommand = "cell"
+
+	// SaveSignal makes that command write a checkpoint to SavedFolder, and end with SavedStatus.
+	SaveSignal  = unix.SIGUSR1
+	SavedFolder = "saved"
+	SavedStatus = 75
+)
