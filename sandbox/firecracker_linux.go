@@ -52,9 +52,11 @@ func (firecracker) remedy() string {
 // Machine returns the shape of the microVM that holds a cell with these limits.
 func Machine(limits wire.Limits) vmm.Config {
 	memory := cmp.Or(limits.Memory, 4<<30)
+	vcpus := min(cmp.Or(int(math.Ceil(limits.CPUs)), maxVCPUs), runtime.NumCPU(), maxVCPUs)
 	return vmm.Config{
 		InitArgs:  []string{string(wire.MicroVM)},
-		VCPUs:     min(cmp.Or(int(math.Ceil(limits.CPUs)), maxVCPUs), runtime.NumCPU(), maxVCPUs),
+		VCPUs:     vcpus,
+		CPUs:      float64(vcpus + 1),                            // and the thread that serves the devices
 		MemoryMiB: int((memory + memory/32 + guestMemory) >> 20), // the kernel's tables grow with it
 		Port:      wire.VsockPort,
 	}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -71,6 +72,9 @@ func testBoot(t *testing.T, config vmm.Config) {
 	private := filepath.Join(t.TempDir(), "private")
 	check(t, atomicfile.Copy(private, config.Drives[1], 0o600))
 	config.Drives = []string{config.Drives[0], private}
+	for len(config.Drives) < 15 { // as many as there can be
+		config.Drives = append(config.Drives, private)
+	}
 	config.InitArgs = []string{"serve", "a.b=c", "--flag"}
 	config.VCPUs, config.CPUs = 2, 1.5
 	config.Run = must(journal.Begin(home))(t)
@@ -135,6 +139,9 @@ func checkJail(t *testing.T, pid int, config vmm.Config) {
 	}
 	if caps := status(pid, "CapEff"); strings.Trim(caps, "0") != "" {
 		t.Errorf("Firecracker has the capabilities %s", caps)
+	}
+	if limits := string(must(os.ReadFile(proc + "/limits"))(t)); !regexp.MustCompile(`Max file size +4096 +4096 `).MatchString(limits) {
+		t.Errorf("Firecracker may write large files:\n%s", limits)
 	}
 	for _, namespace := range []string{"/ns/net", "/ns/mnt"} {
 		if must(os.Readlink(proc+namespace))(t) == must(os.Readlink("/proc/self"+namespace))(t) {

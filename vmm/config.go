@@ -42,7 +42,7 @@ const (
 	maxVCPUs     = 32
 	minMemoryMiB = 32
 	maxMemoryMiB = 1 << 20
-	maxDrives    = 16   // x86 has 19 interrupt lines for all devices
+	maxDrives    = 15   // of x86's 19 interrupt lines, vsock, entropy, VMGenID and VMClock take four
 	maxInitArgs  = 30   // the kernel's INIT_ENV_ARG_LIMIT, less the program's name
 	maxInitBytes = 1024 // of a command line of 2048
 )

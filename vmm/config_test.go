@@ -19,7 +19,7 @@ func TestStartRefusesBadConfig(t *testing.T) {
 		{"no kernel", false, func(c *Config) { c.Kernel = "" }},
 		{"no vsock port", false, func(c *Config) { c.Port = 0 }},
 		{"0 drives", false, func(c *Config) { c.Drives = nil }},
-		{"17 drives", false, func(c *Config) { c.Drives = make([]string, 17) }},
+		{"16 drives", false, func(c *Config) { c.Drives = make([]string, 16) }},
 		{"33 CPUs", true, func(c *Config) { c.VCPUs = 33 }},
 		{"1 MiB", true, func(c *Config) { c.MemoryMiB = 1 }},
 		{"at most 30 arguments", false, func(c *Config) { c.InitArgs = make([]string, 31) }},

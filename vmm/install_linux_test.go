@@ -146,3 +146,36 @@ func TestFindPrefersPath(t *testing.T) {
 	want(true, own)
 	want(true, Programs{firecracker, put("jailer")})
 }
+
+func TestFindPassesOverUnfitVersions(t *testing.T) {
+	for _, test := range []struct{ firecracker, jailer, want string }{
+		{"v1.8.0", "v1.8.0", ""},
+		{"v1.16.1", "v1.16.1", ""},
+		{"v1.17.0-dev", "v1.17.0-dev", ""},
+		{"v1.7.0", "v1.7.0", "v1.8.0 or later"},
+		{"v1.16.0", "v1.16.0", "may lose vsock"},
+		{"v1.17.0", "v1.15.1", "must match"},
+	} {
+		store := emptyStore(t)
+		onPath := Programs{filepath.Join(os.Getenv("PATH"), "firecracker"), filepath.Join(os.Getenv("PATH"), "jailer")}
+		for path, line := range map[string]string{onPath.Firecracker: "Firecracker " + test.firecracker, onPath.Jailer: "Jailer " + test.jailer} {
+			if err := os.WriteFile(path, []byte("#!/bin/sh\necho "+line+"\necho\n"), 0o755); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got, err := find(store, true)
+		if test.want == "" {
+			if err != nil || got != onPath {
+				t.Errorf("%v: find() = %v, %v", test, got, err)
+			}
+			continue
+		}
+		if err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("%v: got the error %v", test, err)
+		}
+		own, err := Install(t.Context(), store, localSource(t, releaseArchive(t, elf.EM_NONE, "firecracker", "jailer")), nil)
+		if got, _ := find(store, true); err != nil || got != own {
+			t.Errorf("%v: after an install (%v), find() = %v", test, err, got)
+		}
+	}
+}

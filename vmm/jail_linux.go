@@ -22,10 +22,11 @@ const jailID = "vm"
 type jail struct {
 	programs   Programs
 	base, root string
+	fileBytes  int64 // bounds each file that Firecracker writes
 	*lease
 }
 
-func newJail(programs Programs, base string) (*jail, error) {
+func newJail(programs Programs, base string, fileBytes int64) (*jail, error) {
 	if programs.Jailer == "" {
 		return nil, errors.New("root runs Firecracker only under its jailer, which is missing: run `proofcell setup`")
 	}
@@ -41,7 +42,7 @@ func newJail(programs Programs, base string) (*jail, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &jail{programs: programs, base: base, root: filepath.Join(base, filepath.Base(program), jailID, "root")}
+	j := &jail{programs: programs, base: base, root: filepath.Join(base, filepath.Base(program), jailID, "root"), fileBytes: fileBytes}
 	if err := os.MkdirAll(j.root, 0o700); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func (j *jail) command(args ...string) *exec.Cmd {
 	id := strconv.Itoa(j.uid)
 	cmd := exec.Command(j.programs.Jailer, append([]string{
 		"--id", jailID, "--exec-file", j.programs.Firecracker, "--chroot-base-dir", j.base,
-		"--uid", id, "--gid", id, "--",
+		"--uid", id, "--gid", id, "--resource-limit", fmt.Sprint("fsize=", j.fileBytes), "--",
 	}, args...)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWIPC}
 	return cmd

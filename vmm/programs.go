@@ -2,6 +2,7 @@ package vmm
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,8 +16,9 @@ type Programs struct {
 	Jailer      string // needed only by root, and may be empty for others
 }
 
-// Find returns the firecracker on PATH, or else the installed one. A jailer
-// must match its Firecracker, so root takes both from the same of these sources.
+// Find returns the firecracker on PATH, or else the installed one, passing over a
+// version that is known not to work. A jailer must match its Firecracker, so root
+// takes both from the same of these sources.
 func Find(store *cache.Store) (Programs, error) {
 	return find(store, os.Geteuid() == 0)
 }
@@ -24,10 +26,17 @@ func Find(store *cache.Store) (Programs, error) {
 func find(store *cache.Store, needJailer bool) (Programs, error) {
 	onPath := Programs{program("firecracker"), program("jailer")}
 	own := installed(store)
+	var unfit error
 	for _, p := range []Programs{onPath, {program(own.Firecracker), program(own.Jailer)}} {
-		if p.Firecracker != "" && (p.Jailer != "" || !needJailer) {
+		if p.Firecracker == "" || p.Jailer == "" && needJailer {
+			continue
+		}
+		if unfit = p.checkVersions(needJailer); unfit == nil {
 			return p, nil
 		}
+	}
+	if unfit != nil {
+		return Programs{}, fmt.Errorf("%w: run `proofcell setup`", unfit)
 	}
 	if onPath.Firecracker != "" {
 		return Programs{}, errors.New("firecracker is on PATH but jailer is not, and root needs both: add it, or run `proofcell setup`")

@@ -50,7 +50,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 	vm.onClose(func() error { return os.RemoveAll(base) })
 	var place site = plainSite{config.Programs, base}
 	if vm.jailed {
-		j, err := newJail(config.Programs, base)
+		j, err := newJail(config.Programs, base, config.fileBytes())
 		if err != nil {
 			return err
 		}
@@ -98,7 +98,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		_ = conn.Close() // the caller may have closed it
 		return nil
 	})
-	return nil
+	return checkFiltered(firecracker.cmd.Process.Pid)
 }
 
 func (vm *VM) onClose(undo func() error) { vm.undo = append(vm.undo, undo) }
@@ -123,6 +123,15 @@ func (c Config) hostLimits() cgroup.Limits {
 		memory += c.MemoryMiB
 	}
 	return cgroup.Limits{Memory: int64(memory) << 20, CPUs: c.CPUs, Tasks: c.VCPUs + 16}
+}
+
+// fileBytes is the size of the largest file that Firecracker has cause to write:
+// a snapshot's memory, or else the jailer's few notes.
+func (c Config) fileBytes() int64 {
+	if c.Savable {
+		return int64(c.MemoryMiB) << 20
+	}
+	return 4 << 10
 }
 
 // furnish puts the drives in place, and the snapshot or else the kernel and the

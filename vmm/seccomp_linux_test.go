@@ -1,0 +1,44 @@
+package vmm
+
+import (
+	"errors"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestCheckFiltered(t *testing.T) {
+	if count, err := filtersOf("self"); count < 0 {
+		t.Skipf("this kernel does not count filters (%v)", err)
+	}
+	bare, filtered := exec.Command("sleep", "600"), exec.Command("sleep", "600")
+	started := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, since it takes the filter
+		allow := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW}}
+		err := errors.Join(bare.Start(), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&allow))); errno != 0 {
+			err = errno
+		}
+		started <- errors.Join(err, filtered.Start())
+	}()
+	err := <-started
+	for _, cmd := range []*exec.Cmd{bare, filtered} {
+		if cmd.Process != nil {
+			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+		}
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := checkFiltered(filtered.Process.Pid); err != nil {
+		t.Errorf("with a filter: %v", err)
+	}
+	if err := checkFiltered(bare.Process.Pid); err == nil || !strings.Contains(err.Error(), "no seccomp filter") {
+		t.Errorf("without a filter: %v", err)
+	}
+}
