@@ -43,13 +43,6 @@ func (gvisor) dependencies() []string { return nil }
 func (gvisor) remedy() string { return userNamespaceRemedy() }
 
 func (g gvisor) boot(ctx context.Context, b *boot) error {
-	spec, err := json.Marshal(containerSpec(b))
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
-		return err
-	}
 	want := b.setup.Limits
 	limits := cgroup.Limits{CPUs: want.CPUs + min(want.CPUs, sentryCPUs)}
 	if want.Memory > 0 {
@@ -57,6 +50,13 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	}
 	if want.Tasks > 0 {
 		limits.Tasks = 4*want.Tasks + sentryTasks // a process inside takes several tasks outside
+	}
+	spec, err := json.Marshal(containerSpec(b, limits))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
+		return err
 	}
 	group, err := cgroup.New(b.run.AddCgroup, limits)
 	if err != nil {
@@ -68,11 +68,14 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
 
-	args := []string{cellCommandName, "--from=" + b.from, "cell"}
+	// The kernel's own errors would go nowhere. Only the end of the log is kept.
+	args := []string{"--panic-log=/proc/self/fd/2", "--traceback=single", cellCommandName, "--from=" + b.from, "cell"}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)
 		args = slices.Insert(args, 0, "--rootless")
+	} else if !g.nobodyCanRun() {
+		args = slices.Insert(args, 0, "--directfs") // with which the kernel stays root, as by default
 	}
 	if err := b.openDirect(os.Geteuid()); err != nil {
 		return err
@@ -94,6 +97,23 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		})
 	})
 	return nil
+}
+
+// nobodyCanRun reports whether the user nobody exists in our user namespace, and
+// may run the binary.
+func (g gvisor) nobodyCanRun() bool {
+	const nobody = 65534
+	if info, err := os.Stat(g.host.Executable); err != nil || info.Mode()&0o005 != 0o005 {
+		return false
+	}
+	ranges, _ := os.ReadFile("/proc/self/uid_map")
+	for line := range bytes.Lines(ranges) {
+		var first, outside, count uint64
+		if _, err := fmt.Sscan(string(line), &first, &outside, &count); err == nil && first <= nobody && nobody < first+count {
+			return true
+		}
+	}
+	return false
 }
 
 // parentOf returns zero for a process that has ended.
@@ -125,7 +145,7 @@ func (c child) checkpoint(ctx context.Context, dir string) error {
 	return syscall.Rename(saved, dir)
 }
 
-func containerSpec(b *boot) specs.Spec {
+func containerSpec(b *boot, limits cgroup.Limits) specs.Spec {
 	capabilities := []string{
 		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_DAC_READ_SEARCH", "CAP_FOWNER", "CAP_KILL", "CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE",
 		"CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
@@ -146,6 +166,7 @@ func containerSpec(b *boot) specs.Spec {
 		},
 		Linux: &specs.Linux{},
 	}
+	annotateSize(spec, limits)
 	for i, part := range b.parts {
 		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/parts/" + strconv.Itoa(i), Type: "erofs", Source: part.File, Options: []string{"ro"}})
 	}

@@ -22,6 +22,8 @@ func RunscArgs(command ...string) []string {
 	return append([]string{
 		runscName, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
 		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		// No file of the host is shared, so the kernel can be nobody, and be refused all paths.
+		"--directfs=false",
 		"--restore-spec-validation=ignore", // a clone differs in its folder alone
 		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
 	}, command...)
@@ -32,6 +34,8 @@ func RunscArgs(command ...string) []string {
 func Dispatch() {
 	switch os.Args[0] {
 	case runscName:
+		// runsc would prefer the kernel of any gVisor that is installed beside this binary.
+		_ = os.Setenv("GVISOR_SIDECAR_BINARIES_DIR", os.DevNull) // which fails only for a malformed name
 		if err := ownProc(); err != nil {
 			fmt.Fprintln(os.Stderr, "mount /proc for gVisor:", err)
 			os.Exit(1)
@@ -46,7 +50,7 @@ func Dispatch() {
 	}
 	cli.Run(nil, map[util.SubCommand]string{
 		new(cellCommand): "", new(cmd.Run): "", // plain runsc, which the benchmark compares with
-		new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
+		new(cmd.Gofer): "", new(bootCommand): "", new(sentrycmd.Umount): "",
 	}, nil)
 }
 
