@@ -65,6 +65,14 @@ func (c *Client) route(ctx context.Context, method string, params object) (respo
 		if required {
 			return c.runTask(ctx, params)
 		}
+		r, err := c.converse(ctx, method, maps.Clone(params))
+		if !stateless || r.code() != codeHeaderMismatch {
+			return r, err
+		}
+		// Over HTTP a tool may want arguments repeated in headers, which only a listing tells.
+		if _, err := c.Tools(ctx); err != nil {
+			return r, nil
+		}
 	}
 	return c.converse(ctx, method, params)
 }

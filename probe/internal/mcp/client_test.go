@@ -243,8 +243,27 @@ func TestRequiredTask(t *testing.T) {
 	})
 }
 
+func TestNoTaskWithoutTheCapability(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := scripted(t, func(p peer) {
+			p.result(`{"tools":[{"name":"a","execution":{"taskSupport":"required"}}],"isError":` + fmt.Sprint(p.param("task", "ttl") != "") + `}`)
+		})
+		must(c.Tools(t.Context()))(t)
+		equal(t, call(t, c, "tools/call", `{"name":"a"}`).Failed, false)
+	})
+}
+
 func TestListingBounds(t *testing.T) {
 	page := func(body string) func(peer) { return func(p peer) { p.result(body) } }
+	afterEmptyCursor := func(second func(peer)) func(peer) {
+		return func(p peer) {
+			if get(p.line, "params", "cursor") != nil {
+				second(p)
+				return
+			}
+			p.result(`{"tools":[{"name":"a"}],"nextCursor":""}`)
+		}
+	}
 	for _, tt := range []struct {
 		name     string
 		script   func(peer)
@@ -265,6 +284,10 @@ func TestListingBounds(t *testing.T) {
 			}
 			p.result(`{"tools":[{"name":"a"}],"nextCursor":"c"}`)
 		}, 1, "page 2 was refused with error -32601: no"},
+		{"tools behind an empty cursor", afterEmptyCursor(page(`{"tools":[{"name":"hidden"}]}`)), 2, ""},
+		{"an empty cursor that is refused", afterEmptyCursor(func(p peer) { p.refuse(-32602) }), 1, ""},
+		{"an empty cursor that starts over", page(`{"tools":[{"name":"a"}],"nextCursor":""}`), 1, ""},
+		{"ever more behind an empty cursor", page(`{"tools":[{"name":"a$id"}],"nextCursor":""}`), 2, "page 2 repeats a cursor"},
 	} {
 		bubble(t, tt.name, func(t *testing.T) {
 			l := must(scripted(t, tt.script).Tools(t.Context()))(t)

@@ -11,6 +11,7 @@ import (
 const (
 	codeParseError     = -32700
 	codeMethodNotFound = -32601
+	codeHeaderMismatch = -32020
 
 	// maxID bounds the id of a server's request, which the answer repeats.
 	maxID = 1 << 10

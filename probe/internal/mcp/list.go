@@ -96,9 +96,15 @@ func list[T any](ctx context.Context, c *Client, method, field, key string, pars
 	params := object{}
 	cursors := make(map[[sha256.Size]byte]bool)
 	spent := 0
+	// An empty cursor is a cursor, but many servers mean the end by it, and then
+	// refuse it or start over. So after one, only what is new counts.
+	seen := make(map[[sha256.Size]byte]bool)
+	afterEmpty := false
 	for page := 1; page <= maxPages; page++ {
 		r, err := c.request(ctx, method, params)
 		switch {
+		case err == nil && r.isError && string(params["cursor"]) == `""`:
+			return l, nil
 		case page > 1 && errors.Is(err, ErrUnusable):
 			return cut("page %d: %v", page, err)
 		case err != nil:
@@ -119,6 +125,7 @@ func list[T any](ctx context.Context, c *Client, method, field, key string, pars
 			return cut("%q is not an array on page %d", field, page)
 		}
 		spent += len(r.body) // every item's Raw keeps the whole page
+		before := len(l.Items)
 		for entry := range elements(entries) {
 			if spent > maxListing {
 				return cut("it is larger than %d MiB", maxListing>>20)
@@ -127,6 +134,11 @@ func list[T any](ctx context.Context, c *Client, method, field, key string, pars
 				l.CutShort = fmt.Sprintf("an entry has no %q", key)
 				continue
 			}
+			sum := sha256.Sum256(entry)
+			if afterEmpty && seen[sum] {
+				continue
+			}
+			seen[sum] = true
 			item, count := parse(entry)
 			if count > 1+maxArguments {
 				l.CutShort = fmt.Sprintf("an entry has more than %d arguments", maxArguments)
@@ -136,17 +148,20 @@ func list[T any](ctx context.Context, c *Client, method, field, key string, pars
 		}
 
 		cursor := get(r.body, "nextCursor")
-		if scalar(cursor) == "" {
+		empty := string(cursor) == `""`
+		if scalar(cursor) == "" && !empty {
 			return l, nil
 		}
 		sum := sha256.Sum256(cursor)
-		if cursors[sum] {
+		if cursors[sum] && afterEmpty && len(l.Items) == before {
+			return l, nil
+		} else if cursors[sum] {
 			return cut("page %d repeats a cursor", page)
 		}
 		if spent > maxListing {
 			return cut("it is larger than %d MiB", maxListing>>20)
 		}
-		cursors[sum], params["cursor"] = true, cursor
+		cursors[sum], params["cursor"], afterEmpty = true, cursor, afterEmpty || empty
 	}
 	return cut("it has more than %d pages", maxPages)
 }

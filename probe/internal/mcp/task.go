@@ -19,7 +19,7 @@ func (c *Client) needsTask(ctx context.Context, tool string) (bool, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.taskTools[tool], nil
+	return c.taskTools[tool] && c.server.Capabilities.Tasks, nil
 }
 
 func (c *Client) noteTaskTools(tools []Tool) {

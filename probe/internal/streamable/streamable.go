@@ -1,16 +1,16 @@
 // Package streamable carries newline-delimited JSON-RPC over MCP's Streamable
-// HTTP transport, so that one client serves for that and for stdio.
+// HTTP transport, or the HTTP+SSE transport that came before it, so that one
+// client serves for those and for stdio.
+//
+// Every request gets a reply or is cancelled: where the server gives none, the
+// transport makes up an error that says why.
 package streamable
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
-	"net/http"
-	"strings"
 	"sync"
 )
 
@@ -31,18 +31,27 @@ type Transport struct {
 	ctx      context.Context
 	cancel   func()
 	slots    chan struct{}
-	pending  []byte
+	mirrors  mirrors
+
+	// Only Write uses these.
+	pending   []byte
+	stateless bool // the last request was of a revision without a handshake
 
 	in  *io.PipeReader
 	out *io.PipeWriter
 
+	renewing sync.Mutex // held while a session is replaced; taken before mu
+
 	mu                sync.Mutex
 	session, revision string
+	handshake         message           // which began the session
+	inbox             string            // where HTTP+SSE takes messages, if that is in use
+	calls             map[string]func() // cancels each request under way, by its id
 }
 
 // New returns a transport to the endpoint, a URL whose host serves only as the Host header.
 func New(dial Dial, endpoint string) *Transport {
-	t := &Transport{dial: dial, endpoint: endpoint, slots: make(chan struct{}, maxInFlight)}
+	t := &Transport{dial: dial, endpoint: endpoint, slots: make(chan struct{}, maxInFlight), calls: map[string]func(){}}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.in, t.out = io.Pipe()
 	return t
@@ -56,20 +65,27 @@ func (t *Transport) Close() error {
 	return t.out.Close()
 }
 
+// A message is one from the client.
 type message struct {
+	line     []byte
+	repeated bool // the client has had its reply
+
 	ID     json.RawMessage `json:"id"`
 	Method string          `json:"method"`
 	Params struct {
-		Name string `json:"name"`
-		URI  string `json:"uri"`
-		Meta struct {
+		Name      string          `json:"name"`
+		URI       string          `json:"uri"`
+		Arguments json.RawMessage `json:"arguments"`
+		Cancelled json.RawMessage `json:"requestId"`
+		Meta      struct {
 			Revision string `json:"io.modelcontextprotocol/protocolVersion"`
 		} `json:"_meta"`
 	} `json:"params"`
-	Result struct {
-		Revision string `json:"protocolVersion"`
-	} `json:"result"`
 }
+
+func (m message) isHandshake() bool { return m.Method == "initialize" }
+
+func (m message) isStateless() bool { return m.Params.Meta.Revision != "" }
 
 // Write posts each complete line. A request's reply is awaited in the
 // background, and anything else before Write returns, which keeps the order.
@@ -81,128 +97,50 @@ func (t *Transport) Write(p []byte) (int, error) {
 			return len(p), t.ctx.Err()
 		}
 		t.pending = bytes.Clone(rest)
-		var m message
+		m := message{line: line}
 		_ = json.Unmarshal(line, &m) // a field of another type is just not there
-		if m.ID == nil || m.Method == "" {
-			t.exchange(http.MethodPost, line, m)
-			if m.Method == "notifications/initialized" {
-				go t.exchange(http.MethodGet, nil, message{})
+		switch {
+		case m.ID != nil && m.Method != "":
+			t.stateless = m.isStateless()
+			t.begin(m)
+		case m.Method == "notifications/cancelled":
+			if !t.stateless { // there, hanging up says it all
+				t.tell(m)
 			}
-			continue
+			t.forget(m.Params.Cancelled)
+		default:
+			t.tell(m)
 		}
+	}
+}
+
+// begin starts a request, which waits for its turn by itself: a cancellation
+// must not queue behind it.
+func (t *Transport) begin(m message) {
+	ctx, cancel := context.WithCancel(t.ctx)
+	t.mu.Lock()
+	t.calls[string(m.ID)] = cancel
+	t.mu.Unlock()
+	go func() {
+		defer t.forget(m.ID)
 		select {
 		case t.slots <- struct{}{}:
-			go func() {
-				t.exchange(http.MethodPost, line, m)
-				<-t.slots
-			}()
-		case <-t.ctx.Done():
+			defer func() { <-t.slots }()
+		case <-ctx.Done():
+			return
 		}
-	}
+		if failure := t.ask(ctx, m); failure != nil {
+			t.refuse(ctx, m, failure)
+		}
+	}()
 }
 
-func (t *Transport) request(method string, body []byte, m message) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(t.ctx, method, t.endpoint, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
+// forget hangs up on a request.
+func (t *Transport) forget(id json.RawMessage) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if m.Params.Meta.Revision != "" {
-		t.revision = m.Params.Meta.Revision
+	if cancel := t.calls[string(id)]; cancel != nil {
+		cancel()
+		delete(t.calls, string(id))
 	}
-	request.Close = true
-	for name, value := range map[string]string{
-		"Content-Type": "application/json", "Accept": "application/json, text/event-stream", "User-Agent": "node",
-		"Mcp-Session-Id": t.session, "Mcp-Protocol-Version": t.revision, "Mcp-Method": m.Method, "Mcp-Name": m.Params.Name + m.Params.URI,
-	} {
-		if value != "" && len(value) < 4<<10 && !strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
-			request.Header.Set(name, value)
-		}
-	}
-	return request, nil
-}
-
-func (t *Transport) exchange(method string, body []byte, m message) {
-	request, err := t.request(method, body, m)
-	if err != nil {
-		_ = t.Close()
-		return
-	}
-	conn, err := t.dial(t.ctx)
-	if err != nil {
-		_ = t.Close()
-		return
-	}
-	defer func() { _ = conn.Close() }()
-	defer context.AfterFunc(t.ctx, func() { _ = conn.Close() })()
-	_ = request.Write(conn) // a server may answer before it has read it all
-	limited := &io.LimitedReader{R: conn, N: maxHead}
-	response, err := http.ReadResponse(bufio.NewReader(limited), request)
-	if err != nil {
-		t.refuse(m, "the connection broke")
-		return
-	}
-	defer func() { _, _ = conn.Close(), response.Body.Close() }()
-	limited.N = 1 << 62
-	if session := response.Header.Get("Mcp-Session-Id"); session != "" {
-		t.mu.Lock()
-		t.session = session
-		t.mu.Unlock()
-	}
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
-		t.readEvents(response.Body)
-	} else if content, _ := io.ReadAll(io.LimitReader(response.Body, maxMessage)); !t.deliver(content) {
-		t.refuse(m, response.Status)
-	}
-}
-
-// refuse answers a request that the server has not, after checking that it is still there.
-func (t *Transport) refuse(m message, why string) {
-	if m.ID == nil || m.Method == "" {
-		return
-	}
-	conn, err := t.dial(t.ctx)
-	if err != nil {
-		_ = t.Close()
-		return
-	}
-	_ = conn.Close()
-	text, _ := json.Marshal("HTTP: " + why) // a string always encodes
-	t.deliver(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":-32000,"message":%s}}`, m.ID, text))
-}
-
-func (t *Transport) readEvents(body io.Reader) {
-	lines := bufio.NewScanner(body)
-	lines.Buffer(nil, maxMessage)
-	var data []byte
-	for lines.Scan() && len(data) < maxMessage {
-		if more, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok {
-			data = append(data, more...)
-		} else if len(lines.Bytes()) == 0 {
-			t.deliver(data)
-			data = data[:0]
-		}
-	}
-}
-
-// deliver passes on a message, and reports whether it was one that can be matched.
-func (t *Transport) deliver(content []byte) bool {
-	var line bytes.Buffer
-	if json.Compact(&line, content) != nil {
-		return false
-	}
-	var m message
-	_ = json.Unmarshal(line.Bytes(), &m)
-	if m.Method == "" && (m.ID == nil || string(m.ID) == "null") {
-		return false
-	}
-	if m.Result.Revision != "" {
-		t.mu.Lock()
-		t.revision = m.Result.Revision
-		t.mu.Unlock()
-	}
-	line.WriteByte('\n')
-	_, _ = t.out.Write(line.Bytes()) // fails only once closed
-	return true
 }
