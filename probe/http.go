@@ -14,7 +14,7 @@ import (
 
 var loggedPath = lazy.Regexp(`https?://[\w.\[\]:-]+:\d+(/[\w/-]+)`)
 
-// connectHTTP tries Streamable HTTP on the ports that the server has opened,
+// connectHTTP tries the HTTP transports on the ports that the server has opened,
 // and leaves in ports those that do not accept connections yet.
 func (w *worker) connectHTTP(ctx context.Context, ports *[]netip.AddrPort) bool {
 	s := w.server
@@ -32,7 +32,7 @@ func (w *worker) connectHTTP(ctx context.Context, ports *[]netip.AddrPort) bool 
 			continue
 		}
 		_ = conn.Close()
-		paths := []string{"/mcp", "/", "/mcp/"}
+		paths := []string{"/mcp", "/", "/mcp/", "/sse"}
 		for _, match := range loggedPath().FindAllStringSubmatch(s.log.tail.String(), 4) {
 			if !slices.Contains(paths, match[1]) {
 				paths = append(paths, match[1])
