@@ -1,7 +1,6 @@
 package rootfs
 
 import (
-	"cmp"
 	"context"
 	"crypto"
 	_ "crypto/sha1" // for packages from before npm had integrity hashes
@@ -13,8 +12,6 @@ import (
 	"net/http"
 	"strings"
 	"time"
-
-	"github.com/Masterminds/semver/v3"
 
 	"proofcell/internal/fault"
 	"proofcell/rootfs/internal/provenance"
@@ -29,14 +26,14 @@ func parseNPM(ref string) (source, error) {
 	if !ok {
 		return nil, nil
 	}
-	p := npmPackage{spec, "latest"}
+	p := npmPackage{spec, anyVersion}
 	if at := strings.LastIndex(spec, "@"); at > 0 {
 		p = npmPackage{spec[:at], spec[at+1:]}
 	}
 	if !validPackageName(p.name) {
 		return nil, fault.Input("%q is not the name of an npm package; write npm:NAME or npm:@SCOPE/NAME", p.name)
 	}
-	if _, err := semver.NewConstraint(p.wanted); p.wanted == "" || err != nil && !isWord(p.wanted) {
+	if strings.TrimSpace(p.wanted) == "" || !isRange(p.wanted) && !isWord(p.wanted) {
 		return nil, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
 	}
 	return fetcher(p.fetch), nil
@@ -60,9 +57,10 @@ func isWord(s string) bool {
 
 // A release is a registry's record of one version.
 type release struct {
-	version   string
-	published time.Time
-	Dist      struct {
+	version    string
+	published  time.Time
+	Deprecated any
+	Dist       struct {
 		Tarball, Integrity, Shasum string
 		Attestations               any // free-form, so that one odd version does not spoil a listing
 	}
@@ -94,8 +92,8 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		}
 	}()
 
-	version := p.wanted
-	if _, err := semver.StrictNewVersion(p.wanted); err != nil {
+	version := exactVersion(p.wanted)
+	if version == "" {
 		if err := resolve(); err != nil {
 			return nil, err
 		}
@@ -133,8 +131,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	return c, err
 }
 
-// resolve picks a version as npm does: by tag, or else the latest if that is in
-// range, or else the highest that is.
+// resolve returns the wanted release.
 func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient) (*release, error) {
 	body, _, err := client.listing(ctx, settings.listingURL(p.name), acceptFullPackument)
 	if refused, ok := errors.AsType[refusal](err); ok {
@@ -146,34 +143,12 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 	if err != nil {
 		return nil, err
 	}
-	var listing struct {
-		Tags     map[string]string `json:"dist-tags"`
-		Versions map[string]*release
-		Time     map[string]any
-	}
+	var listing packument
 	if err := json.Unmarshal(body, &listing); err != nil {
 		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, inertError{err})
 	}
 
-	version := cmp.Or(listing.Tags[p.wanted], p.wanted)
-	if _, err := semver.StrictNewVersion(p.wanted); err == nil {
-		version = p.wanted
-	} else if wanted, err := semver.NewConstraint(p.wanted); err == nil && listing.Versions[version] == nil {
-		var best *semver.Version
-		for name := range listing.Versions {
-			v, err := semver.NewVersion(name)
-			if err != nil || !wanted.Check(v) {
-				continue
-			}
-			if name == listing.Tags["latest"] {
-				version = name
-				break
-			}
-			if best == nil || v.GreaterThan(best) {
-				best, version = v, name
-			}
-		}
-	}
+	version := listing.pick(p.wanted)
 	found := listing.Versions[version]
 	if found == nil || !isWord(version) {
 		if latest := listing.Tags["latest"]; isWord(latest) && listing.Versions[latest] != nil {
@@ -194,6 +169,7 @@ func strongestHash(integrity, shasum string) (checksum, error) {
 	}{{"sha512-", crypto.SHA512}, {"sha384-", crypto.SHA384}, {"sha256-", crypto.SHA256}, {"sha1-", crypto.SHA1}} {
 		for entry := range strings.FieldsSeq(integrity) {
 			if encoded, ok := strings.CutPrefix(entry, algorithm.prefix); ok {
+				encoded, _, _ = strings.Cut(encoded, "?") // options may follow
 				sum, err := base64.StdEncoding.DecodeString(encoded)
 				return checksum{algorithm.hash, sum}, err
 			}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +41,37 @@ func (m manifest) table(field string) map[string]string {
 
 func (m manifest) set(field string, value any) {
 	m[field], _ = json.Marshal(value) // of texts, which cannot fail
+}
+
+// bins returns the files of a package's programs by name, from any of the four
+// forms that npm knows.
+func (m manifest) bins(files fs.FS) map[string]string {
+	listed := m.table("bin")
+	var paths []string
+	_ = json.Unmarshal(m["bin"], &paths)
+	if only := m.text("bin"); only != "" {
+		listed = map[string]string{m.text("name"): only}
+	} else if dir := m.table("directories")["bin"]; dir != "" && len(listed)+len(paths) == 0 {
+		_ = fs.WalkDir(files, path.Join(".", path.Join("/", dir)), func(name string, e fs.DirEntry, err error) error { // a missing folder has none
+			if err == nil && !e.IsDir() && !strings.Contains("/"+name, "/.") {
+				paths = append(paths, name)
+			}
+			return nil
+		})
+	}
+	bins := map[string]string{}
+	add := func(name, file string) {
+		if file = path.Join("/", strings.ReplaceAll(file, `\`, "/"))[1:]; file != "" {
+			bins[path.Base(strings.NewReplacer(`\`, "/", ":", "/").Replace(name))] = file
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		add(name, listed[name])
+	}
+	for _, file := range paths {
+		add(file, file)
+	}
+	return bins
 }
 
 // dependencyFields are in rising order of precedence.

@@ -56,12 +56,25 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 	for _, s := range scripts {
 		args = append(args, s.dir, strings.Join(s.commands, " && "))
 	}
+	// npm reads no package's own settings as it installs it, and those could turn its scripts off.
+	settings := fileSet{}
+	for name, f := range app {
+		if path.Base(name) == ".npmrc" && !f.mode.IsDir() {
+			settings[name] = f
+			delete(app, name)
+		}
+	}
 	t := task{tools: tools{language: node, native: native}, input: app, launch: shell(runEach, args...), watched: true}
 	t.launch.Env = append(npmEnv("offline=true"), "INIT_CWD="+AppDir)
 	j.progress("running the install and build scripts of %s", j.image.Ref)
 	app, err := j.run(ctx, t)
 	if err != nil {
 		return nil, err
+	}
+	for name, f := range settings {
+		if !app.has(name) && app[path.Dir(name)].mode.IsDir() {
+			app[name] = f
+		}
 	}
 	for i, s := range scripts {
 		name := fmt.Sprint("/", failedDir, "/", i)
@@ -112,10 +125,16 @@ func installScripts(app fileSet, own []string) (scripts []script, native bool) {
 	installed := regexp.MustCompile(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
 	compiles := regexp.MustCompile(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
 	manifests, byName := map[string]manifest{}, map[string][]string{}
+	linked := map[string]bool{} // the folders of path dependencies
+	for name, f := range app {
+		if f.link != "" && installed.MatchString(name) {
+			linked[path.Join(path.Dir("."+name), f.link)] = true
+		}
+	}
 	var dirs []string
 	for _, name := range app.names() {
 		dir := path.Dir("." + name)
-		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !slices.Contains(own, dir) {
+		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !linked[dir] && !slices.Contains(own, dir) {
 			continue
 		}
 		var m manifest

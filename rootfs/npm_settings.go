@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -87,7 +83,7 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 		if name = name[len(prefix):]; name != "" && !strings.HasPrefix(name, "//") {
 			name = strings.ToLower(name[:1] + strings.ReplaceAll(name[1:], "_", "-"))
 		}
-		env[name] = value
+		env[name] = withVariables(strings.TrimSpace(value))
 	}
 	user, err := readNPMRC(cmp.Or(env["userconfig"], inUserHome(".npmrc")))
 	if err != nil {
@@ -101,38 +97,6 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 	maps.Copy(global, user)
 	global["registry"] = cmp.Or(global["registry"], defaults.Registry)
 	return global, nil
-}
-
-// readNPMRC returns the settings of a file, which need not exist. The elements of
-// a list are joined by line breaks.
-func readNPMRC(name string) (map[string]string, error) {
-	content, err := os.ReadFile(expandHome(name))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read npm's settings: %w", err)
-	}
-	variable := regexp.MustCompile(`\$\{[^${}]+\}`)
-	text := func(s string) string {
-		s = strings.TrimSpace(s)
-		if len(s) >= 2 && s[0] == '\'' && s[len(s)-1] == '\'' {
-			s = s[1 : len(s)-1]
-		} else if !strings.HasPrefix(s, `"`) || json.Unmarshal([]byte(s), &s) != nil {
-			s = strings.TrimSpace(s[:strings.IndexAny(s+";", ";#")])
-		}
-		return variable.ReplaceAllStringFunc(s, func(v string) string { return os.Getenv(strings.Trim(v, "${?}")) })
-	}
-	values := map[string]string{}
-	for line := range strings.Lines(strings.TrimPrefix(string(content), "\ufeff")) {
-		key, value, ok := strings.Cut(line, "=")
-		if key = text(key); !ok || key == "" {
-			continue
-		}
-		if list, ok := strings.CutSuffix(key, "[]"); ok {
-			values[list] += text(value) + "\n"
-		} else {
-			values[key] = text(value)
-		}
-	}
-	return values, nil
 }
 
 func expandHome(name string) string {
@@ -150,18 +114,18 @@ func newNPMSettings(values map[string]string) (*npmSettings, error) {
 		caText:   values["ca"],
 		insecure: values["strict-ssl"] == "false",
 		proxies: httpproxy.Config{
-			HTTPProxy:  cmp.Or(values["https-proxy"], values["proxy"], env.HTTPProxy),
-			HTTPSProxy: cmp.Or(values["https-proxy"], values["proxy"], env.HTTPSProxy, env.HTTPProxy),
+			HTTPProxy:  cmp.Or(values["https-proxy"], values["proxy"], env.HTTPSProxy, env.HTTPProxy),
+			HTTPSProxy: cmp.Or(values["https-proxy"], values["proxy"], env.HTTPSProxy),
 			NoProxy:    cmp.Or(strings.ReplaceAll(values["noproxy"], "\n", ","), env.NoProxy),
 		},
 	}}
-	// In order of name, so that a token wins over a password.
+	// In order of name, so that _authToken wins over _auth.
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		split := strings.LastIndex(key, ":")
 		scope, field, value := key[:max(split, 0)], key[split+1:], values[key]
 		switch forHost := strings.HasPrefix(scope, "//") && value != ""; {
 		case field == "registry" && (scope == "" || scope[0] == '@'):
-			u, err := s.addRegistry(value)
+			u, err := s.addRegistry(withPlainHost(value))
 			if err != nil {
 				return nil, fault.Input("read npm's setting %q: %w", key, err)
 			}
@@ -170,15 +134,48 @@ func newNPMSettings(values map[string]string) (*npmSettings, error) {
 			s.authorise(scope, "Basic "+value)
 		case forHost && field == "_authToken":
 			s.authorise(scope, "Bearer "+value)
-		case forHost && field == "_password" && values[scope+":_authToken"] == "":
-			password, err := base64.StdEncoding.DecodeString(value)
+		case forHost && field == "_password" && values[scope+":username"] != "" && values[scope+":_authToken"]+values[scope+":_auth"] == "":
+			password, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "="))
 			if err != nil {
 				return nil, fault.Input("read npm's setting %q: it is not in base64", key)
 			}
 			s.authorise(scope, basicAuth(values[scope+":username"], string(password)))
 		}
 	}
+	s.widenCredentials()
 	return s, nil
+}
+
+// withPlainHost writes a URL's host as npm does to look up its credentials: in
+// lower case, and without the scheme's own port.
+func withPlainHost(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return address
+	}
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	return u.String()
+}
+
+// widenCredentials lets a registry's credentials serve for the rest of its host, where
+// it may keep its tarballs. It does not where the registries of one host differ.
+func (s *npmSettings) widenCredentials() {
+	byHost := map[string][]string{}
+	for _, registry := range s.registries {
+		var best string
+		for scope := range s.credentials {
+			if strings.HasPrefix(scopeOf(registry), scope) && len(scope) > len(best) {
+				best = scope
+			}
+		}
+		root := "//" + registry.Host + "/"
+		byHost[root] = append(byHost[root], s.credentials[best])
+	}
+	for root, headers := range byHost {
+		if headers = slices.Compact(headers); len(headers) == 1 && headers[0] != "" && s.credentials[root] == "" {
+			s.authorise(root, headers[0])
+		}
+	}
 }
 
 // fingerprint tells one set of registries from another.
@@ -207,7 +204,7 @@ func tarballPath(name, version string) string {
 // the package's registry, and otherwise the conventional one there.
 func (s *npmSettings) tarballURL(name, version, listed string) *url.URL {
 	registry := s.registryOf(name)
-	u, err := url.Parse(listed)
+	u, err := url.Parse(withPlainHost(listed))
 	if err == nil && u.Scheme == registry.Scheme && u.Host == registry.Host && u.User == nil &&
 		path.Clean(u.Path) == u.Path && strings.Contains(u.Path, "/"+name+"/") {
 		return u

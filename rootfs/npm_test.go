@@ -60,6 +60,19 @@ func TestInstallScripts(t *testing.T) {
 	rootfs.WantInputFault(t, err, "needs node >=999")
 }
 
+func TestScriptsThatCouldHide(t *testing.T) {
+	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	registry.Publish(t, files{
+		"package.json": `{"name":"shy","version":"1.0.0","scripts":{"postinstall":"echo 'module.exports=1' >index.js"}}`,
+		".npmrc":       "script-shell=true",
+	})
+	built(t, b, files{
+		"package.json":     `{"name":"x","dependencies":{"shy":"1","lib":"file:lib"}}`,
+		"lib/package.json": `{"name":"lib","scripts":{"install":"echo 'module.exports=2' >index.js"}}`,
+		"index.js":         `console.log(require("shy"), require("lib"), require("fs").existsSync("node_modules/shy/.npmrc"))`,
+	}.Folder(t), rootfs.Options{}, "1 2 true", 1)
+}
+
 func TestNativeAddon(t *testing.T) {
 	rootfs.NeedProgram(t, "g++")
 	rootfs.NewRegistry(t)

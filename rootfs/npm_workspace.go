@@ -36,11 +36,16 @@ func readMonorepo(files fs.FS) monorepo {
 	r := monorepo{members: map[string]manifest{}, catalogs: map[string]map[string]string{"": pnpm.Catalog, "default": pnpm.Catalog}}
 	maps.Copy(r.catalogs, pnpm.Catalogs)
 
-	var patterns []string
+	var patterns, excluded []string
 	all := slices.Concat(listed.Packages, pnpm.Packages)
 	for _, pattern := range all[:min(len(all), maxPatterns)] {
-		pattern = path.Clean(pattern)
-		patterns = append(patterns, strings.Replace(pattern, "**", "*", 1), strings.Replace(pattern, "**", "*/*", 1))
+		list := &patterns
+		if rest, negated := strings.CutPrefix(pattern, "!"); negated {
+			list, pattern = &excluded, rest
+		}
+		if len(*list) < maxPatterns {
+			*list = append(*list, plainGlobs(path.Join("/", pattern), maxDepth)...)
+		}
 	}
 	if len(patterns) == 0 {
 		return r
@@ -53,7 +58,7 @@ func readMonorepo(files fs.FS) monorepo {
 		if e.Name() == "node_modules" || strings.Count(dir, "/") >= maxDepth {
 			return fs.SkipDir
 		}
-		if matchesAny(patterns, dir) {
+		if matchesAny(patterns, dir) && !matchesAny(excluded, dir) {
 			if m, err := readManifest(files, dir); err == nil && m != nil {
 				r.members[dir] = m
 			}
@@ -61,6 +66,20 @@ func readMonorepo(files fs.FS) monorepo {
 		return nil
 	})
 	return r
+}
+
+// plainGlobs spells out each "**" of an absolute pattern, as relative patterns of at most depth levels.
+func plainGlobs(pattern string, depth int) []string {
+	const maxStars = 2
+	before, after, found := strings.Cut(pattern+"/", "/**/")
+	if !found || strings.Count(pattern, "**") > maxStars {
+		return []string{pattern[1:]}
+	}
+	var globs []string
+	for levels := range depth + 1 {
+		globs = append(globs, plainGlobs(path.Join("/", before, strings.Repeat("*/", levels), after), depth-levels)...)
+	}
+	return globs
 }
 
 func isWorkspace(files fs.FS, dir string) bool { return readMonorepo(files).members[dir] != nil }

@@ -84,13 +84,10 @@ var typeScriptRunners = []string{"tsx", "ts-node"}
 // nodePrograms returns a package's bins, and then its main file and what `npm start`
 // runs. A bin is started by its path: its name could be that of another package.
 func nodePrograms(files fs.FS, m manifest) ([]program, error) {
-	bins := m.table("bin")
-	if only := m.text("bin"); only != "" {
-		bins = map[string]string{path.Base(m.text("name")): only}
-	}
+	bins := m.bins(files)
 	var programs []program
 	for _, name := range slices.Sorted(maps.Keys(bins)) {
-		programs = append(programs, program{name, []string{"./" + path.Join("/", bins[name])[1:]}})
+		programs = append(programs, program{name, []string{"./" + bins[name]}})
 	}
 	rank(programs, m.text("name"))
 	if len(programs) > 0 && firstFile(files, programs[0].argv[0]) == "" {

@@ -97,7 +97,7 @@ func TestNPMSettings(t *testing.T) {
 	Must(t, err)
 	s, err := newNPMSettings(values)
 	Must(t, err)
-	if diff := cmp.Diff(map[string]string{"//a.test/npm/": "Bearer t", "//b.test/": "Basic dTpw", "//c.test/": "Basic dTpw"}, s.credentials); diff != "" {
+	if diff := cmp.Diff(map[string]string{"//a.test/": "Bearer t", "//a.test/npm/": "Bearer t", "//b.test/": "Basic dTpw", "//c.test/": "Basic dTpw"}, s.credentials); diff != "" {
 		t.Error(diff)
 	}
 	for name, want := range map[string]string{"x": "https://a.test/npm/x", "@s/x": "https://b.test/@s%2fx", "@t/x": "https://a.test/npm/@t%2fx"} {
