@@ -37,6 +37,7 @@ type sarifRun struct {
 		Successful    bool                `json:"executionSuccessful"`
 		Notifications []sarifNotification `json:"toolExecutionNotifications,omitempty"`
 	} `json:"invocations"`
+	Columns string        `json:"columnKind"`
 	Results []sarifResult `json:"results"`
 }
 
@@ -58,7 +59,7 @@ type sarifResult struct {
 	Fingerprints struct {
 		Primary string `json:"primaryLocationLineHash"` // the only one that GitHub reads
 	} `json:"partialFingerprints"`
-	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	Suppressions []sarifSuppression `json:"suppressions"` // all results of a run have the list, or none
 
 	rule sarifRule
 }
@@ -75,7 +76,7 @@ func writeSARIF(w io.Writer, set Set) error {
 	if err != nil {
 		return err
 	}
-	run := sarifRun{Results: []sarifResult{}}
+	run := sarifRun{Columns: "unicodeCodePoints", Results: []sarifResult{}}
 	driver, invocation := &run.Tool.Driver, &run.Invocations[0]
 	driver.Name, driver.Rules, invocation.Successful = "proofcell", []sarifRule{}, true
 	notify := func(text string) {
@@ -120,6 +121,7 @@ func resultsOf(r *Report, repo repository) []sarifResult {
 	locate := repo.locator(r.Target)
 	add := func(rule sarifRule, level, id string, evidence finding.Evidence, text sarifText) *sarifResult {
 		result := sarifResult{RuleID: rule.ID, Level: level, Message: text, Locations: [1]sarifLocation{locate(evidence)}, rule: rule}
+		result.Suppressions = []sarifSuppression{}
 		sum := sha256.Sum256([]byte(r.Target.Entry + "\x00" + id))
 		result.Fingerprints.Primary = fmt.Sprintf("%x:1", sum[:8])
 		results = append(results, result)

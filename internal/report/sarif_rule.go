@@ -20,6 +20,7 @@ type sarifRule struct {
 		Tags      []string `json:"tags"`
 		Precision string   `json:"precision"`
 		Severity  string   `json:"security-severity,omitempty"`
+		Problem   string   `json:"problem.severity,omitempty"` // what GitHub takes in its place
 	} `json:"properties"`
 }
 
@@ -70,17 +71,30 @@ func ruleOf(f finding.Finding) sarifRule {
 	} else if f.Severity.Rank() >= finding.High.Rank() && f.Confidence == finding.Confirmed && f.Accepted == nil {
 		level = "error"
 	}
-	rule := sarifRule{ID: id, Name: id, Short: sarifText{meaning(f.Class)}, Full: sarifText{meaning(f.Class) + " " + basis},
+	rule := sarifRule{ID: id, Name: ruleName(id), Short: sarifText{meaning(f.Class)}, Full: sarifText{meaning(f.Class) + " " + basis},
 		Help: sarifText{join(" ", about.Remedy, "`proofcell replay REPORT FINDING_ID` reproduces the finding from the JSON report.")}}
 	rule.Default.Level, rule.Properties.Precision, rule.Properties.Severity = level, precision, severity
+	if severity == "" {
+		rule.Properties.Problem = "recommendation"
+	}
 	rule.Properties.Tags = strings.Fields(join(" ", "security", prefixed("external/cwe/", strings.ToLower(about.CWE)), prefixed("external/owasp-mcp/", about.OWASP)))
 	return rule
 }
 
+// ruleName turns "ssrf/suspected" into "SsrfSuspectedFinding". A rule's name must differ from its id, in more than case.
+func ruleName(id string) string {
+	var name strings.Builder
+	for word := range strings.FieldsFuncSeq(id+"-finding", func(r rune) bool { return r == '-' || r == '/' }) {
+		name.WriteString(strings.ToUpper(word[:1]) + word[1:])
+	}
+	return name.String()
+}
+
 func inconclusiveRule() sarifRule {
-	rule := sarifRule{ID: "inconclusive", Name: "inconclusive", Short: sarifText{"The audit is inconclusive."},
+	rule := sarifRule{ID: "inconclusive", Name: "InconclusiveAudit", Short: sarifText{"The audit is inconclusive."},
 		Full: sarifText{"The server did not start, or too little of it could be tested. The lack of other alerts says nothing about it."},
 		Help: sarifText{"Remove the cause that the alert names, with --env, --with, --command, server arguments or higher limits, and audit again."}}
 	rule.Default.Level, rule.Properties.Precision, rule.Properties.Tags = "error", "very-high", []string{"coverage"}
+	rule.Properties.Problem = "error"
 	return rule
 }

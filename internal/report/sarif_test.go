@@ -68,7 +68,16 @@ func TestSARIFMeetsTheSchemaAndGitHubsRules(t *testing.T) {
 				t.Errorf("%d results in %d bytes", len(run.Results), len(out))
 			}
 			rules := run.Tool.Driver.Rules
+			if strings.Count(out, `"suppressions": [`) != len(run.Results) || run.ColumnKind == nil {
+				t.Error("a result has no list of suppressions, or the run no columnKind")
+			}
+			if graded := strings.Count(out, `"security-severity":`) + strings.Count(out, `"problem.severity":`); graded != len(rules) {
+				t.Errorf("%d rules have %d severities", len(rules), graded)
+			}
 			for _, rule := range rules {
+				if strings.EqualFold(*rule.ID, *rule.Name) {
+					t.Errorf("the name of %s is its id", *rule.ID)
+				}
 				for _, text := range []string{*rule.ShortDescription.Text, *rule.FullDescription.Text, *rule.Help.Text} {
 					if text == "" || len(text) > 1024 {
 						t.Errorf("%s has the text %q", *rule.ID, text)
