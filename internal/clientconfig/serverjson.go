@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -72,6 +73,7 @@ func (l listing) entry() Entry {
 type registryPackage struct {
 	RegistryType, RegistryName string
 	Identifier, Name           string
+	RegistryBaseURL            string
 	Version                    scalar
 	Transport                  json.RawMessage
 
@@ -100,7 +102,7 @@ func parsePackage(raw json.RawMessage) (registryPackage, error) {
 	return p, nil
 }
 
-var snakeKey = lazy(`"(registry_(type|name)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
+var snakeKey = lazy(`"(registry_(type|name|base_url)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
 
 // withoutUnderscores lets the older schemas' keys match the same fields, since
 // decoding ignores case.
@@ -169,6 +171,7 @@ func (m *mapping) listed(p registryPackage) error {
 		if err := m.containerOptions(options, m.env); err != nil {
 			return err
 		}
+		id = onRegistry(p.RegistryBaseURL, id)
 		if strings.HasPrefix(version, "sha256:") && !strings.Contains(id, "@") {
 			id += "@" + version
 		} else if version != "" && !strings.ContainsAny(baseName(id), ":@") {
@@ -177,6 +180,17 @@ func (m *mapping) listed(p registryPackage) error {
 		return m.imageTarget(id)
 	}
 	return fmt.Errorf("its package is of the type %s, and only npm, pypi and oci are fetched: download it, and audit the file or folder by name", label(cmp.Or(p.kind(), "unknown")))
+}
+
+// onRegistry completes the name of an image. Schemas before 2025-10-11 gave its
+// host apart, and without that it names someone else's image.
+func onRegistry(baseURL, image string) string {
+	first, _, nested := strings.Cut(image, "/")
+	base, err := url.Parse(baseURL)
+	if err != nil || base.Host == "" || nested && strings.ContainsAny(first, ".:") {
+		return image
+	}
+	return base.Host + "/" + image
 }
 
 func (m *mapping) listedBin(operands []string) {
