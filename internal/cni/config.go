@@ -50,9 +50,12 @@ func Load(name string) (*Config, error) {
 		}
 	}
 	for _, plugin := range list.Plugins {
-		if _, err := invoke.FindInPath(plugin.Network.Type, c.pluginDirs); err != nil {
-			return nil, fault.Input("the CNI network %s needs the plugin %q, which is not in %s; install it, or name its folder in CNI_PATH",
-				name, plugin.Network.Type, strings.Join(c.pluginDirs, ", "))
+		// A plugin looks for the one that gives it addresses in the same folders.
+		for _, program := range []string{plugin.Network.Type, cmp.Or(plugin.Network.IPAM.Type, plugin.Network.Type)} {
+			if _, err := invoke.FindInPath(program, c.pluginDirs); err != nil {
+				return nil, fault.Input("the CNI network %s needs the plugin %q, which is not in %s; install it, or name its folder in CNI_PATH",
+					name, program, strings.Join(c.pluginDirs, ", "))
+			}
 		}
 	}
 	return c, nil
