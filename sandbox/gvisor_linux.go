@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,13 +45,6 @@ func (sentry) dependencies() []string { return nil }
 func (sentry) remedy() string { return userNamespaceRemedy() }
 
 func (g sentry) boot(ctx context.Context, b *boot) error {
-	spec, err := json.Marshal(containerSpec(b))
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
-		return err
-	}
 	want := b.setup.Limits
 	limits := cgroup.Limits{CPUs: want.CPUs + min(want.CPUs, sentryCPUs)}
 	if want.Memory > 0 {
@@ -58,6 +52,13 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 	}
 	if want.Tasks > 0 {
 		limits.Tasks = 4*want.Tasks + sentryTasks // a process inside takes several tasks outside
+	}
+	spec, err := json.Marshal(containerSpec(b, limits))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
+		return err
 	}
 	group, err := cgroup.New(b.run.AddCgroup, limits)
 	if err != nil {
@@ -69,11 +70,14 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
 
-	args := []string{gvisor.CellCommand, "--from=" + b.from, "cell"}
+	// The kernel's own errors would go nowhere. Only the end of the log is kept.
+	args := []string{"--panic-log=/proc/self/fd/2", "--traceback=single", gvisor.CellCommand, "--from=" + b.from, "cell"}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)
 		args = slices.Insert(args, 0, "--rootless")
+	} else if !g.nobodyCanRun() {
+		args = slices.Insert(args, 0, "--directfs") // with which the kernel stays root, as by default
 	}
 	if err := b.openDirect(os.Geteuid()); err != nil {
 		return err
@@ -103,9 +107,41 @@ func RunscArgs(command ...string) []string {
 	return append([]string{
 		gvisor.Program, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
 		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		// No file of the host is shared, so the kernel can be nobody, and be refused all paths.
+		"--directfs=false",
 		"--restore-spec-validation=ignore", // a clone differs in its folder alone
 		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
 	}, command...)
+}
+
+// annotateSize gives gVisor's machine the size of its limits. runsc does so only
+// for a cgroup of its own making, and else shows all of the host's CPUs, for each
+// of which a runtime may start a thread.
+func annotateSize(spec specs.Spec, limits cgroup.Limits) {
+	if limits.CPUs > 0 {
+		// With a single CPU, some programs leave out their locks.
+		spec.Annotations[gvisor.BootPrefix+"cpu-num"] = strconv.Itoa(min(max(2, int(math.Ceil(limits.CPUs))), runtime.NumCPU()))
+	}
+	if limits.Memory > 0 {
+		spec.Annotations[gvisor.BootPrefix+"total-memory"] = strconv.FormatInt(limits.Memory, 10)
+	}
+}
+
+// nobodyCanRun reports whether the user nobody exists in our user namespace, and
+// may run the binary.
+func (g sentry) nobodyCanRun() bool {
+	const nobody = 65534
+	if info, err := os.Stat(g.host.Executable); err != nil || info.Mode()&0o005 != 0o005 {
+		return false
+	}
+	ranges, _ := os.ReadFile("/proc/self/uid_map")
+	for line := range bytes.Lines(ranges) {
+		var first, outside, count uint64
+		if _, err := fmt.Sscan(string(line), &first, &outside, &count); err == nil && first <= nobody && nobody < first+count {
+			return true
+		}
+	}
+	return false
 }
 
 // parentOf returns zero for a process that has ended.
@@ -137,7 +173,7 @@ func (c child) checkpoint(ctx context.Context, dir string) error {
 	return syscall.Rename(saved, dir)
 }
 
-func containerSpec(b *boot) specs.Spec {
+func containerSpec(b *boot, limits cgroup.Limits) specs.Spec {
 	capabilities := []string{
 		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_DAC_READ_SEARCH", "CAP_FOWNER", "CAP_KILL", "CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE",
 		"CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
@@ -158,6 +194,7 @@ func containerSpec(b *boot) specs.Spec {
 		},
 		Linux: &specs.Linux{},
 	}
+	annotateSize(spec, limits)
 	for i, part := range b.parts {
 		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/parts/" + strconv.Itoa(i), Type: "erofs", Source: part.File, Options: []string{"ro"}})
 	}

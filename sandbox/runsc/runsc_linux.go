@@ -20,6 +20,8 @@ import (
 func Dispatch() {
 	switch os.Args[0] {
 	case gvisor.Program:
+		// runsc would prefer the kernel of any gVisor that is installed beside this binary.
+		_ = os.Setenv("GVISOR_SIDECAR_BINARIES_DIR", os.DevNull) // which fails only for a malformed name
 		if err := ownProc(); err != nil {
 			fmt.Fprintln(os.Stderr, "mount /proc for gVisor:", err)
 			os.Exit(1)
@@ -34,7 +36,7 @@ func Dispatch() {
 	}
 	cli.Run(nil, map[util.SubCommand]string{
 		new(cellCommand): "", new(cmd.Run): "", // plain runsc, which the benchmark compares with
-		new(cmd.Gofer): "", new(sentrycmd.Boot): "", new(sentrycmd.Umount): "",
+		new(cmd.Gofer): "", new(bootCommand): "", new(sentrycmd.Umount): "",
 	}, nil)
 }
 

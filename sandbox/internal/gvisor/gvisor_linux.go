@@ -8,6 +8,8 @@ const (
 	Program = "proofcell-runsc"
 	// CellCommand runs or restores a cell.
 	CellCommand = "cell"
+	// BootPrefix starts the annotations that are flags of gVisor's kernel.
+	BootPrefix = "proofcell.boot."
 
 	// SaveSignal makes that command write a checkpoint to SavedFolder, and end with SavedStatus.
 	SaveSignal  = unix.SIGUSR1
