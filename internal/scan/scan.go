@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "cfea5329d652"
+const RulesVersion = "185f9c788039"
 
 // An Input is an installed target.
 type Input struct {

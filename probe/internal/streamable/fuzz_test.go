@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 type scripted struct {
@@ -17,46 +18,56 @@ type scripted struct {
 
 func (scripted) Close() error { return nil }
 
-// messagesOf returns the lines that a transport gives when a request gets the response.
-func messagesOf(t *testing.T, response string) []string {
-	transport := New(func(context.Context) (io.ReadWriteCloser, error) {
-		return scripted{strings.NewReader(response), io.Discard}, nil
-	}, "http://server.test/mcp")
-	go func() {
-		transport.exchange(http.MethodPost, []byte("{}"), message{ID: json.RawMessage("7"), Method: "ping"})
-		_ = transport.Close()
-	}()
-	out, err := io.ReadAll(transport)
-	if err != nil {
-		t.Fatal(err)
-	}
-	lines := slices.Collect(strings.Lines(string(out)))
-	for _, line := range lines {
-		if !json.Valid([]byte(line)) || line[0] != '{' {
-			t.Errorf("%q is no message", line)
-		}
-	}
-	return lines
-}
-
-// Every line is one message, a plain response gives the request exactly one, and no event hides the next.
+// Whatever the response, each line that is passed on is JSON, and the request gets a reply or a failure.
 func FuzzResponse(f *testing.F) {
-	const (
-		reply  = `{"jsonrpc":"2.0","id":7,"result":{}}`
-		events = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
-	)
 	for _, seed := range []string{
-		"HTTP/1.1 200 OK\r\nMcp-Session-Id: a\r\n\r\n{\n\"id\":7,\"result\":{\"protocolVersion\":\"1\"}}", "HTTP/1.1 500 \"\r\n\r\n[]", "",
-		": comment\r\nevent: message\r\ndata: {\"method\":\r\ndata: \"a\"}\r\n\r\ndata:{", events + "data:" + reply + "\n\n",
+		"HTTP/1.1 200 OK\r\n\r\n[{\"method\":\"a\"},\n{\"id\":7,\"result\":{}}]", "HTTP/1.1 500 \"\r\n\r\n[]", "HTTP/1.1 400 No\r\n\r\n{\"error\":{\n}}", "",
+		"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {\"method\":\r\ndata: \"a\"}\r\n\r\nid: 1\ndata:{\"id\":\"7\"}\n\n",
 	} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if lines := messagesOf(t, text); len(lines) != 1 && !strings.Contains(text, "text/event-stream") {
-			t.Errorf("as a response it gives %q", lines)
+	m := message{line: []byte("{}"), ID: json.RawMessage("7"), Method: "ping"}
+	m.Params.Meta.Revision = "stateless" // so that no stream is resumed
+	f.Fuzz(func(t *testing.T, response string) {
+		transport := New(func(context.Context) (io.ReadWriteCloser, error) {
+			return scripted{strings.NewReader(response), io.Discard}, nil
+		}, "http://server.test/mcp")
+		var failure failure
+		go func() {
+			_, failure = transport.post(t.Context(), http.Header{}, m)
+			_ = transport.Close()
+		}()
+		out, err := io.ReadAll(transport)
+		if err != nil || failure != nil && !json.Valid(failure) {
+			t.Fatalf("it gives %v and the failure %q", err, failure)
 		}
-		if lines := messagesOf(t, events+text+"\n\ndata: "+reply+"\n\n"); len(lines) == 0 || lines[len(lines)-1] != reply+"\n" {
-			t.Errorf("as events it hides the reply: %q", lines)
+		last := ""
+		for last = range strings.Lines(string(out)) {
+			if !json.Valid([]byte(last)) {
+				t.Errorf("%q is not JSON", last)
+			}
+		}
+		if failure == nil && !strings.Contains(last, "7") {
+			t.Errorf("it counts as answered by %q", last)
+		}
+	})
+}
+
+// Events are the same however their bytes arrive, and none hides the next.
+func FuzzEvents(f *testing.F) {
+	f.Add("\ufeff: comment\r\nevent: endpoint\rdata: a\r\ndata\nretry: 1\nid: 2\r\r\ndata:{")
+	f.Add("data: a\r")
+	eventsOf := func(r io.Reader) (events []string) {
+		for kind, data := range new(stream).events(r) {
+			events = append(events, kind+"|"+string(data))
+		}
+		return events
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		text += "\n\n\ndata: last\n\n" // the first LF may complete a CRLF
+		whole, trickled := eventsOf(strings.NewReader(text)), eventsOf(iotest.OneByteReader(strings.NewReader(text)))
+		if len(whole) == 0 || whole[len(whole)-1] != "|last" || !slices.Equal(whole, trickled) {
+			t.Errorf("at once it gives %q, and byte by byte %q", whole, trickled)
 		}
 	})
 }
