@@ -25,7 +25,7 @@ import (
 const (
 	maxFile      = 512 << 20
 	maxFileLines = 20_000_000 // a registry's export, indented, has dozens for a server
-	maxRows      = 1_000_000
+	maxRows      = 250_000
 )
 
 // A List is a file's servers, in its order.
