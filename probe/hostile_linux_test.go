@@ -19,6 +19,7 @@ import (
 	"proofcell/internal/report"
 	"proofcell/internal/testenv"
 	"proofcell/rootfs"
+	"proofcell/sandbox"
 )
 
 // A hostility is a mode of the hostile fixture, and the truth about it.
@@ -106,6 +107,12 @@ func TestHostileServersGetTheTruth(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestAReplyTooLongForHTTPRulesOutAPass(t *testing.T) {
+	if r := testenv.Audit(t, sandbox.Seccomp, testenv.Fixture(t), "--", "long-http"); r.Cause != report.EventsLost {
+		t.Error(r.Reason)
+	}
 }
 
 // audit returns the report, and the most memory that the controller had, in KiB.

@@ -45,7 +45,7 @@ func (w *worker) connectHTTP(ctx context.Context, ports *[]netip.AddrPort) bool 
 			info, err := client.Connect(attempt)
 			cancel()
 			if err == nil {
-				s.client, s.info = client, info
+				s.client, s.http, s.info = client, transport, info
 				return true
 			}
 			_ = client.Close()

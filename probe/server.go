@@ -14,6 +14,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/inert"
 	"proofcell/probe/internal/mcp"
+	"proofcell/probe/internal/streamable"
 	"proofcell/probe/internal/world"
 )
 
@@ -22,6 +23,7 @@ type server struct {
 	cell   Cell
 	client *mcp.Client // the one in use
 	stdio  *mcp.Client
+	http   *streamable.Transport // nil unless client is on it
 	stdin  io.Closer
 	log    *log
 	info   mcp.Server
@@ -210,7 +212,8 @@ func (s *server) observe(ctx context.Context, settle time.Duration) observation 
 	batch, _ := s.cell.Sync(ctx, settle) // a failure counts as a dropped event
 	o := observation{events: batch.Events, aside: s.client.Aside(), dropped: batch.Dropped, why: batch.Why}
 	if s.client != s.stdio {
-		o.aside.Stray += s.stdio.Aside().Stray
+		printed := s.stdio.Aside()
+		o.aside.Stray, o.aside.Dropped = o.aside.Stray+printed.Stray, o.aside.Dropped+printed.Dropped+s.http.Dropped()
 	}
 	stderr, overflow := s.log.take()
 	o.log = stderr + o.aside.Stray

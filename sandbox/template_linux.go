@@ -88,6 +88,6 @@ func (b *boot) startVM(ctx context.Context, config vmm.Config) error {
 		return errors.Join(err, vm.Close())
 	}
 	b.undo = append(b.undo, vm.Close, b.client.Close)
-	b.save, b.enforced.Unjailed = vm.Save, !vm.Jailed()
+	b.save, b.enforced.Unjailed, b.enforced.Unfiltered = vm.Save, !vm.Jailed(), !vm.Filtered()
 	return nil
 }

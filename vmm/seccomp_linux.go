@@ -11,24 +11,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// checkFiltered fails unless a running Firecracker has put itself under a
+// isFiltered reports whether a running Firecracker has put itself under a
 // seccomp filter. Its debug and glibc builds have none, and start all the same.
 // It installs the filter before it relays the guest's first connection.
-func checkFiltered(pid int) error {
+func isFiltered(pid int) (bool, error) {
 	inherited, err := filtersOf("thread-self")
 	if err != nil {
-		return err
+		return false, err
 	}
 	filters, err := filtersOf(strconv.Itoa(pid))
-	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ESRCH):
-		return nil // it has ended, as its connection will tell
-	case err != nil:
-		return err
-	case inherited >= 0 && filters <= inherited:
-		return errors.New("this Firecracker has no seccomp filter, as is so for its debug and glibc builds: take it off PATH, and run `proofcell setup`")
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) {
+		return true, nil // it has ended, as its connection will tell
 	}
-	return nil
+	return inherited < 0 || filters > inherited, err
 }
 
 // filtersOf returns how many seccomp filters a task has, or -1 before Linux 5.9,

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"os/exec"
 	"runtime"
-	"strings"
 	"testing"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-func TestCheckFiltered(t *testing.T) {
+func TestIsFiltered(t *testing.T) {
 	if count, err := filtersOf("self"); count < 0 {
 		t.Skipf("this kernel does not count filters (%v)", err)
 	}
@@ -35,10 +34,9 @@ func TestCheckFiltered(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := checkFiltered(filtered.Process.Pid); err != nil {
-		t.Errorf("with a filter: %v", err)
-	}
-	if err := checkFiltered(bare.Process.Pid); err == nil || !strings.Contains(err.Error(), "no seccomp filter") {
-		t.Errorf("without a filter: %v", err)
+	for pid, want := range map[int]bool{filtered.Process.Pid: true, bare.Process.Pid: false} {
+		if got, err := isFiltered(pid); got != want || err != nil {
+			t.Errorf("got %v and %v, want %v", got, err, want)
+		}
 	}
 }

@@ -98,7 +98,8 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		_ = conn.Close() // the caller may have closed it
 		return nil
 	})
-	return checkFiltered(firecracker.cmd.Process.Pid)
+	vm.filtered, err = isFiltered(firecracker.cmd.Process.Pid)
+	return err
 }
 
 func (vm *VM) onClose(undo func() error) { vm.undo = append(vm.undo, undo) }

@@ -28,11 +28,12 @@ import (
 
 // A VM is a running microVM. It is safe for concurrent use.
 type VM struct {
-	conn    net.Conn
-	jailed  bool
-	limits  cgroup.Limits
-	console *inert.Tail
-	save    func(ctx context.Context, dir string) error
+	conn     net.Conn
+	jailed   bool
+	filtered bool
+	limits   cgroup.Limits
+	console  *inert.Tail
+	save     func(ctx context.Context, dir string) error
 
 	undo     []func() error // run in reverse by Close
 	closing  sync.Once
@@ -45,6 +46,9 @@ func (vm *VM) Conn() net.Conn { return vm.conn }
 
 // Jailed reports whether Firecracker runs under the jailer.
 func (vm *VM) Jailed() bool { return vm.jailed }
+
+// Filtered reports whether Firecracker has a seccomp filter, as its releases do.
+func (vm *VM) Filtered() bool { return vm.filtered }
 
 // HostLimits returns the bounds really in force on Firecracker as a whole.
 func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }

@@ -91,6 +91,7 @@ func (t *Transport) follow(ctx context.Context, r response, m message) failure {
 		r.close()
 		switch {
 		case s.overlong:
+			t.overlong.Add(1)
 			return failed("an event is longer than " + strconv.Itoa(maxMessage>>20) + " MiB")
 		case m.ID != nil && (s.lastID == "" || m.isStateless()):
 			return failed("the stream ended without a reply")

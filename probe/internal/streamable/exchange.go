@@ -112,6 +112,9 @@ func (t *Transport) post(ctx context.Context, header http.Header, m message) (st
 	}
 	defer r.close()
 	content, _ := io.ReadAll(io.LimitReader(r.Body, maxMessage))
+	if len(content) == maxMessage {
+		t.overlong.Add(1)
+	}
 	// An error that the server cannot tie to the request has no id, or a made-up one.
 	var refusal reply
 	if json.Unmarshal(content, &refusal) == nil && !refusal.answers(m) && bytes.HasPrefix(refusal.Error, []byte("{")) {

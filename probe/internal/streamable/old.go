@@ -37,7 +37,13 @@ func (t *Transport) openOldTransport() bool {
 		}
 		defer r.close()
 		first := true
-		for kind, data := range new(stream).events(r.Body) {
+		var s stream
+		defer func() {
+			if s.overlong {
+				t.overlong.Add(1)
+			}
+		}()
+		for kind, data := range s.events(r.Body) {
 			if !first {
 				t.deliver(data, message{})
 				continue

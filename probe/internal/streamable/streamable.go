@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"io"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -32,6 +33,7 @@ type Transport struct {
 	cancel   func()
 	slots    chan struct{}
 	mirrors  mirrors
+	overlong atomic.Int64
 
 	// Only Write uses these.
 	pending   []byte
@@ -144,3 +146,6 @@ func (t *Transport) forget(id json.RawMessage) {
 		delete(t.calls, string(id))
 	}
 }
+
+// Dropped returns how many messages were too long to pass on, since it was last called.
+func (t *Transport) Dropped() int { return int(t.overlong.Swap(0)) }
