@@ -1,14 +1,15 @@
 package streamable
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"io"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
 )
 
 type scripted struct {
@@ -18,38 +19,42 @@ type scripted struct {
 
 func (scripted) Close() error { return nil }
 
-// Whatever the response, each line that is passed on is JSON, and the request gets a reply or a failure.
+// Whatever the response, each line is JSON, and the request gets a reply.
 func FuzzResponse(f *testing.F) {
+	const events = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\n"
 	for _, seed := range []string{
-		"HTTP/1.1 200 OK\r\n\r\n[{\"method\":\"a\"},\n{\"id\":7,\"result\":{}}]", "HTTP/1.1 500 \"\r\n\r\n[]", "HTTP/1.1 400 No\r\n\r\n{\"error\":{\n}}", "",
-		"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {\"method\":\r\ndata: \"a\"}\r\n\r\nid: 1\ndata:{\"id\":\"7\"}\n\n",
+		"HTTP/1.1 200 OK\r\nMcp-Session-Id: a\r\n\r\n{\n\"id\":7,\"result\":{}}", "HTTP/1.1 500 \"\r\n\r\n[]", "",
+		"HTTP/1.1 400 No\r\n\r\n" + `{"id":null,"error":{"code":1}}`,
+		events + ": note\r\nevent: message\r\ndata: {\"method\":\r\ndata: \"a\"}\r\n\r\ndata:{",
+		events + "id: 1\rretry: 5\r\rdata:[1,{\"id\":7}]\n\n", events + "id: 1\n\n",
 	} {
 		f.Add(seed)
 	}
-	m := message{line: []byte("{}"), ID: json.RawMessage("7"), Method: "ping"}
-	m.Params.Meta.Revision = "stateless" // so that no stream is resumed
-	f.Fuzz(func(t *testing.T, response string) {
-		transport := New(func(context.Context) (io.ReadWriteCloser, error) {
-			return scripted{strings.NewReader(response), io.Discard}, nil
-		}, "http://server.test/mcp")
-		var failure failure
-		go func() {
-			_, failure = transport.post(t.Context(), http.Header{}, m)
-			_ = transport.Close()
-		}()
-		out, err := io.ReadAll(transport)
-		if err != nil || failure != nil && !json.Valid(failure) {
-			t.Fatalf("it gives %v and the failure %q", err, failure)
-		}
-		last := ""
-		for last = range strings.Lines(string(out)) {
-			if !json.Valid([]byte(last)) {
-				t.Errorf("%q is not JSON", last)
+	f.Fuzz(func(t *testing.T, text string) {
+		synctest.Test(t, func(t *testing.T) {
+			transport := New(func(context.Context) (io.ReadWriteCloser, error) {
+				conn := scripted{strings.NewReader(text), io.Discard}
+				text = "" // later connections break
+				return conn, nil
+			}, "http://server.test/mcp")
+			defer func() { _ = transport.Close() }()
+			_, _ = io.WriteString(transport, `{"id":7,"method":"ping"}`+"\n")
+			// Without a reply, the bubble's deadlock fails the test.
+			for lines := bufio.NewReader(transport); ; {
+				line, err := lines.ReadBytes('\n')
+				if err != nil || !json.Valid(line) {
+					t.Fatalf("%q is no message (%v)", line, err)
+				}
+				batch := []json.RawMessage{line}
+				_ = json.Unmarshal(line, &batch)
+				for _, one := range batch {
+					var r reply
+					if _ = json.Unmarshal(one, &r); r.answers(message{ID: json.RawMessage("7")}) {
+						return
+					}
+				}
 			}
-		}
-		if failure == nil && !strings.Contains(last, "7") {
-			t.Errorf("it counts as answered by %q", last)
-		}
+		})
 	})
 }
 
