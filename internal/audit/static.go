@@ -60,7 +60,6 @@ func factsOf(ctx context.Context, s *cache.Store, image *rootfs.Image) (*scan.Fa
 	if err != nil {
 		return nil, err
 	}
-	_ = s.Remove(factsKind, key) // a damaged one
 	return facts, store(ctx, s, factsKind, key, image.Ref, facts)
 }
 

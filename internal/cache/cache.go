@@ -8,11 +8,15 @@
 // [Store.Sweep] tells abandoned work from work in progress. When a new entry
 // takes the store past its capacity, those unused for longest are removed.
 //
+// An entry is checked against its seal whenever it is opened. A damaged one
+// counts as absent.
+//
 // On disk, under the home:
 //
 //	cache/KIND/KEY/data    the entry's files
 //	cache/KIND/KEY/label   its label; the file's time is the last use
 //	cache/KIND/KEY/size    the room that it takes
+//	cache/KIND/KEY/seal    a checksum of the files; absent once they are found damaged
 //	cache/KIND/KEY.lock    shared while in use, exclusive to remove
 //	cache/KIND/KEY.build   exclusive while building; taken only under KEY.lock
 //	cache/.scratch/ID      work in progress, owned by the holder of ID.lock
@@ -30,6 +34,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +47,7 @@ const (
 	dataName    = "data"
 	labelName   = "label"
 	sizeName    = "size"
+	sealName    = "seal"
 	scratchKind = ".scratch"
 	lockSuffix  = ".lock"
 	buildSuffix = ".build"
@@ -130,9 +136,9 @@ func (e *Entry) Close() error {
 }
 
 // Get returns an entry, first calling build to fill an empty folder if there is
-// none. Of the processes that ask at once, one builds and the others wait. The
-// folder moves afterwards, so build must not record its path. An error from
-// build is returned as it is, and leaves nothing behind.
+// none that is intact. Of the processes that ask at once, one builds and the
+// others wait. The folder moves afterwards, so build must not record its path.
+// An error from build is returned as it is, and leaves nothing behind.
 func (s *Store) Get(ctx context.Context, kind, key, label string, build func(dir string) error) (*Entry, error) {
 	path, err := s.entryPath(kind, key)
 	if err != nil {
@@ -141,18 +147,55 @@ func (s *Store) Get(ctx context.Context, kind, key, label string, build func(dir
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("add %s to the cache: %w", label, err)
 	}
+	// Others who have just found the same damage let go within moments. A running cell does not.
+	for range replaceTries {
+		entry, err := s.get(ctx, path, label, build)
+		if !errors.Is(err, errDamaged) {
+			return entry, err
+		}
+		if err := s.remove(path, isSealed); errors.Is(err, ErrInUse) {
+			time.Sleep(mathrand.N(replacePause))
+		} else if err != nil {
+			return nil, fmt.Errorf("replace %s, which is damaged in the cache: %w; remove %s", label, err, path)
+		}
+	}
+	return s.private(build)
+}
+
+const (
+	replaceTries = 40
+	replacePause = 50 * time.Millisecond
+)
+
+func (s *Store) get(ctx context.Context, path, label string, build func(dir string) error) (*Entry, error) {
 	use, err := wait(ctx, path+lockSuffix, shared)
 	if err != nil {
 		return nil, err
 	}
-	if !exists(path) {
-		if err := s.fill(ctx, path, label, build); err != nil {
-			_ = use.Unlock()
-			dropLocks(path)
-			return nil, err
-		}
+	if exists(path) {
+		err = inspect(ctx, path)
+	} else {
+		err = s.fill(ctx, path, label, build)
+	}
+	if err != nil {
+		_ = use.Unlock()
+		dropLocks(path)
+		return nil, err
 	}
 	return opened(path, use), nil
+}
+
+// private builds an entry that lasts until it is closed, in place of a damaged one that is in use.
+func (s *Store) private(build func(dir string) error) (*Entry, error) {
+	entry, err := s.Scratch()
+	if err != nil {
+		return nil, err
+	}
+	if err := build(entry.Dir); err != nil {
+		_ = entry.Close() // Sweep takes whatever this leaves
+		return nil, err
+	}
+	return entry, nil
 }
 
 // fill builds the entry at path, unless another process gets there first.
@@ -184,9 +227,16 @@ func (s *Store) fill(ctx context.Context, path, label string, build func(dir str
 	return nil
 }
 
+// bookkeeping is the room that an entry's folder, label, size and seal take.
+const bookkeeping = 4 * 4096
+
 // publish moves a finished entry into place. The caller has it locked, so it is not evicted.
 func (s *Store) publish(ctx context.Context, dir, path string) error {
-	room := size(dir)
+	room, err := writeSeal(ctx, dir)
+	if err != nil {
+		return err
+	}
+	room += bookkeeping
 	if err := writeNumber(filepath.Join(dir, sizeName), room); err != nil {
 		return err
 	}
@@ -196,7 +246,7 @@ func (s *Store) publish(ctx context.Context, dir, path string) error {
 	return s.grow(ctx, room)
 }
 
-// Lookup returns an entry if it is there. It does not wait for one being built.
+// Lookup returns an entry if it is there and intact. It does not wait for one being built.
 func (s *Store) Lookup(kind, key string) (*Entry, bool, error) {
 	path, err := s.entryPath(kind, key)
 	if err != nil || !exists(path) {
@@ -206,8 +256,10 @@ func (s *Store) Lookup(kind, key string) (*Entry, bool, error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if !exists(path) {
+	if err := inspect(context.Background(), path); errors.Is(err, errDamaged) {
 		return nil, false, use.Unlock()
+	} else if err != nil {
+		return nil, false, errors.Join(err, use.Unlock())
 	}
 	return opened(path, use), true, nil
 }

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -73,30 +74,36 @@ func (s *Store) Remove(kind, key string) error {
 	if err != nil || !exists(path) {
 		return err
 	}
-	if err := s.remove(path); err != nil {
+	if err := s.remove(path, nil); err != nil {
 		return fmt.Errorf("remove %s/%s from the cache: %w", kind, key, err)
 	}
 	return nil
 }
 
-func (s *Store) remove(path string) error {
-	trash, err := s.Scratch()
-	if err != nil {
-		return err
-	}
+// remove deletes an entry, unless spare says otherwise once nobody else can touch it.
+func (s *Store) remove(path string, spare func(path string) bool) error {
 	l, err := try(path+lockSuffix, exclusive)
 	if l == nil {
-		if err == nil {
-			err = ErrInUse
-		}
-		return errors.Join(err, trash.Close())
+		return cmp.Or(err, ErrInUse)
 	}
-	// Moved first, so that a removal cut short leaves no part of an entry.
-	if exists(path) {
+	if spare != nil && spare(path) {
+		return l.Unlock()
+	}
+	// Moved first, so that Sweep ends a removal that is cut short.
+	trash, err := s.Scratch()
+	if err == nil {
 		err = os.Rename(path, filepath.Join(trash.Dir, "removed"))
 	}
+	// A full disk has no room for that. What is cut short then has no seal.
+	if err != nil {
+		_ = os.Remove(filepath.Join(path, sealName))
+		err = removeAll(path)
+	}
 	_ = os.Remove(path + buildSuffix)
-	return errors.Join(err, discard(l), trash.Close())
+	if err = errors.Join(err, discard(l)); trash != nil {
+		err = errors.Join(err, trash.Close())
+	}
+	return err
 }
 
 // Prune removes, and returns, the entries last used at least unusedFor ago, but
