@@ -3,6 +3,7 @@ package vmm
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -11,8 +12,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"proofcell/internal/atomicfile"
 )
 
 // jailID names the jail within its base folder, which no other jail shares.
@@ -60,7 +59,17 @@ func (j *jail) show(path string, info fs.FileInfo, name string) error {
 	if info.Mode()&0o006 == 0o004 && os.Link(path, inside) == nil {
 		return nil
 	}
-	return atomicfile.Copy(inside, path, 0o444)
+	from, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = from.Close() }()
+	to, err := os.OpenFile(inside, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Chmod(0o444), to.Close())
 }
 
 func (j *jail) grant(name string) error {

@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -12,20 +13,38 @@ import (
 )
 
 // Write stores content at path with exactly the given mode, whatever the
-// umask. If reading content fails, path stays as it was.
+// umask. If reading content fails, or the process or the host dies, path stays as it was.
 func Write(path string, content io.Reader, mode fs.FileMode) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
-	if err != nil {
+	if err := write(path, content, mode); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	_, err = io.Copy(f, content)
-	if err = errors.Join(err, f.Chmod(mode), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+	return nil
+}
+
+func write(path string, content io.Reader, mode fs.FileMode) (err error) {
+	staged := filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+"-"+rand.Text()[:10])
+	f, link := createUnnamed(path)
+	if f == nil {
+		if f, err = os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+			return err
+		}
+	}
+	if _, err = io.Copy(f, content); err == nil {
+		err = errors.Join(f.Chmod(mode), f.Sync())
+	}
+	if err == nil && link != nil {
+		if link(path) == nil {
+			return f.Close()
+		}
+		err = link(staged) // only a rename replaces
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(staged, path)
 	}
 	if err != nil {
-		return fmt.Errorf("write %s: %w", path, errors.Join(err, os.Remove(f.Name())))
+		_ = os.Remove(staged) // it may never have had a name
 	}
-	return nil
+	return err
 }
 
 // Copy is [Write] with the content of the file at from.
