@@ -15,6 +15,7 @@ import (
 
 	"proofcell/internal/cache"
 	"proofcell/internal/excerpt"
+	"proofcell/internal/fault"
 )
 
 // A language is a runtime that can be copied from the host into a base.
@@ -106,6 +107,9 @@ func (l *language) choose(ctx context.Context, store *cache.Store, candidates []
 		found, err := l.ask(ctx, store, program)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
+		}
+		if fault.IsHost(err) { // or a full disk would choose the runtime
+			return nil, err
 		}
 		if err != nil {
 			failure = err

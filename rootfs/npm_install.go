@@ -79,7 +79,8 @@ func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings
 		"--ignore-scripts", "--script-shell=true",
 	}
 	// What npm starts for a repository's dependencies takes these too.
-	env := []string{"registry=" + proxyURL + "/", "fetch_retries=0", "git=" + toolchainDir + "/bin/git-or-fail"}
+	// Waiting and retrying are the proxy's: if npm gave up first, a stalled registry would pass for a failed build.
+	env := []string{"registry=" + proxyURL + "/", "fetch_retries=0", "fetch_timeout=86400000", "git=" + toolchainDir + "/bin/git-or-fail"}
 	if n.dev {
 		argv = append(argv, "--include=dev")
 	} else {

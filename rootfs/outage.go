@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -20,6 +21,8 @@ func retryPause(response *http.Response, attempt int) (pause time.Duration, agai
 	seconds, _ := strconv.Atoi(response.Header.Get("Retry-After"))
 	return pause + time.Duration(max(seconds, 0))*time.Second, attempt < throttledAttempts && seconds <= longest
 }
+
+var errMayBeCut = fault.Host(errors.New("it has the wrong hash, and came with no length, so it may have been cut short"))
 
 // mayBeCut reports whether a body ends only with its connection, so that a part cannot be told from the whole.
 func mayBeCut(response *http.Response) bool {

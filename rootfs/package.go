@@ -134,7 +134,7 @@ func download(ctx context.Context, client *registryClient, u *url.URL, want chec
 	}
 	if got := (checksum{want.algorithm, hash.Sum(nil)}); !bytes.Equal(got.sum, want.sum) {
 		if mayBeCut(response) {
-			return origin{}, fault.Host(errors.New("it has the wrong hash, and came with no length, so it may have been cut short"))
+			return origin{}, errMayBeCut
 		}
 		return origin{}, &IntegrityError{Want: want.String(), Got: got.String()}
 	}

@@ -148,7 +148,7 @@ func (j *job) runPip(ctx context.Context, p pipJob, r cellRuntime, sources bool)
 		Dir: "/", Argv: argv,
 		Env: []string{
 			"PYTHONPATH=" + toolchainDir + ":" + path.Join(toolchainDir, pipWheel), "PYTHONUSERBASE=" + pythonUserBase, "PYTHONHASHSEED=0",
-			"PIP_DEFAULT_TIMEOUT=300", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_CONFIG_FILE=/dev/null",
+			"PIP_DEFAULT_TIMEOUT=86400", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_CONFIG_FILE=/dev/null",
 			"PIP_CACHE_DIR=/tmp/pip", "PYTHONDONTWRITEBYTECODE=1",
 		},
 	}}

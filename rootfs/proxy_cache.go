@@ -37,7 +37,8 @@ type listedFile struct {
 	Fixed     bool
 }
 
-var errWrongHash = errors.New("it does not have the listed hash")
+// errUnfit is for a download that has the wrong hash, or is not known to be whole.
+var errUnfit = errors.New("it may not be kept")
 
 // serve answers with a file, which is downloaded once.
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request, f listedFile) error {
@@ -53,7 +54,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, f listedFile) erro
 	entry, err := p.store.Get(r.Context(), downloadKind, key, inert.Clip(path.Base(u.Path), 200), func(dir string) error {
 		return p.fetch(r.Context(), u, f, filepath.Join(dir, contentFile))
 	})
-	if errors.Is(err, errWrongHash) {
+	if errors.Is(err, errUnfit) {
 		return p.relay(w, r, u) // and the client says what is wrong with it
 	} else if err != nil {
 		return err
@@ -88,8 +89,12 @@ func (p *proxy) fetch(ctx context.Context, u *url.URL, f listedFile, name string
 	if err = errors.Join(err, out.Close()); err != nil {
 		return fmt.Errorf("download from %s: %w", u.Host, err)
 	}
-	if f.Algorithm != 0 && !slices.Equal(hash.Sum(nil), f.Sum) {
-		return errWrongHash
+	wrong := f.Algorithm != 0 && !slices.Equal(hash.Sum(nil), f.Sum)
+	switch {
+	case wrong && mayBeCut(response):
+		return fmt.Errorf("download from %s: %w", u.Host, errMayBeCut)
+	case wrong, f.Algorithm == 0 && mayBeCut(response):
+		return errUnfit
 	}
 	return nil
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/stall"
 )
 
 // maxListing bounds a registry's description of one package.
@@ -83,12 +84,11 @@ func (a *access) client() (*registryClient, error) {
 	}
 	proxyFor := a.proxies.ProxyFunc()
 	return &registryClient{a.credentials, &http.Transport{
-		Proxy:                 func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
-		TLSClientConfig:       &tls.Config{RootCAs: roots, InsecureSkipVerify: a.insecure},
-		TLSHandshakeTimeout:   30 * time.Second,
-		ResponseHeaderTimeout: 2 * time.Minute,
-		MaxIdleConnsPerHost:   maxProxied,
-		ForceAttemptHTTP2:     true,
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		TLSClientConfig:     &tls.Config{RootCAs: roots, InsecureSkipVerify: a.insecure},
+		TLSHandshakeTimeout: 30 * time.Second,
+		MaxIdleConnsPerHost: maxProxied,
+		ForceAttemptHTTP2:   true,
 	}}, nil
 }
 
@@ -110,7 +110,7 @@ func (c *registryClient) RoundTrip(r *http.Request) (*http.Response, error) {
 		r = r.Clone(r.Context())
 		r.Header.Set("Authorization", c.credentials[best])
 	}
-	return c.transport.RoundTrip(r)
+	return stall.Guard(c.transport).RoundTrip(r)
 }
 
 // A refusal is a registry's answer that it has no such thing, or will not give it.

@@ -15,6 +15,7 @@ import (
 
 	"proofcell/internal/atomicfile"
 	"proofcell/internal/fault"
+	"proofcell/internal/stall"
 )
 
 // maxSize stops an endless reply before it fills the disk.
@@ -48,7 +49,7 @@ func Save(ctx context.Context, path, address, sum string) error {
 	// The hash is of the archive: a transparently decompressed reply would miss it.
 	request.Header.Set("Accept-Encoding", "identity")
 	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	response, err := stall.Client.Do(request)
 	if err != nil {
 		return fmt.Errorf("download: %w; fetch it another way and name the local file", err)
 	}

@@ -22,6 +22,7 @@ import (
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
+	"proofcell/internal/stall"
 )
 
 // Limits bound all of an image's layers together, unpacked.
@@ -110,7 +111,7 @@ func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
 }
 
 func (r Reference) pull(ctx context.Context) (*Image, error) {
-	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("proofcell"))
+	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("proofcell"), remote.WithTransport(stall.Guard(remote.DefaultTransport)))
 	if err != nil {
 		return nil, err
 	}

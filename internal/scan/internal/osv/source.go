@@ -15,6 +15,7 @@ import (
 
 	"proofcell/internal/download"
 	"proofcell/internal/fault"
+	"proofcell/internal/stall"
 )
 
 const maxDownload = 4 << 30
@@ -101,7 +102,7 @@ func fetch(ctx context.Context, address, path string) error {
 		return fault.Input("%w", withoutAddress(err))
 	}
 	request.Close = true
-	response, err := http.DefaultClient.Do(request)
+	response, err := stall.Client.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w; fetch it another way and name the local file", withoutAddress(err))
 	}
