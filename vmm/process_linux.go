@@ -7,10 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"sync/atomic"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"proofcell/internal/cgroup"
 )
@@ -20,6 +19,7 @@ type process struct {
 	cmd    *exec.Cmd
 	ended  chan struct{} // closed once it is reaped and its output is read
 	result error         // of Wait; valid once ended
+	ours   atomic.Bool   // the kill is
 }
 
 func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, error) {
@@ -29,27 +29,26 @@ func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, err
 	cmd.SysProcAttr.Setsid = true // away from our terminal and its signals
 	cmd.SysProcAttr.Pdeathsig = syscall.SIGKILL
 
-	p := &process{cmd: cmd, ended: make(chan struct{})}
+	p := &process{ended: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		defer close(p.ended)
 		// The parent-death signal follows the thread that started the child.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		if err := group.Start(cmd); err != nil {
-			started <- err
-			return
+		untether := func() {}
+		defer func() { untether() }()
+		var err error
+		p.cmd, err = startTied(cmd, group, func(pid int) error {
+			undo, err := tether(pid)
+			if err == nil {
+				untether = undo
+			}
+			return err
+		})
+		if started <- err; err == nil {
+			p.result = p.cmd.Wait()
 		}
-		untether, err := tether(cmd.Process.Pid)
-		if err != nil {
-			_ = cmd.Process.Kill()
-			_ = cmd.Wait()
-			started <- fmt.Errorf("tie it to this process: %w", err)
-			return
-		}
-		defer untether()
-		started <- nil
-		p.result = cmd.Wait()
 	}()
 	if err := <-started; err != nil {
 		return nil, fmt.Errorf("run Firecracker: %w", err)
@@ -58,6 +57,7 @@ func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, err
 }
 
 func (p *process) kill() error {
+	p.ours.Store(true)
 	if err := p.cmd.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("kill Firecracker: %w", err)
 	}
@@ -65,28 +65,17 @@ func (p *process) kill() error {
 	return nil
 }
 
-// tether has the kernel kill a child when we end, or when untether is called.
-//
-// The parent-death signal is not enough, as the jailer's change of user clears
-// it. So we hold both ends of a pipe, each set to send the child SIGKILL on an
-// event: whichever closes first is an event at the other. The child holds
-// neither end, and so cannot undo this.
-func tether(pid int) (untether func(), err error) {
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
-		return nil, err
+// killed reports whether Firecracker, whose guest has hung up, was ended by someone else's signal.
+func (p *process) killed() bool {
+	select {
+	case <-p.ended:
+	case <-time.After(10 * time.Second):
+		return false
 	}
-	untether = func() {
-		_ = unix.Close(ends[0])
-		_ = unix.Close(ends[1])
+	exit, ok := errors.AsType[*exec.ExitError](p.result)
+	if !ok || p.ours.Load() {
+		return false
 	}
-	for _, end := range ends {
-		for _, setting := range [][2]int{{unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
-			if _, err := unix.FcntlInt(uintptr(end), setting[0], setting[1]); err != nil {
-				untether()
-				return nil, err
-			}
-		}
-	}
-	return untether, nil
+	signal := exit.Sys().(syscall.WaitStatus).Signal()
+	return signal == syscall.SIGKILL || signal == syscall.SIGTERM
 }

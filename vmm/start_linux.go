@@ -78,6 +78,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		return err
 	}
 	vm.onClose(firecracker.kill)
+	vm.killed = func() bool { return firecracker.killed() && group.OOMKills() == 0 }
 	if control := (api{place.dir(), firecracker}); config.Savable {
 		vm.save = control.save
 	} else if config.From != "" {

@@ -33,6 +33,7 @@ type VM struct {
 	limits  cgroup.Limits
 	console *inert.Tail
 	save    func(ctx context.Context, dir string) error
+	killed  func() bool
 
 	undo     []func() error // run in reverse by Close
 	closing  sync.Once
@@ -52,6 +53,10 @@ func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }
 // Console returns the end of the guest's console and of Firecracker's log. The
 // text is hostile. It is complete once Close has returned.
 func (vm *VM) Console() string { return vm.console.String() }
+
+// Killed reports whether something on the host has killed Firecracker, rather than
+// the guest or its limits. Call it after the connection has ended, and before Close.
+func (vm *VM) Killed() bool { return vm.killed() }
 
 // Save ends a [Config.Savable] VM, and leaves a snapshot of it in dir, an empty
 // folder on the file system of the VM's journal. Close must still be called.
