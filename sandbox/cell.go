@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
+	"syscall"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/excerpt"
@@ -40,18 +42,28 @@ func (s *Sandbox) Open(ctx context.Context, parts []rootfs.Part, limits wire.Lim
 // open starts an agent, and has ready make a cell of it.
 func (s *Sandbox) open(ctx context.Context, b *boot, ready func(*Cell, context.Context) error) (*Cell, error) {
 	b.diagnostics = func() string { return "" }
-	c := &Cell{sandbox: s, boot: b, close: sync.OnceValue(b.unwind)}
+	c := &Cell{sandbox: s, boot: b, close: sync.OnceValue(func() error { return s.end(b) })}
 	err := s.start(ctx, b)
-	if err == nil {
+	greeted := err == nil
+	if greeted {
 		c.Client = b.client
 		err = errors.Join(ready(c, ctx), b.meanwhile.Wait())
 	}
 	if err != nil {
 		err = errors.Join(err, c.close())
-		return nil, fmt.Errorf("open a %s cell: %w%s", s.name, err, excerpt.End(c.boot.diagnostics(), 12))
+		err = fmt.Errorf("open a %s cell: %w%s", s.name, err, excerpt.End(c.boot.diagnostics(), 12))
+		if !greeted && strings.Contains(strings.ToLower(err.Error()), "no space left on device") {
+			err = diskFull{err}
+		}
+		return nil, err
 	}
 	return c, nil
 }
+
+// A diskFull is how runsc or the jailer tells of ENOSPC: only in words.
+type diskFull struct{ error }
+
+func (e diskFull) Unwrap() []error { return []error{e.error, syscall.ENOSPC} }
 
 func layout(parts []rootfs.Part, limits wire.Limits) wire.Setup {
 	setup := wire.Setup{Limits: limits}
@@ -64,12 +76,11 @@ func layout(parts []rootfs.Part, limits wire.Limits) wire.Setup {
 	return setup
 }
 
-func (s *Sandbox) start(ctx context.Context, b *boot) error {
-	agent, err := rootfs.Agent(ctx, s.host.Store, s.host.Executable)
-	if err != nil {
+func (s *Sandbox) start(ctx context.Context, b *boot) (err error) {
+	b.shelf, b.undo = &s.shelf, append(b.undo, s.Hold())
+	if b.agent, err = s.shelf.agentPart(ctx, s.host); err != nil {
 		return err
 	}
-	b.agent, b.undo = agent.Parts[0], append(b.undo, agent.Close)
 	if b.run, err = journal.Begin(s.host.Store.Home()); err != nil {
 		return err
 	}
@@ -124,5 +135,6 @@ func (c *Cell) Wait(ctx context.Context) (wire.Exit, error) {
 }
 
 // Close ends the cell and removes all that it took from the host. It may be
-// called more than once, and while other calls are under way.
+// called more than once, and while other calls are under way. It fails as
+// [Sandbox.Killed] does if the cell had been killed.
 func (c *Cell) Close() error { return c.close() }

@@ -67,7 +67,10 @@ func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...an
 	}
 	ended := make(chan error, 1)
 	go func() {
-		_, err := cell.Wait()
+		status, err := cell.Wait()
+		if status.Signal() == unix.SIGKILL {
+			os.Exit(killedStatus)
+		}
 		ended <- err
 	}()
 	select {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"syscall"
+	"time"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/inert"
@@ -49,6 +50,20 @@ type child struct {
 	ended chan struct{} // closed once it is reaped
 }
 
+// killedStatus is how a head says that the process that it leads to was killed.
+const killedStatus = 128 + 9
+
+// killed reports whether a child that has hung up was ended by SIGKILL, which nothing in a cell can send it.
+func (c child) killed() bool {
+	select {
+	case <-c.ended:
+	case <-time.After(10 * time.Second):
+		return false
+	}
+	status := c.ProcessState.Sys().(syscall.WaitStatus)
+	return status.Signal() == syscall.SIGKILL || status.ExitStatus() == killedStatus
+}
+
 // spawn starts cmd, which leads to an agent on its standard input and output,
 // as process 1 of namespaces with no network. Its end is the end of all in them.
 // It needs the direct pipes, and returns once the agent has greeted.
@@ -86,6 +101,9 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 	for _, f := range append(b.direct.theirs, stdin, stdout) {
 		_ = f.Close()
 	}
+	if errors.Is(err, syscall.ENOSPC) { // which here says nothing of a disk
+		err = errors.New("the host allows no more of them")
+	}
 	if err != nil {
 		return child{}, errors.Join(fmt.Errorf("create the namespaces: %w", err), conn.Close())
 	}
@@ -94,9 +112,12 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 		<-ended
 		return nil
 	})
-	if b.client, err = wire.NewClient(ctx, conn); err != nil {
+	head := child{cmd, ended}
+	b.line = &line{ReadWriteCloser: conn}
+	b.killed = func() bool { return head.killed() && b.group.OOMKills() == 0 }
+	if b.client, err = wire.NewClient(ctx, b.line); err != nil {
 		return child{}, err
 	}
 	b.undo = append(b.undo, b.client.Close)
-	return child{cmd, ended}, nil
+	return head, nil
 }

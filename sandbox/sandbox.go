@@ -15,6 +15,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -62,6 +63,7 @@ type boot struct {
 	agent   rootfs.Part
 	parts   []rootfs.Part
 	run     *journal.Run
+	shelf   *shelf
 	cold    bool // it needs no template, having a shape that no other cell has
 	savable bool
 	from    string // the folder of a snapshot to restore
@@ -69,6 +71,8 @@ type boot struct {
 	// The back end fills in the rest.
 	setup       wire.Setup
 	client      *wire.Client // of an agent that has greeted
+	line        *line        // under the client
+	killed      func() bool  // from outside; for when the line has broken
 	direct      *directPipes // nil in a microVM
 	save        func(ctx context.Context, dir string) error
 	enforced    Enforced       // what the host holds the cell to
@@ -89,6 +93,8 @@ type Sandbox struct {
 	name    string
 	host    Host
 	backend backend
+	shelf   shelf
+	killed  atomic.Pointer[error]
 }
 
 // Name returns the back end's name.
@@ -129,7 +135,7 @@ func Choose(ctx context.Context, host Host, names []string) (*Sandbox, []Skipped
 			return s, skipped, nil
 		case ctx.Err() != nil:
 			return nil, nil, context.Cause(ctx)
-		case fault.IsInput(err):
+		case fault.IsInput(err), fault.IsHost(err): // a passing failure must not weaken the cell
 			return nil, nil, err
 		}
 		skipped = append(skipped, Skipped{name, err.Error()})

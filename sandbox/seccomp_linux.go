@@ -24,11 +24,11 @@ func (seccomp) remedy() string { return userNamespaceRemedy() }
 
 func (s seccomp) boot(ctx context.Context, b *boot) error {
 	var err error
-	if b.setup.AgentTree, err = s.tree(ctx, b, b.agent); err != nil {
+	if b.setup.AgentTree, err = b.shelf.tree(ctx, s.host.Store, b.agent); err != nil {
 		return err
 	}
 	for i, part := range b.parts {
-		if b.setup.Mounts[i].Tree, err = s.tree(ctx, b, part); err != nil {
+		if b.setup.Mounts[i].Tree, err = b.shelf.tree(ctx, s.host.Store, part); err != nil {
 			return err
 		}
 	}
@@ -70,15 +70,6 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 		SysProcAttr: attr,
 	}, (*exec.Cmd).Start)
 	return err
-}
-
-func (s seccomp) tree(ctx context.Context, b *boot, part rootfs.Part) (string, error) {
-	entry, err := rootfs.Tree(ctx, s.host.Store, part)
-	if err != nil {
-		return "", err
-	}
-	b.undo = append(b.undo, entry.Close)
-	return entry.Dir, nil
 }
 
 // mapToSpareIDs gives the cell two ids that nobody on the host has. The agent

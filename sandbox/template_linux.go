@@ -84,10 +84,12 @@ func (b *boot) startVM(ctx context.Context, config vmm.Config) error {
 	b.diagnostics = vm.Console
 	greeting, cancel := context.WithTimeoutCause(ctx, trialTime, errors.New("the agent did not greet"))
 	defer cancel()
-	if b.client, err = wire.NewClient(greeting, vm.Conn()); err != nil {
+	conn := &line{ReadWriteCloser: vm.Conn()}
+	if b.client, err = wire.NewClient(greeting, conn); err != nil {
 		return errors.Join(err, vm.Close())
 	}
 	b.undo = append(b.undo, vm.Close, b.client.Close)
+	b.line, b.killed = conn, vm.Killed
 	b.save, b.enforced.Unjailed = vm.Save, !vm.Jailed()
 	return nil
 }

@@ -7,13 +7,16 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cache"
 	"proofcell/internal/excerpt"
+	"proofcell/internal/fault"
 	"proofcell/rootfs"
 )
 
@@ -41,6 +44,9 @@ func try(ctx context.Context, host Host, name string, again bool) (*Sandbox, err
 		if err == nil {
 			return nil
 		}
+		if isPassing(err) {
+			return fault.Host(fmt.Errorf("try %s: %w", name, err))
+		}
 		err = fmt.Errorf("a trial cell failed (%s): %w", b.remedy(), err)
 		if name != Firecracker || ctx.Err() != nil {
 			return err
@@ -56,6 +62,12 @@ func try(ctx context.Context, host Host, name string, again bool) (*Sandbox, err
 		return s, nil
 	}
 	return nil, errors.Join(err, errors.New(string(failure)))
+}
+
+// isPassing reports whether a trial failed for a reason that says nothing of the back end.
+func isPassing(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return fault.IsHost(err) || ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
 }
 
 // trialKey lets a trial stand until a program changes, the host reboots or the day ends.

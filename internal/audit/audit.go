@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"proofcell/internal/fault"
@@ -36,6 +37,7 @@ type job struct {
 	report *report.Report
 
 	sandbox  *sandbox.Sandbox
+	holds    []func() error // on each sandbox that it has had
 	image    *rootfs.Image
 	records  []probe.Record // of the build
 	scanning *scanning
@@ -57,7 +59,7 @@ func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, e
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, j.release()) }()
+	defer func() { err = j.finish(err) }()
 
 	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
 	defer cancel()
@@ -110,6 +112,8 @@ func (j *job) audit(ctx, limited context.Context) (err error) {
 	switch failure, unbuilt := errors.AsType[*rootfs.BuildError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
+	case j.sandbox.Killed() != nil:
+		return j.sandbox.Killed()
 	case err != nil && limited.Err() != nil:
 		j.cause, j.obstacle = report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"
 	case fault.IsHost(err):
@@ -141,6 +145,19 @@ func (a *Auditor) newJob(request Request) (*job, error) {
 	return &job{Auditor: a, Request: request, report: r}, nil
 }
 
+// finish gives back all that the job holds, and returns err with any remedy that the host needs.
+func (j *job) finish(err error) error {
+	err = errors.Join(err, j.release())
+	for _, release := range j.holds {
+		err = errors.Join(err, release())
+	}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return fmt.Errorf("%w\nthe disk of %s is full: free some of it, as `proofcell cache prune` does, or set PROOFCELL_HOME to a folder on another", err, j.Host.Store.Home())
+	}
+	return err
+}
+
+// release closes the image.
 func (j *job) release() error {
 	j.stopScan()
 	if j.image == nil {

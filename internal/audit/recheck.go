@@ -30,7 +30,7 @@ func (a *Auditor) Recheck(ctx context.Context, request Request, earlier *report.
 	if err != nil || !repeatable(earlier) {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, j.release()) }()
+	defer func() { err = j.finish(err) }()
 	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
 	defer cancel()
 	if err := j.chooseSandbox(ctx, j.Backends); err != nil {

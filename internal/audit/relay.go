@@ -20,7 +20,7 @@ func (a *Auditor) Relay(ctx context.Context, request Request, stdin io.Reader, s
 	if err != nil {
 		return wire.Exit{}, err
 	}
-	defer func() { err = errors.Join(err, j.release()) }()
+	defer func() { err = j.finish(err) }()
 	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
 		return wire.Exit{}, err
 	}

@@ -18,6 +18,7 @@ func (j *job) chooseSandbox(ctx context.Context, names []string) error {
 	if err != nil {
 		return err
 	}
+	j.holds = append(j.holds, s.Hold())
 	j.sandbox, j.report.Sandbox.Backend = s, s.Name()
 	j.report.Sandbox.Skipped = append(j.report.Sandbox.Skipped, skipped...)
 	return nil

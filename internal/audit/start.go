@@ -41,8 +41,8 @@ func (s *starter) start(ctx context.Context) error {
 	j.step("starting the server under %s", j.sandbox.Name())
 
 	if known, ok := load[repair.Recipe](j.Host.Store, recipeKind, key); ok {
-		if failure, err := s.try(ctx, known); failure == nil && err == nil {
-			return nil
+		if failure, err := s.try(ctx, known); failure == nil && err == nil || fault.IsHost(err) || err != nil && ctx.Err() != nil {
+			return err
 		}
 		_ = j.Host.Store.Remove(recipeKind, key) // if another run has it open, that one finds it stale too
 	}
@@ -152,7 +152,10 @@ func (s *starter) try(ctx context.Context, recipe repair.Recipe) (*probe.StartEr
 	s.describe(recipe)
 	s.last = recipe
 	err = s.probe.Start(ctx, launch)
-	if failure, ok := errors.AsType[*probe.StartError](err); ok {
+	if killed := s.sandbox.Killed(); killed != nil {
+		return nil, killed
+	}
+	if failure, ok := errors.AsType[*probe.StartError](err); ok && !fault.IsHost(err) {
 		return failure, nil
 	}
 	return nil, err
