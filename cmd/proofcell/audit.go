@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -122,9 +123,21 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	// A pipe may block for good, and must not hold up an interruption.
+	written := make(chan []error, 1)
+	go func() { written <- []error{outputs.write(set), sbom(), f.certificate.write(set)} }()
+	var unwritten []error
+	select {
+	case unwritten = <-written:
+	case <-cmd.Context().Done():
+		return cmd.Context().Err()
+	}
 	var codes []exitCode
-	for _, err := range append(errs, outputs.write(set), sbom(), f.certificate.write(set)) {
+	for _, err := range append(errs, unwritten...) {
 		codes = append(codes, complain(err))
+	}
+	if slices.ContainsFunc(unwritten, fault.IsHost) { // a verdict's status says that its report is there
+		return exitBroken
 	}
 	for _, r := range set.Reports {
 		codes = append(codes, codeOf(r.Verdict))
