@@ -2,9 +2,9 @@ package audit_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -49,7 +49,7 @@ func liveHeap() int64 {
 	return int64(stats.HeapAlloc)
 }
 
-// A series is audits of the tiny server. Of every four, one finds a new version and one is interrupted.
+// A series is audits of the tiny server. Of every four, one finds a version that no cache has seen, and one is interrupted.
 type series struct {
 	*testing.T
 	host            sandbox.Host
@@ -61,7 +61,7 @@ const cycle = 4
 func (s series) run(from, to int) {
 	for i := from; i < to; i++ {
 		if i%cycle == 0 {
-			if err := os.WriteFile(filepath.Join(s.folder, "about"), fmt.Appendf(nil, "tiny-%d\nSays hello.", i), 0o644); err != nil {
+			if err := os.WriteFile(filepath.Join(s.folder, "about"), []byte("tiny-"+rand.Text()+"\nSays hello."), 0o644); err != nil {
 				s.Fatal(err)
 			}
 		}
@@ -108,7 +108,7 @@ func TestAuditsInARowLeakNothing(t *testing.T) {
 			}
 			after.heap = liveHeap()
 			t.Logf("before %d audits: %+v; after: %+v", count, before, after)
-			const noise = 256 << 10
+			const noise = 256 << 10 // the runtime keeps the most goroutines and threads that it has had
 			if grown() || after.heap > before.heap+noise {
 				t.Error("they leak")
 				_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
