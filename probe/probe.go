@@ -108,6 +108,8 @@ type Probe struct {
 	markers     atomic.Int64
 	done, total atomic.Int64
 	outages     atomic.Int64 // the time that slow calls have spent on a failing network
+	held        allowance
+	bulky       atomic.Bool // a step was so large that one cell at a time is enough
 
 	mu       sync.Mutex
 	standIns []string // their paths
@@ -148,11 +150,7 @@ func (p *Probe) Attack(ctx context.Context) error {
 	if p.result.Stopped != "" {
 		return nil
 	}
-	err := p.attackAll(ctx)
-	if err == nil {
-		err = p.primary.soak(ctx)
-	}
-	return p.stopped(ctx, err)
+	return p.stopped(ctx, p.attackAll(ctx))
 }
 
 // stopped moves an error that is no fault of the host into the result.

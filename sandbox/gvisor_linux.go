@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
+	"proofcell/sandbox/internal/gvisor"
 )
 
 // What gVisor and the agent get on top of the server's limits. The host's
@@ -28,28 +30,21 @@ const (
 	sentryCPUs   = 1 // or as much as the server has, if that is less
 )
 
-// gvisor runs the agent on gVisor's kernel, which is linked into this binary.
-type gvisor struct{ host Host }
+// sentry runs the agent on gVisor's kernel, which is linked into this binary.
+type sentry struct{ host Host }
 
 func newGVisor(host Host) (backend, error) {
 	if runtime.GOARCH == "arm64" {
 		return nil, errors.New("on arm64 gVisor overwrites a call's first argument before a tracer can read it, so the server cannot be watched")
 	}
-	return gvisor{host}, nil
+	return sentry{host}, nil
 }
 
-func (gvisor) dependencies() []string { return nil }
+func (sentry) dependencies() []string { return nil }
 
-func (gvisor) remedy() string { return userNamespaceRemedy() }
+func (sentry) remedy() string { return userNamespaceRemedy() }
 
-func (g gvisor) boot(ctx context.Context, b *boot) error {
-	spec, err := json.Marshal(containerSpec(b))
-	if err != nil {
-		return err
-	}
-	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
-		return err
-	}
+func (g sentry) boot(ctx context.Context, b *boot) error {
 	want := b.setup.Limits
 	limits := cgroup.Limits{CPUs: want.CPUs + min(want.CPUs, sentryCPUs)}
 	if want.Memory > 0 {
@@ -57,6 +52,13 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	}
 	if want.Tasks > 0 {
 		limits.Tasks = 4*want.Tasks + sentryTasks // a process inside takes several tasks outside
+	}
+	spec, err := json.Marshal(containerSpec(b, limits))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(b.run.Dir(), "config.json"), spec, 0o600); err != nil {
+		return err
 	}
 	group, err := cgroup.New(b.run.AddCgroup, limits)
 	if err != nil {
@@ -68,11 +70,14 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
 	}
 
-	args := []string{cellCommandName, "--from=" + b.from, "cell"}
+	// The kernel's own errors would go nowhere. Only the end of the log is kept.
+	args := []string{"--panic-log=/proc/self/fd/2", "--traceback=single", gvisor.CellCommand, "--from=" + b.from, "cell"}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)
 		args = slices.Insert(args, 0, "--rootless")
+	} else if !g.nobodyCanRun() {
+		args = slices.Insert(args, 0, "--directfs") // with which the kernel stays root, as by default
 	}
 	if err := b.openDirect(os.Geteuid()); err != nil {
 		return err
@@ -96,6 +101,49 @@ func (g gvisor) boot(ctx context.Context, b *boot) error {
 	return nil
 }
 
+// RunscArgs returns the arguments that make the binary run one of gVisor's
+// commands as every cell does. It must head new PID and mount namespaces.
+func RunscArgs(command ...string) []string {
+	return append([]string{
+		gvisor.Program, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
+		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
+		// No file of the host is shared, so the kernel can be nobody, and be refused all paths.
+		"--directfs=false",
+		"--restore-spec-validation=ignore", // a clone differs in its folder alone
+		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
+	}, command...)
+}
+
+// annotateSize gives gVisor's machine the size of its limits. runsc does so only
+// for a cgroup of its own making, and else shows all of the host's CPUs, for each
+// of which a runtime may start a thread.
+func annotateSize(spec specs.Spec, limits cgroup.Limits) {
+	if limits.CPUs > 0 {
+		// With a single CPU, some programs leave out their locks.
+		spec.Annotations[gvisor.BootPrefix+"cpu-num"] = strconv.Itoa(min(max(2, int(math.Ceil(limits.CPUs))), runtime.NumCPU()))
+	}
+	if limits.Memory > 0 {
+		spec.Annotations[gvisor.BootPrefix+"total-memory"] = strconv.FormatInt(limits.Memory, 10)
+	}
+}
+
+// nobodyCanRun reports whether the user nobody exists in our user namespace, and
+// may run the binary.
+func (g sentry) nobodyCanRun() bool {
+	const nobody = 65534
+	if info, err := os.Stat(g.host.Executable); err != nil || info.Mode()&0o005 != 0o005 {
+		return false
+	}
+	ranges, _ := os.ReadFile("/proc/self/uid_map")
+	for line := range bytes.Lines(ranges) {
+		var first, outside, count uint64
+		if _, err := fmt.Sscan(string(line), &first, &outside, &count); err == nil && first <= nobody && nobody < first+count {
+			return true
+		}
+	}
+	return false
+}
+
 // parentOf returns zero for a process that has ended.
 func parentOf(pid int) int {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
@@ -107,11 +155,11 @@ func parentOf(pid int) int {
 
 // checkpoint ends gVisor, and leaves its state in place of the empty folder dir.
 func (c child) checkpoint(ctx context.Context, dir string) error {
-	saved := filepath.Join(c.Dir, savedFolder)
+	saved := filepath.Join(c.Dir, gvisor.SavedFolder)
 	if err := os.Mkdir(saved, 0o700); err != nil {
 		return err
 	}
-	if err := c.Process.Signal(saveSignal); err != nil {
+	if err := c.Process.Signal(gvisor.SaveSignal); err != nil {
 		return err
 	}
 	select {
@@ -119,13 +167,13 @@ func (c child) checkpoint(ctx context.Context, dir string) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-	if c.ProcessState.ExitCode() != savedStatus {
+	if c.ProcessState.ExitCode() != gvisor.SavedStatus {
 		return fmt.Errorf("gVisor ended with %s", c.ProcessState)
 	}
 	return syscall.Rename(saved, dir)
 }
 
-func containerSpec(b *boot) specs.Spec {
+func containerSpec(b *boot, limits cgroup.Limits) specs.Spec {
 	capabilities := []string{
 		"CAP_CHOWN", "CAP_DAC_OVERRIDE", "CAP_DAC_READ_SEARCH", "CAP_FOWNER", "CAP_KILL", "CAP_NET_ADMIN", "CAP_NET_BIND_SERVICE",
 		"CAP_SETGID", "CAP_SETPCAP", "CAP_SETUID", "CAP_SYS_ADMIN", "CAP_SYS_CHROOT", "CAP_SYS_PTRACE",
@@ -146,6 +194,7 @@ func containerSpec(b *boot) specs.Spec {
 		},
 		Linux: &specs.Linux{},
 	}
+	annotateSize(spec, limits)
 	for i, part := range b.parts {
 		spec.Mounts = append(spec.Mounts, specs.Mount{Destination: "/parts/" + strconv.Itoa(i), Type: "erofs", Source: part.File, Options: []string{"ro"}})
 	}
