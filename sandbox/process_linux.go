@@ -13,6 +13,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/inert"
+	"proofcell/sandbox/internal/gvisor"
 )
 
 // userNamespaceRemedy names the first of the host's settings that keeps an
@@ -50,9 +51,6 @@ type child struct {
 	ended chan struct{} // closed once it is reaped
 }
 
-// killedStatus is how a head says that the process that it leads to was killed.
-const killedStatus = 128 + 9
-
 // killed reports whether a child that has hung up was ended by SIGKILL, which nothing in a cell can send it.
 func (c child) killed() bool {
 	select {
@@ -61,7 +59,7 @@ func (c child) killed() bool {
 		return false
 	}
 	status := c.ProcessState.Sys().(syscall.WaitStatus)
-	return status.Signal() == syscall.SIGKILL || status.ExitStatus() == killedStatus
+	return status.Signal() == syscall.SIGKILL || status.ExitStatus() == gvisor.KilledStatus
 }
 
 // spawn starts cmd, which leads to an agent on its standard input and output,

@@ -63,7 +63,7 @@ func (c *cellCommand) Execute(_ context.Context, flags *flag.FlagSet, args ...an
 	go func() {
 		status, err := cell.Wait()
 		if status.Signal() == unix.SIGKILL {
-			os.Exit(killedStatus)
+			os.Exit(gvisor.KilledStatus)
 		}
 		ended <- err
 	}()

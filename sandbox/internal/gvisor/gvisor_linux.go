@@ -15,4 +15,6 @@ const (
 	SaveSignal  = unix.SIGUSR1
 	SavedFolder = "saved"
 	SavedStatus = 75
+	// KilledStatus is how that command ends if gVisor's kernel got SIGKILL.
+	KilledStatus = 128 + 9
 )
