@@ -3,10 +3,12 @@ package rootfs
 import (
 	"context"
 	"io/fs"
+	"strings"
 	"time"
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 )
 
 // appLimits bound a target's code, and again the code with its dependencies.
@@ -96,5 +98,20 @@ func ParseTarget(ref string) (Target, error) {
 			return Target{shown, source}, nil
 		}
 	}
-	return Target{}, fault.Input("the target %q is not a folder, a .tgz, .whl or .mcpb file, npm:NAME, pypi:NAME, git+URL or oci:REF", shown)
+	return Target{}, fault.Input("the target %q is not a folder, a .tgz, .whl or .mcpb file, npm:NAME, pypi:NAME, git+URL or oci:REF%s", shown, likelyMeant(shown))
+}
+
+var bareName = lazy.Regexp(`^(@[\w.-]+/)?\w[\w-]*(@[\w.-]+)?$`)
+
+// likelyMeant suggests a prefix. It is never assumed: one name can be two strangers' packages.
+func likelyMeant(ref string) string {
+	switch {
+	case strings.HasPrefix(ref, "https://"):
+		return "; a repository would be git+" + ref
+	case !bareName().MatchString(ref):
+		return ""
+	case strings.HasPrefix(ref, "@"):
+		return "; a package would be npm:" + ref
+	}
+	return "; a package would be npm:" + ref + " or pypi:" + ref
 }

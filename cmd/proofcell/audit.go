@@ -17,6 +17,7 @@ import (
 	"proofcell/internal/clientconfig"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
+	"proofcell/internal/inert"
 	"proofcell/internal/report"
 )
 
@@ -148,6 +149,9 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	for _, r := range set.Reports {
 		codes = append(codes, codeOf(r.Verdict))
+		if !f.quiet && !outputs.prints() {
+			fmt.Fprintf(os.Stderr, "proofcell: %s: %s\n", strings.ToUpper(string(r.Verdict)), inert.Line(r.Target.Ref+": "+r.Reason))
+		}
 	}
 	return worst(codes...)
 }

@@ -41,6 +41,13 @@ func TestTheReferenceServerPasses(t *testing.T) {
 	})
 }
 
+func TestTheVerdictIsShownBesideAReportFile(t *testing.T) {
+	run := testenv.Proofcell(t, "audit", testenv.Fixture(t), "--backend", "seccomp", "-o", t.TempDir()+"/report.json", "--", "flawed", "poisoned")
+	if run.Stdout != "" || !strings.Contains(run.Stderr, "proofcell: FAIL: ") {
+		t.Errorf("got %q and %q", run.Stdout, run.Stderr)
+	}
+}
+
 func TestVerdictsOnEveryBackEnd(t *testing.T) {
 	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
 	testenv.EachBackend(t, func(t *testing.T, backend string) { expectFixtureVerdicts(t, backend) })

@@ -62,7 +62,9 @@ func (f *certificateFlags) prepare() (err error) {
 			return err
 		}
 	}
-	f.key, err = attest.ReadPrivateKey(f.keyFile)
+	if f.key, err = attest.ReadPrivateKey(f.keyFile); errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w; `proofcell keygen` makes a key", err)
+	}
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -85,6 +86,11 @@ func writeFile(file string, content []byte) error {
 		return os.WriteFile(file, content, 0o644)
 	}
 	return atomicfile.Write(file, bytes.NewReader(content), 0o644)
+}
+
+// prints reports whether a report goes to standard output.
+func (all outputs) prints() bool {
+	return slices.ContainsFunc(all, func(o output) bool { return o.file == standardOutput })
 }
 
 func (all outputs) write(set report.Set) error {

@@ -22,6 +22,9 @@ func TestBadInputGetsOneLineAndStatus2(t *testing.T) {
 	broken := write(t, "mcp.json", "{\n  \"mcpServers\": {\n    \"a\" {}\n")
 	for _, test := range []struct{ args, want string }{
 		{"frobnicate", `unknown command "frobnicate"`},
+		{"audit @scope/name", "a package would be npm:@scope/name"},
+		{"audit https://forge.example/a/b", "a repository would be git+https://forge.example/a/b"},
+		{"audit . --sign absent.key --certificate c", "`proofcell keygen` makes a key"},
 		{"audit", "give one target"},
 		{"audit a b", "after --"},
 		{"audit ./absent", "absent"},
