@@ -67,7 +67,7 @@ var sources = []struct{ what, names string }{
 	{"a version on PyPI", "rootfs/internal/pypi.maxVersion"},
 	{"a file or repository for a build", "rootfs.appLimits"},
 	{"a request to git; its redirects", "rootfs.maxRequest maxRedirects"},
-	{"a registry's TLS handshake, its headers", "rootfs.TLSHandshakeTimeout ResponseHeaderTimeout"},
+	{"a registry's TLS handshake; any download's silence", "rootfs.TLSHandshakeTimeout internal/stall.patience"},
 	{"tries of one request; if throttled; seconds of `Retry-After`", "rootfs.attempts throttledAttempts longest"},
 	{"a package's attestations; the log entries of one", "rootfs.maxAttestations attestationsWait rootfs/internal/provenance.maxAttestations rootfs/internal/sigstore.maxWitnesses"},
 	{"`setup`: a kernel or release, a program in it", "internal/download.maxSize vmm.maxProgramSize"},
