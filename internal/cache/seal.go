@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -47,16 +49,30 @@ type member struct {
 
 // members lists an entry's data folder and all in it, in a fixed order.
 func members(entry string) ([]member, error) {
-	var all []member
-	err := filepath.WalkDir(filepath.Join(entry, dataName), func(path string, d fs.DirEntry, err error) error {
-		if err != nil {
-			return err
+	const separator = string(filepath.Separator)
+	top, err := os.Lstat(entry + separator + dataName)
+	if err != nil {
+		return nil, err
+	}
+	all := []member{{separator + dataName, top}}
+	for i := 0; i < len(all); i++ {
+		if !all[i].IsDir() {
+			continue
 		}
-		info, err := d.Info()
-		all = append(all, member{path[len(entry):], info})
-		return err
-	})
-	return all, err
+		folder, err := os.Open(entry + all[i].name)
+		if err != nil {
+			return nil, err
+		}
+		infos, err := folder.Readdir(0) // which, unlike a walk, does not resolve each file's whole path
+		if err := errors.Join(err, folder.Close()); err != nil {
+			return nil, err
+		}
+		slices.SortFunc(infos, func(a, b fs.FileInfo) int { return strings.Compare(a.Name(), b.Name()) })
+		for _, info := range infos {
+			all = append(all, member{all[i].name + separator + info.Name(), info})
+		}
+	}
+	return all, nil
 }
 
 // writeSeal seals a finished entry, and returns the room that its data takes.
