@@ -99,7 +99,7 @@ func testSignals(r rig) {
 					a.breaks("interrupted").leavesNothing()
 					return
 				}
-				if a.end(); len(a.glob("home/runs/*"))+len(a.glob("home/cache/.scratch/*")) == 0 {
+				if _ = a.end(); len(a.glob("home/runs/*"))+len(a.glob("home/cache/.scratch/*")) == 0 {
 					r.Error("it was killed with no work in progress")
 				}
 				r.begin(scripted("greeter")...).passes()
@@ -116,7 +116,7 @@ func testSignals(r rig) {
 			file := signal.String() + ".json"
 			a := r.begin(scripted("greeter", "-o", file, "-o", "pipe")...).until(func(a *subject) bool { return len(a.glob(file)) > 0 })
 			r.must(a.cmd.Process.Signal(signal))
-			if a.end(); signal == syscall.SIGINT {
+			if _ = a.end(); signal == syscall.SIGINT {
 				a.breaks("interrupted")
 			}
 			a.leavesNothing()

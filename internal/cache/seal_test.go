@@ -78,8 +78,9 @@ func TestDamageIsRebuilt(t *testing.T) {
 		if _, found, err := s.Lookup("kind", "key"); found || err != nil {
 			t.Fatalf("%s: Lookup gave %v and %v", name, found, err)
 		}
-		if builds++; s.use(t) != builds || s.use(t) != builds {
-			t.Fatalf("%s: there were %d builds, want %d", name, s.builds.Load(), builds)
+		builds++
+		if first, second := s.use(t), s.use(t); first != builds || second != builds {
+			t.Fatalf("%s: there were %d builds and then %d, want %d", name, first, second, builds)
 		}
 	}
 }
