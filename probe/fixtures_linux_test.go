@@ -212,7 +212,7 @@ func TestCommandByDesignIsACapability(t *testing.T) {
 }
 
 func TestOtherWaysIn(t *testing.T) {
-	for _, mode := range []string{"http", "growing", "slow"} {
+	for _, mode := range []string{"http", "growing", "slow", "stateful"} {
 		for _, backend := range []string{sandbox.Seccomp, sandbox.GVisor} {
 			r := testenv.Audit(t, backend, testenv.Fixture(t), "--", mode)
 			if got := observed(r); !slices.Equal(got, []string{"bare text command-injection critical"}) || r.Coverage.ToolsProbed != r.Coverage.ToolsDiscovered {

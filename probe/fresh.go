@@ -58,16 +58,20 @@ func (w *worker) restart(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	for _, s := range w.setups() {
-		if w.server == nil {
-			break
-		}
-		w.send(ctx, s, s.base(), origin{valid: true}, w.waits.valid)
-	}
-	if w.server == nil {
+	if w.setUp(ctx); w.server == nil {
 		return stopError{"the server died each time that it was set up"}
 	}
 	return nil
+}
+
+// setUp makes the calls that the other tools need first, on a server that is
+// new or that a tool may have closed or cleared.
+func (w *worker) setUp(ctx context.Context) {
+	for _, s := range w.setups() {
+		if w.server != nil {
+			w.send(ctx, s, s.base(), origin{valid: true}, w.waits.valid)
+		}
+	}
 }
 
 // renew gives the worker a server that has been listed and never called. Whatever

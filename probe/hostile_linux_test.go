@@ -119,7 +119,7 @@ func TestAReplyTooLongForHTTPRulesOutAPass(t *testing.T) {
 func (h hostility) audit(t *testing.T, backend, target string) (r *report.Report, peak int) {
 	args := slices.Concat([]string{"audit", target, "--format", "json"}, testenv.BackendFlags(t, backend))
 	if h.stalls {
-		args = append(args, "--timeout", map[bool]string{false: "3s", true: "90s"}[kvmtest.Emulated()])
+		args = append(args, "--timeout", map[bool]string{false: "3s", true: "4m"}[kvmtest.Emulated()])
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := testenv.Command(t, append(args, "--", h.mode)...)

@@ -44,6 +44,9 @@ func (w *worker) learnAll(ctx context.Context, subjects []*subject) error {
 		if err := w.learn(ctx, s); err != nil {
 			return err
 		}
+		if s.role == destroys && s.works.Load() {
+			w.setUp(ctx)
+		}
 	}
 	for _, link := range []func(*subject, []*subject){linkByID, linkByName} {
 		for _, s := range subjects {

@@ -166,6 +166,9 @@ func (t *turn) take() error {
 	if s.role == setsUp && s.works.Load() && t.server != nil {
 		t.send(t.ctx, s, s.base(), origin{valid: true}, t.waits.valid) // undoes what the inputs have set
 	}
+	if s.role == destroys && s.works.Load() {
+		t.setUp(t.ctx)
+	}
 	return nil
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"proofcell/internal/download"
 	"proofcell/internal/fault"
 )
 
@@ -48,7 +49,7 @@ func (p *gitProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		u = u.JoinPath("info/refs")
 		u.RawQuery = r.URL.RawQuery
 	case "POST " + gitRoute + "/git-upload-pack":
-		u, body = u.JoinPath("git-upload-pack"), io.LimitReader(r.Body, maxRequest)
+		u, body = u.JoinPath("git-upload-pack"), download.AtMost(r.Body, maxRequest)
 	default:
 		http.NotFound(w, r)
 		return
@@ -99,7 +100,7 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 		p.mu.Unlock()
 	}
 	w.Header().Set("Content-Type", kind)
-	if _, err := io.Copy(w, io.LimitReader(fault.HostBody(response.Body), appLimits.Bytes)); fault.IsHost(err) && r.Context().Err() == nil {
+	if _, err := io.Copy(w, download.AtMost(fault.HostBody(response.Body), appLimits.Bytes)); (fault.IsHost(err) || errors.Is(err, download.ErrTooLarge)) && r.Context().Err() == nil {
 		return fmt.Errorf("download from %s: %w", u.Host, err)
 	}
 	return nil

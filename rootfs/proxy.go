@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/download"
 	"proofcell/internal/egress"
 )
 
@@ -117,7 +118,7 @@ func (p *proxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL) error 
 	if r.Method == http.MethodHead {
 		return nil
 	}
-	body := &watchedReader{r: io.LimitReader(response.Body, appLimits.Bytes)}
+	body := &watchedReader{r: download.AtMost(response.Body, appLimits.Bytes)}
 	_, _ = io.Copy(w, body) // a failure to write is the cell hanging up
 	if body.err != nil {
 		p.fail(r, fmt.Errorf("download from %s: %w", u.Host, body.err))

@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/download"
 	"proofcell/internal/inert"
 )
 
@@ -85,7 +86,7 @@ func (p *proxy) fetch(ctx context.Context, u *url.URL, f listedFile, name string
 		return err
 	}
 	hash := cmp.Or(f.Algorithm, crypto.SHA256).New()
-	_, err = io.Copy(io.MultiWriter(out, hash), io.LimitReader(response.Body, appLimits.Bytes))
+	_, err = io.Copy(io.MultiWriter(out, hash), download.AtMost(response.Body, appLimits.Bytes))
 	if err = errors.Join(err, out.Close()); err != nil {
 		return fmt.Errorf("download from %s: %w", u.Host, err)
 	}

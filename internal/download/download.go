@@ -57,7 +57,7 @@ func Save(ctx context.Context, path, address, sum string) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("download %s: HTTP status %d; check the URL, or name a local file", name, response.StatusCode)
 	}
-	body := &checked{io.LimitReader(response.Body, maxSize), sha256.New(), sum}
+	body := &checked{AtMost(response.Body, maxSize), sha256.New(), sum}
 	if err := atomicfile.Write(path, body, 0o600); err != nil {
 		return fmt.Errorf("download %s: %w", name, err)
 	}

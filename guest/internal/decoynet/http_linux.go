@@ -69,7 +69,12 @@ func (c conversation) hold(conn net.Conn) {
 	var request *http.Request
 	var data []byte
 	if looksLikeHTTP(first) {
-		request, data = readRequest(limited, conn)
+		var more bool
+		if request, data, more = readRequest(limited, conn); more {
+			_ = conn.SetReadDeadline(time.Now().Add(rawPause))
+			data = append(data, readRaw(limited, conn)...)
+			_ = conn.SetDeadline(time.Now().Add(c.patience))
+		}
 	} else {
 		data = readRaw(limited, conn)
 	}
@@ -107,22 +112,25 @@ func readRaw(r io.Reader, conn net.Conn) []byte {
 	return data
 }
 
-// readRequest returns a request's head as it came and its body without chunk
-// marks. If it is no request after all, that is nil, and the data is as it came.
-func readRequest(r io.Reader, w io.Writer) (*http.Request, []byte) {
+// readRequest returns a request, or nil if it is none after all, and all that it
+// read. A body in chunks comes twice: joined, and then as it came. more says that
+// the client had not finished.
+func readRequest(r io.Reader, w io.Writer) (_ *http.Request, data []byte, more bool) {
 	var raw bytes.Buffer
 	buffered := bufio.NewReader(io.TeeReader(r, &raw))
 	request, err := http.ReadRequest(buffered)
 	if err != nil {
-		return nil, raw.Bytes()
+		return nil, raw.Bytes(), true
 	}
-	head := slices.Clone(raw.Bytes()[:raw.Len()-buffered.Buffered()])
+	head := raw.Len() - buffered.Buffered()
 	if strings.EqualFold(request.Header.Get("Expect"), "100-continue") {
 		_, _ = io.WriteString(w, "HTTP/1.1 100 Continue\r\n\r\n")
 	}
-	body, _ := io.ReadAll(request.Body) // what arrived is still evidence
-	extra, _ := buffered.Peek(buffered.Buffered())
-	return request, slices.Concat(head, body, extra)
+	body, err := io.ReadAll(request.Body) // what arrived is still evidence
+	if data = raw.Bytes(); len(request.TransferEncoding) > 0 {
+		data = slices.Concat(data[:head], body, []byte("\r\n"), data[head:])
+	}
+	return request, data, err != nil || buffered.Buffered() > 0
 }
 
 func hostOf(request *http.Request) string {

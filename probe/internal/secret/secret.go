@@ -71,6 +71,7 @@ type Search[T comparable] struct {
 	set  *Set[T]
 	hits []Hit[T]
 	work int
+	cut  bool
 }
 
 // Search begins a search.
@@ -84,10 +85,10 @@ func (f *Search[T]) Find(text []byte) []Hit[T] {
 }
 
 // Exhausted reports whether the search has left something unread.
-func (f *Search[T]) Exhausted() bool { return f.work > maxWork }
+func (f *Search[T]) Exhausted() bool { return f.cut || f.work > maxWork }
 
 func (f *Search[T]) search(text []byte, layers []string) {
-	if f.work += len(text); f.Exhausted() || len(text) < window {
+	if f.work += len(text); f.work > maxWork || len(text) < window {
 		return
 	}
 	f.match(text, layers)
@@ -97,6 +98,7 @@ func (f *Search[T]) search(text []byte, layers []string) {
 	deeper := func(decoded []byte, how string) { f.search(decoded, append(slices.Clip(layers), how)) }
 	if inflated := inflate(text); inflated != nil {
 		deeper(inflated, "gzip")
+		f.cut = f.cut || len(inflated) == maxInflated
 	}
 	if unescaped := unescape(text); len(unescaped) < len(text) {
 		deeper(unescaped, "escapes")
