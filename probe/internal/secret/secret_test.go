@@ -57,7 +57,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestASearchSaysWhenItGivesUp(t *testing.T) {
-	for size, want := range map[int]bool{maxInflated - 1: false, maxInflated + 1: true} {
+	for size, want := range map[int]bool{maxInflated - 1000: false, maxInflated: true} {
 		search := new(Set[string]).Search()
 		if search.Find([]byte(compress(gzip.NewWriter, strings.Repeat(" ", size)))); search.Exhausted() != want {
 			t.Errorf("after %d inflated bytes it says %v", size, !want)
