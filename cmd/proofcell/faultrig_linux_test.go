@@ -145,11 +145,12 @@ func (a *subject) stderr() string {
 	return string(text)
 }
 
-func (r rig) eventually(what string, holds func() bool) {
-	r.Helper()
-	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.Fatal("gave up waiting until", what)
+func (a *subject) eventually(what string, holds func() bool) {
+	a.Helper()
+	// The pause grows, so that polling does not starve the one CPU of the emulated host.
+	for began := time.Now(); !holds(); time.Sleep(time.Millisecond + time.Since(began)/100) {
+		if time.Since(began) > 10*time.Minute {
+			a.Fatalf("gave up waiting until %s\n%s", what, a.stderr())
 		}
 	}
 }
