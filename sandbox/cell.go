@@ -23,8 +23,6 @@ type Enforced struct {
 	Landlock bool
 	// Unjailed says that Firecracker ran without its jailer, which needs root.
 	Unjailed bool
-	// Unfiltered says that it is a build with no seccomp filter of its own.
-	Unfiltered bool
 }
 
 // A Cell is a sealed sandbox with an image mounted in it.

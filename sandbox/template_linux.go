@@ -90,6 +90,6 @@ func (b *boot) startVM(ctx context.Context, config vmm.Config) error {
 	}
 	b.undo = append(b.undo, vm.Close, b.client.Close)
 	b.line, b.killed = conn, vm.Killed
-	b.save, b.enforced.Unjailed, b.enforced.Unfiltered = vm.Save, !vm.Jailed(), !vm.Filtered()
+	b.save, b.enforced.Unjailed = vm.Save, !vm.Jailed()
 	return nil
 }

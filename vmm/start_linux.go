@@ -99,8 +99,7 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		_ = conn.Close() // the caller may have closed it
 		return nil
 	})
-	vm.filtered, err = isFiltered(firecracker.cmd.Process.Pid)
-	return err
+	return nil
 }
 
 func (vm *VM) onClose(undo func() error) { vm.undo = append(vm.undo, undo) }

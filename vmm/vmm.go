@@ -28,13 +28,12 @@ import (
 
 // A VM is a running microVM. It is safe for concurrent use.
 type VM struct {
-	conn     net.Conn
-	jailed   bool
-	filtered bool
-	limits   cgroup.Limits
-	console  *inert.Tail
-	save     func(ctx context.Context, dir string) error
-	killed   func() bool
+	conn    net.Conn
+	jailed  bool
+	limits  cgroup.Limits
+	console *inert.Tail
+	save    func(ctx context.Context, dir string) error
+	killed  func() bool
 
 	undo     []func() error // run in reverse by Close
 	closing  sync.Once
@@ -47,9 +46,6 @@ func (vm *VM) Conn() net.Conn { return vm.conn }
 
 // Jailed reports whether Firecracker runs under the jailer.
 func (vm *VM) Jailed() bool { return vm.jailed }
-
-// Filtered reports whether Firecracker has a seccomp filter, as its releases do.
-func (vm *VM) Filtered() bool { return vm.filtered }
 
 // HostLimits returns the bounds really in force on Firecracker as a whole.
 func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }

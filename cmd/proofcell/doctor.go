@@ -61,9 +61,6 @@ func checkBackend(ctx context.Context, host sandbox.Host, name string) (string, 
 	if enforced.Unjailed {
 		found += "; the jailer needs root"
 	}
-	if enforced.Unfiltered {
-		found += "; this is a debug or glibc build, with no seccomp filter: take it off PATH, and run `proofcell setup`"
-	}
 	return found, err
 }
 

@@ -78,10 +78,9 @@ type Audit struct {
 
 // Sandbox is how the server was confined.
 type Sandbox struct {
-	Backend    string      `json:"backend"`
-	Limits     wire.Limits `json:"limits"`
-	Jailed     *bool       `json:"jailed,omitempty"`
-	Unfiltered bool        `json:"unfiltered,omitempty"`
+	Backend string      `json:"backend"`
+	Limits  wire.Limits `json:"limits"`
+	Jailed  *bool       `json:"jailed,omitempty"`
 	// Live and Network are the real destinations that the server could reach, and the network that led there.
 	Live    []string `json:"live,omitempty"`
 	Network string   `json:"network,omitempty"`
@@ -122,7 +121,7 @@ func claimsOf(r *report.Report) *Claims {
 			Version: a.Version, Date: a.Date, Rules: a.Rules, StaticRules: a.StaticRules, Advisories: a.Advisories,
 			Seed: a.Seed, TimeoutMS: a.TimeoutMS, FailOn: a.FailOn, Policy: a.Policy, DenyLicenses: a.DenyLicenses,
 		},
-		Sandbox: Sandbox{Backend: s.Backend, Limits: s.Limits, Jailed: s.Jailed, Unfiltered: s.Unfiltered, Live: s.Live, Network: s.Network},
+		Sandbox: Sandbox{Backend: s.Backend, Limits: s.Limits, Jailed: s.Jailed, Live: s.Live, Network: s.Network},
 		Launch:  r.Server.Launch,
 		Coverage: Coverage{
 			ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,

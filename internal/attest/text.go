@@ -62,9 +62,6 @@ func (c *Claims) describeRun(t *table) {
 	if jailed := c.Sandbox.Jailed; jailed != nil && !*jailed {
 		backend += ", without the jailer"
 	}
-	if c.Sandbox.Unfiltered {
-		backend += ", in a build with no seccomp filter"
-	}
 	t.add("back end", backend, list(
 		limit("memory", limits.Memory, units.BytesSize(float64(limits.Memory))),
 		limit("CPUs", limits.CPUs, fmt.Sprint(limits.CPUs)),

@@ -219,9 +219,6 @@ func (s Sandbox) lines() []string {
 	if s.Jailed != nil && !*s.Jailed {
 		parts[0] += " without its jailer"
 	}
-	if s.Unfiltered {
-		parts[0] += " (a build with no seccomp filter)"
-	}
 	var lacking []string
 	for _, limit := range []struct {
 		enforced   bool
