@@ -111,7 +111,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 			return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
 		}
 		j.progress("downloading %s", label)
-		o, err := download(ctx, client, settings.tarballURL(p.name, version, found.Dist.Tarball), want, dir)
+		o, err := fetchPackage(ctx, client, settings.tarballURL(p.name, version, found.Dist.Tarball), want, dir)
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}

@@ -119,8 +119,8 @@ func (c checksum) String() string {
 	return fmt.Sprintf("%s:%.64x", strings.ReplaceAll(strings.ToLower(c.algorithm.String()), "-", ""), c.sum)
 }
 
-// download stores a registry's file as the archive in dir.
-func download(ctx context.Context, client *registryClient, u *url.URL, want checksum, dir string) (origin, error) {
+// fetchPackage stores a registry's file as the archive in dir.
+func fetchPackage(ctx context.Context, client *registryClient, u *url.URL, want checksum, dir string) (origin, error) {
 	response, err := client.get(ctx, u, acceptFile)
 	if err != nil {
 		return origin{}, err

@@ -89,7 +89,7 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 			want.algorithm = crypto.SHA256
 			want.sum, _ = hex.DecodeString(found.SHA256) // what is no hash matches no file
 		}
-		o, err := download(ctx, client, found.URL, want, dir)
+		o, err := fetchPackage(ctx, client, found.URL, want, dir)
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}
