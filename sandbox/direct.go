@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 
 	"proofcell/guest/wire"
 )
@@ -15,6 +16,9 @@ type directPipes struct {
 	stdin, stdout *os.File   // our ends
 	theirs        []*os.File // to hand to the agent, and then close
 	used          bool
+	// partial says that a large write may end early, as it does on gVisor's side of
+	// a host's pipe. A program that expects a blocking pipe would lose the rest.
+	partial bool
 }
 
 // openDirect makes the pipes, for a cell whose program runs as the host's user owner.
@@ -40,12 +44,17 @@ func (b *boot) openDirect(owner int) error {
 // the back end allows. Its output then ends alike whether it or the cell has ended.
 func (c *Cell) Start(ctx context.Context, command wire.Command) (wire.Stdio, error) {
 	b := c.boot
-	command.Direct = command.Direct && b.direct != nil && !b.direct.used
+	command.Direct = command.Direct && b.direct != nil && b.direct.suit(command)
 	stdio, err := c.Client.Start(ctx, command)
 	if command.Direct {
 		stdio = b.direct.join(stdio)
 	}
 	return stdio, err
+}
+
+// suit reports whether the pipes are free, and safe for a command. Node writes the rest of a partial write.
+func (d *directPipes) suit(command wire.Command) bool {
+	return !d.used && (!d.partial || len(command.Argv) > 0 && path.Base(command.Argv[0]) == "node")
 }
 
 // join puts the pipes in place of the streams through the agent.

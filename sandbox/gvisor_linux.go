@@ -82,6 +82,7 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 	if err := b.openDirect(os.Geteuid()); err != nil {
 		return err
 	}
+	b.direct.partial = true
 	head, err := b.spawn(ctx, &exec.Cmd{
 		Path: g.host.Executable, Args: RunscArgs(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)

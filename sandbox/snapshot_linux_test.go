@@ -31,7 +31,7 @@ func (b bench) saved(t *testing.T) *sandbox.Snapshot {
 	defer func() { must(t, opened.Close()) }()
 	c := cell{opened, t}
 	must(t, c.Plant(t.Context(), wire.World{Files: []wire.File{{Path: "/home/user/key", Mode: 0o644, Watch: true}}}))
-	stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{"sh"}, Dir: "/", Watch: true, Direct: true})
+	stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{directShell(t, c.Client)}, Dir: "/", Watch: true, Direct: true})
 	must(t, err)
 	_, err = io.WriteString(stdio.Stdin, "kept=in-memory; echo on-disk >/tmp/f; "+subject+" dial tcp 192.0.2.7:80; echo ready\n")
 	must(t, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"math/rand/v2"
 	"net/http"
 	"strings"
@@ -36,11 +37,26 @@ func testStdio(t *testing.T, b bench) {
 	}
 }
 
+// directShell returns a shell under the one name that gets the pipes on gVisor too.
+func directShell(t *testing.T, c *wire.Client) string {
+	const name = "/opt/node"
+	must(t, c.Plant(t.Context(), wire.World{Files: []wire.File{{Path: name, Mode: fs.ModeSymlink, Content: []byte("/bin/sh")}}}))
+	return name
+}
+
 func testDirectStdio(t *testing.T, b bench) {
 	c := b.open(t)
+	stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{subject, "write"}, Dir: "/", Direct: true})
+	must(t, err)
+	if r := c.finish(stdio); len(r.stdout) != 1<<20 {
+		t.Errorf("of one large write, %d bytes came", len(r.stdout))
+	}
+
+	c = b.open(t)
+	shell := directShell(t, c.Client)
 	// The second program finds the pipes used up, and the first must hold no other.
 	for range 2 {
-		stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{"sh", "-c", "cat /dev/stdin; echo two >/dev/stdout; ls /proc/$$/fd"}, Dir: "/", Direct: true})
+		stdio, err := c.Start(t.Context(), wire.Command{Argv: []string{shell, "-c", "cat /dev/stdin; echo two >/dev/stdout; ls /proc/$$/fd"}, Dir: "/", Direct: true})
 		must(t, err)
 		_, err = io.WriteString(stdio.Stdin, "one\n")
 		must(t, err)
