@@ -235,7 +235,14 @@ func TestASlowStarterIsCloned(t *testing.T) {
 		if backend == sandbox.Seccomp {
 			t.Skip("it has no snapshots")
 		}
-		r := testenv.Audit(t, backend, testenv.Fixture(t), "--env", "KEY={secret}", "--", "sluggish")
+		pause := "2s"
+		if backend == sandbox.Firecracker { // its start must outweigh the cell's, so the template is made first
+			testenv.Audit(t, backend, testenv.Fixture(t), "--", "flawed", "poisoned")
+		}
+		if kvmtest.Emulated() {
+			pause = "20s"
+		}
+		r := testenv.Audit(t, backend, testenv.Fixture(t), "--env", "KEY={secret}", "--", "sluggish", pause)
 		want := []string{"bare text command-injection critical", "fragile text denial-of-service medium"}
 		if got := observed(r); r.Coverage.Clones == 0 || r.Coverage.EventsDropped > 0 || !slices.Equal(got, want) {
 			t.Errorf("it found %q with %+v", got, r.Coverage)
