@@ -21,9 +21,14 @@ import (
 )
 
 const (
-	trialKind = "trial"
-	trialTime = 45 * time.Second
+	trialKind   = "trial"
+	trialTime   = 45 * time.Second
+	failureFile = "failure"
 )
+
+// failureTime is how long a microVM's failure stands. A host that was only busy
+// must not give weaker cells for the rest of the day.
+var failureTime = 10 * time.Minute
 
 // try returns the back end if a cell with no target works on it. Success is
 // cached. So is a microVM's failure, which can take the whole of trialTime.
@@ -34,7 +39,7 @@ func try(ctx context.Context, host Host, name string, again bool) (*Sandbox, err
 	}
 	s := &Sandbox{name: name, host: host, backend: b}
 	key := s.trialKey()
-	if again {
+	if again || failedLongAgo(host.Store, key) {
 		if err := host.Store.Remove(trialKind, key); err != nil && !errors.Is(err, cache.ErrInUse) {
 			return nil, err
 		}
@@ -51,17 +56,27 @@ func try(ctx context.Context, host Host, name string, again bool) (*Sandbox, err
 		if name != Firecracker || ctx.Err() != nil {
 			return err
 		}
-		return os.WriteFile(filepath.Join(dir, "failure"), []byte(err.Error()), 0o600)
+		return os.WriteFile(filepath.Join(dir, failureFile), []byte(err.Error()), 0o600)
 	})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = entry.Close() }()
-	failure, err := os.ReadFile(filepath.Join(entry.Dir, "failure"))
+	failure, err := os.ReadFile(filepath.Join(entry.Dir, failureFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
 	return nil, errors.Join(err, errors.New(string(failure)))
+}
+
+func failedLongAgo(store *cache.Store, key string) bool {
+	entry, ok, err := store.Lookup(trialKind, key)
+	if err != nil || !ok {
+		return false
+	}
+	defer func() { _ = entry.Close() }()
+	info, err := os.Stat(filepath.Join(entry.Dir, failureFile))
+	return err == nil && time.Since(info.ModTime()) > failureTime
 }
 
 // isPassing reports whether a trial failed for a reason that says nothing of the back end.
