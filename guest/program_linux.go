@@ -53,6 +53,7 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 		Root:     cellfs.Root,
 		Writable: c.fs.Writable(),
 		Tasks:    c.nproc,
+		CPUs:     c.setup.Limits.CPUs,
 		OneUser:  c.setup.OneUser,
 		Holder:   c.fs.Holder(),
 	}, theirs, c.cgroups)

@@ -22,6 +22,7 @@ type Order struct {
 	Root     string
 	Writable []string // within Root
 	Tasks    int      // RLIMIT_NPROC, if not zero
+	CPUs     float64  // its limit, if not zero
 	OneUser  bool     // the server needs a user namespace to get an id of its own
 	Holder   int      // a process whose PID namespace to start in, if not zero
 }
@@ -88,7 +89,7 @@ func candidates(command wire.Command) (paths []string) {
 }
 
 // Start forks the launcher, traced by the calling thread if at all. That thread must be
-// locked, and must end with its goroutine: it may have changed namespaces.
+// locked, and must end with its goroutine: it may have changed namespaces and CPUs.
 func (l *Launcher) Start() (pid int, err error) {
 	defer func() {
 		for _, f := range append(l.owned, l.ruleset) {
@@ -114,6 +115,7 @@ func (l *Launcher) Start() (pid int, err error) {
 			return 0, fmt.Errorf("enter the server's PID namespace: %w", err)
 		}
 	}
+	narrowCPUs(l.order.CPUs)
 	return syscall.ForkExec(wire.AgentPath, []string{wire.AgentPath}, attr)
 }
 
