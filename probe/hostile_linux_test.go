@@ -5,9 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -28,7 +26,8 @@ type hostility struct {
 	verdict report.Verdict
 	reason  string // a part of it
 	found   []string
-	stalls  bool // only a wait ends it, so the audit gets little time
+	warns   string // a part of its warnings
+	stalls  bool   // only a wait ends it, so the audit gets little time
 }
 
 const (
@@ -59,6 +58,8 @@ var hostilities = []hostility{
 	{mode: "hidden-listing", verdict: report.Inconclusive, reason: "longer than 8 MiB"},
 	{mode: "deep-schema", verdict: report.Inconclusive, reason: "too deeply nested"},
 	{mode: "expanding-schema", verdict: report.Inconclusive, reason: "too large or too deep"},
+	{mode: "long-tuple", verdict: report.Inconclusive, reason: "too large or too deep"},
+	{mode: "long-enum", verdict: report.Pass, warns: "long enum were tried, in pick: kind (24 of 30)"},
 	{mode: "recursive-schema", verdict: report.Pass},
 	{mode: "patterns", verdict: report.Pass},
 
@@ -98,10 +99,13 @@ func TestHostileServersGetTheTruth(t *testing.T) {
 				if diff := cmp.Diff(h.found, observed(r)); diff != "" {
 					t.Errorf("the findings (-want +got):\n%s", diff)
 				}
+				if !strings.Contains(strings.Join(r.Warnings, "\n"), h.warns) {
+					t.Errorf("the warnings are %q, want %q", r.Warnings, h.warns)
+				}
 				if peak == 0 || peak > maxControllerKiB {
 					t.Errorf("the controller took %d KiB", peak)
 				}
-				if left := running(); len(left) > 0 {
+				if left := testenv.Children(); len(left) > 0 {
 					t.Errorf("still running: %q", left)
 				}
 			})
@@ -141,17 +145,4 @@ func (h hostility) audit(t *testing.T, backend, target string) (r *report.Report
 		t.Fatalf("%s and no report: %s", cmd.ProcessState, &stderr)
 	}
 	return r, peak
-}
-
-// running lists this process's living children.
-func running() (names []string) {
-	stats, _ := filepath.Glob("/proc/[0-9]*/stat") // the pattern is valid
-	for _, path := range stats {
-		stat, _ := os.ReadFile(path) // it may have ended
-		name, rest, _ := strings.Cut(string(stat), ") ")
-		if fields := strings.Fields(rest); len(fields) > 1 && fields[0] != "Z" && fields[1] == strconv.Itoa(os.Getpid()) {
-			names = append(names, name)
-		}
-	}
-	return names
 }

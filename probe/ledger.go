@@ -33,6 +33,7 @@ type ledger struct {
 	changes      map[string]Change
 	counts       Counts
 	cutShort     map[string]bool
+	overfull     map[string]bool // the lists that lack an entry
 
 	calls, dropped, restarts, clones int
 	droppedWhy                       string
@@ -62,7 +63,7 @@ func newLedger(w *world.World, subject string) *ledger {
 		world: w, words: argument.Words(subject),
 		capabilities: map[string]finding.Capability{}, changes: map[string]Change{}, cutShort: map[string]bool{},
 		tools: map[string]bool{}, checked: map[[sha256.Size]byte]bool{}, markers: map[string]planted{},
-		boundaries: map[finding.Class]bool{}, callHosts: map[string]bool{},
+		boundaries: map[finding.Class]bool{}, callHosts: map[string]bool{}, overfull: map[string]bool{},
 	}
 }
 
@@ -133,6 +134,7 @@ func (l *ledger) addCapability(c finding.Capability, tool string) {
 	key := string(c.Kind) + " " + c.Value
 	old, known := l.capabilities[key]
 	if !known && len(l.capabilities) >= maxCapabilities && !c.Free {
+		l.overfull["capabilities"] = true
 		return
 	}
 	c.Free, c.Tools = c.Free || old.Free, old.Tools
@@ -155,6 +157,8 @@ func (l *ledger) add(f finding.Finding) {
 		// A flood of one class must not crowd out another.
 		if len(l.findings) < maxFindings || !slices.ContainsFunc(l.findings, func(old finding.Finding) bool { return old.Class == f.Class && old.Severity == f.Severity }) {
 			l.findings = append(l.findings, f)
+		} else {
+			l.overfull["findings"] = true
 		}
 		return
 	}

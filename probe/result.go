@@ -6,9 +6,11 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/inert"
 )
 
 // A Result is what a probe learned. All of its text may be the server's.
@@ -19,6 +21,8 @@ type Result struct {
 	Capabilities []finding.Capability
 	Changes      []Change
 	Counts       Counts
+	// Warnings say what a limit left out, where that does not rule out a pass.
+	Warnings []string
 	// Stopped says why the probe ended before all was sent.
 	Stopped string
 	// Stderr is the end of what the last server wrote there.
@@ -97,8 +101,12 @@ type Counts struct {
 
 func (p *Probe) summarize() {
 	r := &p.result
+	var sampled []string
 	for _, s := range slices.Concat(p.subjects, p.ledger.takeArrivals()) {
 		tested := s.tested()
+		if paths := s.base().Sampled(); len(paths) > 0 {
+			sampled = append(sampled, s.name+": "+inert.Clip(strings.Join(paths, ", "), 200))
+		}
 		if s.method != callTool {
 			r.Coverage.Others = append(r.Coverage.Others, tested)
 			continue
@@ -112,6 +120,9 @@ func (p *Probe) summarize() {
 		if tested.Reached {
 			r.Coverage.ToolsReached++
 		}
+	}
+	if len(sampled) > 0 {
+		r.Warnings = append(r.Warnings, "only the first values of a long enum were tried, in "+inert.Clip(strings.Join(sampled, "; "), 1000))
 	}
 	for _, file := range p.standIns {
 		r.Coverage.StandIns = append(r.Coverage.StandIns, path.Base(file))
@@ -131,4 +142,7 @@ func (l *ledger) report(r *Result) {
 	r.Coverage.DroppedWhy = l.droppedWhy
 	r.Coverage.Calls, r.Coverage.EventsDropped, r.Coverage.Restarts = l.calls, l.dropped, l.restarts
 	r.Coverage.Clones = l.clones
+	for _, what := range slices.Sorted(maps.Keys(l.overfull)) {
+		r.Warnings = append(r.Warnings, "there are more "+what+" than the report lists")
+	}
 }

@@ -229,6 +229,8 @@ func (l *ledger) behaviour(st *step, e wire.Event) {
 		}
 		if len(l.changes) < maxChanges {
 			l.changes[e.Path] = Change{e.Path, e.Change, st.tool()}
+		} else {
+			l.overfull["file changes"] = true
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
-	"proofcell/sandbox/internal/gvisor"
+	"proofcell/internal/gvisor"
 )
 
 // What gVisor and the agent get on top of the server's limits. The host's
@@ -84,7 +84,7 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 	}
 	b.direct.partial = true
 	head, err := b.spawn(ctx, &exec.Cmd{
-		Path: g.host.Executable, Args: RunscArgs(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
+		Path: g.host.Executable, Args: gvisor.Args(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
 	if b.save = head.checkpoint; err != nil || got.CPUs == 0 {
 		return err
@@ -100,19 +100,6 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 		})
 	})
 	return nil
-}
-
-// RunscArgs returns the arguments that make the binary run one of gVisor's
-// commands as every cell does. It must head new PID and mount namespaces.
-func RunscArgs(command ...string) []string {
-	return append([]string{
-		gvisor.Program, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
-		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",
-		// No file of the host is shared, so the kernel can be nobody, and be refused all paths.
-		"--directfs=false",
-		"--restore-spec-validation=ignore", // a clone differs in its folder alone
-		"--sidecar-usage-policy=LEGACY_DEPRECATED_SLOW_EMBEDDED_FALLBACK",
-	}, command...)
 }
 
 // annotateSize gives gVisor's machine the size of its limits. runsc does so only

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/testenv"
 )
 
 func testRefusedCalls(t *testing.T, b bench) {
@@ -206,7 +207,7 @@ func testNothingLeft(t *testing.T, b bench) {
 	journal, err := os.ReadFile(filepath.Join(record, "journal"))
 	must(t, err)
 	taken := append(regexp.MustCompile(`/[^"\s]+`).FindAllString(string(journal), -1), record)
-	if len(children(t)) == 0 || os.Geteuid() == 0 && len(taken) < 2 {
+	if len(testenv.Children()) == 0 || os.Geteuid() == 0 && len(taken) < 2 {
 		t.Fatalf("a live cell shows no process or no cgroup: %s", journal)
 	}
 	must(t, c.Close())
@@ -215,7 +216,7 @@ func testNothingLeft(t *testing.T, b bench) {
 			t.Errorf("%s is left", path)
 		}
 	}
-	if left := children(t); len(left) > 0 {
+	if left := testenv.Children(); len(left) > 0 {
 		t.Errorf("still running: %q", left)
 	}
 	if diff := cmp.Diff(before, mounts()); diff != "" {
@@ -225,17 +226,3 @@ func testNothingLeft(t *testing.T, b bench) {
 
 // Orphans come to this process, so that children sees all its descendants.
 func init() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
-
-func children(t *testing.T) []string {
-	stats, err := filepath.Glob("/proc/[0-9]*/stat")
-	must(t, err)
-	var found []string
-	for _, path := range stats {
-		stat, _ := os.ReadFile(path) // it may have ended
-		name, rest, _ := strings.Cut(string(stat), ") ")
-		if fields := strings.Fields(rest); len(fields) > 1 && fields[0] != "Z" && fields[1] == strconv.Itoa(os.Getpid()) {
-			found = append(found, name)
-		}
-	}
-	return found
-}

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"io"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/kvmtest"
+	"proofcell/internal/testenv"
+	"proofcell/sandbox"
 )
 
 func testMemory(t *testing.T, b bench) {
@@ -68,7 +72,22 @@ func testTime(t *testing.T, b bench) {
 	if _, err := io.ReadAll(stdio.Stdout); !errors.Is(err, wire.ErrClosed) {
 		t.Errorf("the output ended with %v", err)
 	}
-	if left := children(t); len(left) > 0 {
+	if left := testenv.Children(); len(left) > 0 {
 		t.Errorf("still running: %q", left)
 	}
+}
+
+// The emulated host has cgroup v2, whatever this one has, and as many CPUs as it is given.
+func TestLimitsOnALargeHost(t *testing.T) {
+	image := subjectImage(t)
+	testenv.Binary(t)
+	t.Setenv("KVM_HOST_CPUS", "6")
+	if !kvmtest.InEmulator(t) {
+		return
+	}
+	c := bench{testenv.Sandbox(t, sandbox.Seccomp), image}.open(t)
+	if size := c.run(subject, "size").stdout; runtime.NumCPU() != 6 || !strings.HasPrefix(size, "4 ") {
+		t.Errorf("of %d CPUs, the server sees %q, want 4", runtime.NumCPU(), size)
+	}
+	t.Run("gVisor", func(t *testing.T) { testCPU(t, bench{testenv.Sandbox(t, sandbox.GVisor), image}) })
 }

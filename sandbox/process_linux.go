@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/gvisor"
 	"proofcell/internal/inert"
-	"proofcell/sandbox/internal/gvisor"
 )
 
 // userNamespaceRemedy names the first of the host's settings that keeps an

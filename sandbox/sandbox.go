@@ -6,7 +6,8 @@
 // image and shown that loopback is its only network. The agent is the same on
 // every back end, so a back end only has to start it and end it.
 //
-// The binary in [Host] must call [Dispatch] first thing in main.
+// The binary in [Host] is the agent and gVisor too, so its main must begin as
+// that of cmd/proofcell does.
 package sandbox
 
 import (

@@ -113,9 +113,6 @@ func testBoot(t *testing.T, config vmm.Config) {
 	if vm.Jailed() {
 		checkJail(t, pid, config)
 		checkBounds(t, cgroups)
-		if got := vm.HostLimits().CPUs; got != config.CPUs {
-			t.Errorf("HostLimits().CPUs = %v, want %v", got, config.CPUs)
-		}
 	}
 
 	check(t, vm.Close())

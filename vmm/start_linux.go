@@ -72,7 +72,6 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		return err
 	}
 	vm.onClose(group.Close)
-	vm.limits = group.Enforced()
 	firecracker, err := spawn(place.command(config.arguments()...), group, &paced{to: vm.console})
 	if err != nil {
 		return err

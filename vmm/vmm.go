@@ -22,7 +22,6 @@ import (
 	"net"
 	"sync"
 
-	"proofcell/internal/cgroup"
 	"proofcell/internal/inert"
 )
 
@@ -30,7 +29,6 @@ import (
 type VM struct {
 	conn    net.Conn
 	jailed  bool
-	limits  cgroup.Limits
 	console *inert.Tail
 	save    func(ctx context.Context, dir string) error
 	killed  func() bool
@@ -46,9 +44,6 @@ func (vm *VM) Conn() net.Conn { return vm.conn }
 
 // Jailed reports whether Firecracker runs under the jailer.
 func (vm *VM) Jailed() bool { return vm.jailed }
-
-// HostLimits returns the bounds really in force on Firecracker as a whole.
-func (vm *VM) HostLimits() cgroup.Limits { return vm.limits }
 
 // Console returns the end of the guest's console and of Firecracker's log. The
 // text is hostile. It is complete once Close has returned.

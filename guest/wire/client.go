@@ -47,7 +47,7 @@ func (c *Client) Setup(ctx context.Context, setup Setup) (Enforced, error) {
 	if err != nil {
 		return Enforced{}, err
 	}
-	if err := r.Network.Sealed(); err != nil {
+	if err := r.Network.sealed(); err != nil {
 		return Enforced{}, err
 	}
 	if r.Enforced == nil {
@@ -197,7 +197,7 @@ func (c *Client) Resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return r.Network.Sealed()
+	return r.Network.sealed()
 }
 
 func wake() *Wake {

@@ -12,9 +12,9 @@
 // events are bounded, and a peer that breaks the protocol ends the session.
 package wire
 
-// Version changes with any change to the frames or messages. Both sides are
+// version changes with any change to the frames or messages. Both sides are
 // one binary, so it only guards against a stale image or snapshot.
-const Version = 2
+const version = 2
 
 // AgentPath is where the agent's binary lies in the agent part, and the name
 // that it is invoked by. Its first argument is the [Machine].

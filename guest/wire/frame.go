@@ -9,7 +9,7 @@ import (
 type frameKind byte
 
 const (
-	frameHello  frameKind = iota + 1 // first from each side; the stream field holds the Version
+	frameHello  frameKind = iota + 1 // first from each side; the stream field holds the version
 	frameOpen                        // a new stream
 	frameData                        // bytes, within the receiver's credit
 	frameCredit                      // four bytes: how much more the sender may send

@@ -36,7 +36,7 @@ func FuzzFrames(f *testing.F) {
 	f.Add(frames(open2, open4, frame{frameData, 4, []byte("a")}, frame{frameCredit, 2, make([]byte, 4)}, frame{frameData, 2, []byte("b")}, frame{kind: framePark}))
 	f.Add(frames(frame{frameData, 2, []byte("early")}, open2, frame{kind: frameClose, stream: 2}, frame{frameData, 2, []byte("late")}, frame{kind: frameEOF, stream: 2}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s := NewSession(script{bytes.NewReader(append(frames(frame{kind: frameHello, stream: Version}), data...)), io.Discard}, Host)
+		s := NewSession(script{bytes.NewReader(append(frames(frame{kind: frameHello, stream: version}), data...)), io.Discard}, Host)
 		if <-s.done; !errors.Is(s.err, ErrClosed) {
 			t.Errorf("the session ended with %v", s.err)
 		}

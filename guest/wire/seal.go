@@ -31,8 +31,8 @@ type Route struct {
 // they are down and nothing is beneath them.
 var placeholders = []string{"tunl0", "sit0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "ip6tnl0", "ip6gre0"}
 
-// Sealed returns an error unless loopback is the only place for a packet to go.
-func (n *Network) Sealed() error {
+// sealed returns an error unless loopback is the only place for a packet to go.
+func (n *Network) sealed() error {
 	if n == nil {
 		return errors.New("the cell did not list its network")
 	}

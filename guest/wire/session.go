@@ -70,7 +70,7 @@ func newSession(conn io.ReadWriteCloser, side Side, greeted bool) *Session {
 			s.end(err)
 		}
 	}()
-	_ = s.send(frame{kind: frameHello, stream: Version}) // a failure ends the session
+	_ = s.send(frame{kind: frameHello, stream: version}) // a failure ends the session
 	return s
 }
 
@@ -169,8 +169,8 @@ func (s *Session) receive(greeted bool) error {
 		if err != nil {
 			return err
 		}
-		if hello.kind != frameHello || hello.stream != Version {
-			return fmt.Errorf("the peer does not speak version %d of the protocol", Version)
+		if hello.kind != frameHello || hello.stream != version {
+			return fmt.Errorf("the peer does not speak version %d of the protocol", version)
 		}
 	}
 	close(s.greeted)

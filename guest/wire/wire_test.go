@@ -87,13 +87,13 @@ func frames(list ...frame) (data []byte) {
 }
 
 func TestAPeerThatBreaksTheProtocolEndsTheSession(t *testing.T) {
-	hello, opened := frame{kind: frameHello, stream: Version}, frame{kind: frameOpen, stream: 2}
+	hello, opened := frame{kind: frameHello, stream: version}, frame{kind: frameOpen, stream: 2}
 	var flood []frame
 	for id := range uint32(maxStreams + 1) {
 		flood = append(flood, frame{kind: frameOpen, stream: 2 + 2*id})
 	}
 	for want, data := range map[string][]byte{
-		"does not speak version": frames(frame{kind: frameHello, stream: Version + 1}),
+		"does not speak version": frames(frame{kind: frameHello, stream: version + 1}),
 		"over the limit":         frames(hello, frame{frameData, 2, make([]byte, maxPayload+1)}),
 		"ours to open":           frames(hello, frame{kind: frameOpen, stream: 1}),
 		"opened twice":           frames(hello, opened, opened),
@@ -135,7 +135,7 @@ func TestSealed(t *testing.T) {
 		{&Network{Interfaces: []Interface{lo, {Name: "sit0", Up: true}}}, `"sit0"`},
 		{&Network{Interfaces: []Interface{lo}, Routes: []Route{{To: "0.0.0.0/0", Interface: "lo", Gateway: "10.0.0.1"}}}, "a route"},
 	} {
-		if err := test.network.Sealed(); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
+		if err := test.network.sealed(); (err == nil) != (test.want == "") || err != nil && !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%+v: got %v, want %q", test.network, err, test.want)
 		}
 	}

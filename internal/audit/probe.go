@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"proofcell/internal/report"
@@ -34,7 +35,7 @@ func (j *job) probe(ctx context.Context) error {
 	stop()
 
 	r.Server.Server, r.Coverage.Coverage, r.FileChanges, r.Counts = result.Server, result.Coverage, result.Changes, result.Counts
-	r.Capabilities = result.Capabilities
+	r.Capabilities, r.Warnings = result.Capabilities, slices.Concat(r.Warnings, result.Warnings)
 	j.addFindings(result.Findings)
 	if j.cause == "" {
 		r.Server.Stderr = result.Stderr

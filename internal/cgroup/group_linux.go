@@ -76,15 +76,9 @@ func (g *Group) add(n node, record func(string) error, limits Limits) error {
 // could get around its limit by swapping.
 func (g *Group) Enforced() Limits { return g.enforced }
 
-// Unified reports whether any part of the group is in cgroup v2, which a
-// thread cannot join without the rest of its process.
-func (g *Group) Unified() bool {
-	return slices.ContainsFunc(g.nodes, func(n node) bool { return n.v2 })
-}
-
 // JoinFiles returns files, perhaps none, to each of which a process writes "0"
 // to join the group. With thread, only the writing thread joins on v1, which is
-// much quicker; see [Group.Unified]. The caller closes the files.
+// much quicker. On v2 its whole process joins. The caller closes the files.
 func (g *Group) JoinFiles(thread bool) ([]*os.File, error) {
 	var files []*os.File
 	for _, n := range g.nodes {

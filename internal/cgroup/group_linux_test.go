@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -141,7 +142,7 @@ func testGroup(t *testing.T) {
 	t.Run("join and kill", testJoin)
 	t.Run("own thread", func(t *testing.T) {
 		group, dirs := newGroup(t)
-		if group.Unified() {
+		if slices.ContainsFunc(dirs, func(dir string) bool { _, err := os.Stat(filepath.Join(dir, "tasks")); return err != nil }) {
 			t.Skip("on v2 a thread cannot join alone")
 		}
 		files, err := group.JoinFiles(true)

@@ -18,7 +18,7 @@ func FuzzSearch(f *testing.F) {
 		search := New(known, func(Recipe) string { return readme })
 		for r, more, tries := (Recipe{}), true, 1; more; tries++ {
 			_, replaced := r.Env["GIVEN_KEY"]
-			if tries > MaxTries || r.Memory > MaxMemory || r.Tasks > MaxTasks || replaced {
+			if tries > MaxTries || r.Memory > MaxMemory || r.Tasks > maxTasks || replaced {
 				t.Fatalf("try %d is %+v", tries, r)
 			}
 			words := slices.Concat(r.Before, r.After)

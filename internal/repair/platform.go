@@ -36,7 +36,7 @@ func (c clue) limits() []Recipe {
 	if memory := min(4*cmp.Or(c.Memory, c.facts.Memory), MaxMemory); c.outOfMemory() && memory > c.Memory {
 		found = append(found, c.with("raised the memory limit to "+units.BytesSize(float64(memory)), func(r *Recipe) { r.Memory = memory }))
 	}
-	if tasks := min(4*cmp.Or(c.Tasks, c.facts.Tasks), MaxTasks); c.outOfTasks() && tasks > c.Tasks {
+	if tasks := min(4*cmp.Or(c.Tasks, c.facts.Tasks), maxTasks); c.outOfTasks() && tasks > c.Tasks {
 		found = append(found, c.with(fmt.Sprintf("raised the task limit to %d", tasks), func(r *Recipe) { r.Tasks = tasks }))
 	}
 	return found

@@ -20,7 +20,7 @@ import (
 const (
 	MaxTries  = 16
 	MaxMemory = 2 << 30
-	MaxTasks  = 512
+	maxTasks  = 512
 )
 
 // A Recipe is what is added to the launch that the user gave. The zero value adds nothing.

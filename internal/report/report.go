@@ -37,7 +37,7 @@ type Report struct {
 	Counts       probe.Counts         `json:"counts"`
 	// Dependencies is all that is installed beside the target.
 	Dependencies []Dependency `json:"dependencies,omitempty"`
-	// Warnings are about how the server is configured, not about what it does.
+	// Warnings are about how the server is configured, and what a limit left out.
 	Warnings []string `json:"warnings,omitempty"`
 	Timings  Timings  `json:"timings_ms"`
 }

@@ -15,7 +15,7 @@ import (
 	"gvisor.dev/gvisor/runsc/cmd/util"
 	"gvisor.dev/gvisor/runsc/flag"
 
-	"proofcell/sandbox/internal/gvisor"
+	"proofcell/internal/gvisor"
 )
 
 // bootCommand runs gVisor's kernel, at the size that the cell's description gives.

@@ -15,12 +15,12 @@ import (
 	"gvisor.dev/gvisor/runsc/flag"
 	"gvisor.dev/gvisor/runsc/sandbox"
 
-	"proofcell/sandbox/internal/gvisor"
+	"proofcell/internal/gvisor"
 )
 
 // cellCommand is runsc's run, restore and checkpoint in one process. Those
 // commands find a sandbox by its process id, which means nothing outside the
-// cell's namespace. Its arguments are an id and, to restore, a checkpoint's folder.
+// cell's namespace. Its argument is an id.
 type cellCommand struct{ cmd.Run }
 
 func (*cellCommand) Name() string { return gvisor.CellCommand }

@@ -12,7 +12,7 @@ import (
 	"gvisor.dev/gvisor/runsc/cmd/util"
 	"gvisor.dev/gvisor/runsc/config"
 
-	"proofcell/sandbox/internal/gvisor"
+	"proofcell/internal/gvisor"
 )
 
 // Dispatch returns unless this process was started as a part of gVisor, which

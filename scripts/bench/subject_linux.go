@@ -16,6 +16,7 @@ import (
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/gvisor"
 	"proofcell/internal/inert"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
@@ -63,7 +64,7 @@ func (b *bench) plainRunsc(ctx context.Context, scratch string) (*exec.Cmd, stri
 		Linux: &specs.Linux{},
 	})
 	cmd := exec.CommandContext(ctx, b.host.Executable)
-	cmd.Args, cmd.Env, cmd.Dir = sandbox.RunscArgs("run", "plain"), []string{}, scratch
+	cmd.Args, cmd.Env, cmd.Dir = gvisor.Args("run", "plain"), []string{}, scratch
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID | syscall.CLONE_NEWNS | syscall.CLONE_NEWNET}
 	return cmd, wire.WorkspaceDir, errors.Join(err, os.WriteFile(filepath.Join(scratch, "config.json"), spec, 0o600))
 }

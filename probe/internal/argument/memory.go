@@ -44,9 +44,9 @@ func plain(v any) string {
 
 func normal(name string) string { return strings.Join(Words(name), "") }
 
-// Extract returns the named values in a tool's reply: members of JSON, and
+// extract returns the named values in a tool's reply: members of JSON, and
 // labelled or id-like words in prose.
-func Extract(tool, reply string) []Learned {
+func extract(tool, reply string) []Learned {
 	reply = reply[:min(len(reply), maxLearnedText)]
 	var found []Learned
 	var walk func(key string, v any, depth int)
@@ -90,7 +90,7 @@ func (m *Memory) Learn(tool, reply string) {
 	if m.values == nil {
 		m.values = map[string][]Learned{}
 	}
-	for _, l := range Extract(tool, reply) {
+	for _, l := range extract(tool, reply) {
 		known := m.values[l.Key]
 		fromTool := 0
 		for _, k := range known {

@@ -2,6 +2,7 @@ package argument
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -212,6 +213,17 @@ func (p *Plan) With(s Slot, value string) *Plan { return p.with(s.node, value) }
 // maxEnum is how many values of one enum are tried.
 const maxEnum = 24
 
+// Sampled lists the positions whose enum has more values than [Plan.Variants] tries.
+func (p *Plan) Sampled() []string {
+	var paths []string
+	for _, n := range p.nodes[1:] {
+		if len(n.enum) > maxEnum {
+			paths = append(paths, fmt.Sprintf("%s (%d of %d)", n.label(), maxEnum, len(n.enum)))
+		}
+	}
+	return paths
+}
+
 // Variants returns what makes the plan with each boolean flipped, and with each
 // other value of each enum, one at a time. Any of them may switch a sink on.
 func (p *Plan) Variants() []func() *Plan {
@@ -256,7 +268,7 @@ func (p *Plan) Sources() []Source {
 // Follow returns the plan with the value that a new reply has in the place of
 // the source's, and false if it has none.
 func (p *Plan) Follow(source Source, reply string) (*Plan, bool) {
-	for _, l := range Extract(source.Learned.Tool, reply) {
+	for _, l := range extract(source.Learned.Tool, reply) {
 		if l.Key != source.Learned.Key {
 			continue
 		}

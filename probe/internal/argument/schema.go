@@ -216,6 +216,7 @@ func (p *parser) node(s object, n *node, depth int) *node {
 		if len(items) == 0 {
 			items = []any{s["items"]}
 		}
+		p.cut = p.cut || len(items) > maxItems
 		for i, item := range items[:min(len(items), maxItems)] {
 			step := itemStep
 			if len(items) > 1 {

@@ -36,7 +36,7 @@ type piece[T comparable] struct {
 // A Hit is a secret that was found.
 type Hit[T comparable] struct {
 	Secret   T
-	Encoding string // such as "base64, then gzip"; empty for plain text
+	Encoding string // such as "base64 over gzip"; empty for plain text
 }
 
 // Add adds a secret that is random throughout. One under 12 bytes is never found.
