@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"proofcell/internal/excerpt"
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 )
 
 // A repository is a git repository at one revision, or a folder of it.
@@ -48,10 +48,10 @@ func parseGit(ref string) (source, error) {
 	return fetcher(r.fetch), nil
 }
 
+var login = lazy.Regexp(`://[^/]*@`)
+
 // withoutLogin drops the user and password from any URL in a reference.
-func withoutLogin(ref string) string {
-	return regexp.MustCompile(`://[^/]*@`).ReplaceAllString(ref, "://")
-}
+func withoutLogin(ref string) string { return login().ReplaceAllString(ref, "://") }
 
 func isCommit(ref string) bool { return len(ref) == 40 && strings.Trim(ref, "0123456789abcdef") == "" }
 

@@ -7,7 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"proofcell/internal/lazy"
 )
 
 const requirementsFile = "requirements.txt"
@@ -42,16 +43,16 @@ func readRequirements(files fs.FS, meta pyproject) (requirements, error) {
 	return r, nil
 }
 
-var requirementForms = sync.OnceValue(func() (f struct{ editable, registry, archive, remote, path *regexp.Regexp }) {
-	const name = `[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*`
-	f.editable = regexp.MustCompile(`^(-e\s*|--editable[\s=]*)`)
+const requirementName = `[A-Za-z0-9][\w.-]*\s*(?:\[[\w\s,.-]*\])?\s*`
+
+var (
+	editableOption = lazy.Regexp(`^(-e\s*|--editable[\s=]*)`)
 	// A name, extras, versions, and then markers and hashes.
-	f.registry = regexp.MustCompile(`^` + name + `(\(?\s*[<>=!~][\w\s<>=!~.,*+-]*\)?)?(;[^\r\n]*|(\s*--hash[\s=]+\w+:\w+)*)$`)
-	f.archive = regexp.MustCompile(`^[^\s;]+\.(whl|zip|tar|tgz|gz|bz2|xz)\b`)
-	f.remote = regexp.MustCompile(`^(` + name + `@\s*)?(https?|git\+(https?|ssh|git))://\S+(\s+;[^\r\n]*)?$`)
-	f.path = regexp.MustCompile(`^(?:` + name + `@\s*)?(?:file:(?://\$\{PROJECT_ROOT\}/|///\$\{PROJECT_ROOT\}/)?|\{root:uri\}/)?([\w./+-]+)(\[[\w,.-]*\])?$`)
-	return f
-})
+	registryRequirement = lazy.Regexp(`^` + requirementName + `(\(?\s*[<>=!~][\w\s<>=!~.,*+-]*\)?)?(;[^\r\n]*|(\s*--hash[\s=]+\w+:\w+)*)$`)
+	archiveRequirement  = lazy.Regexp(`^[^\s;]+\.(whl|zip|tar|tgz|gz|bz2|xz)\b`)
+	remoteRequirement   = lazy.Regexp(`^(` + requirementName + `@\s*)?(https?|git\+(https?|ssh|git))://\S+(\s+;[^\r\n]*)?$`)
+	pathRequirement     = lazy.Regexp(`^(?:` + requirementName + `@\s*)?(?:file:(?://\$\{PROJECT_ROOT\}/|///\$\{PROJECT_ROOT\}/)?|\{root:uri\}/)?([\w./+-]+)(\[[\w,.-]*\])?$`)
+)
 
 // add takes a package of a registry, a URL, which is for the proxy to allow or
 // refuse, or a path within files.
@@ -60,13 +61,12 @@ func (r *requirements) add(files fs.FS, line string) error {
 	if strings.ContainsAny(line, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029") || strings.HasSuffix(line, `\`) {
 		return fmt.Errorf("the requirement %q is not one line", line)
 	}
-	form := requirementForms()
-	plain := form.editable.ReplaceAllString(line, "")
-	if plain == line && form.registry.MatchString(line) && !form.archive.MatchString(line) || form.remote.MatchString(plain) {
+	plain := editableOption().ReplaceAllString(line, "")
+	if plain == line && registryRequirement().MatchString(line) && !archiveRequirement().MatchString(line) || remoteRequirement().MatchString(plain) {
 		r.lines = append(r.lines, plain)
 		return nil
 	}
-	m := form.path.FindStringSubmatch(plain)
+	m := pathRequirement().FindStringSubmatch(plain)
 	if m == nil {
 		return fmt.Errorf("the requirement %q is not a package, a URL or a path", line)
 	}

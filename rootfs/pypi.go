@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 	"proofcell/rootfs/internal/provenance"
 	"proofcell/rootfs/internal/pypi"
 	"proofcell/rootfs/internal/sigstore"
@@ -25,12 +25,15 @@ type pypiPackage struct {
 	specifier            pypi.Specifier
 }
 
+// pypiSpec has the groups name, extras, version after "@", and range.
+var pypiSpec = lazy.Regexp(`^([A-Za-z0-9](?:[\w.-]{0,200}[A-Za-z0-9])?)(\[[\w.-]+(?:, ?[\w.-]+)*\])?(?:@(.+)|([<>=!~].+))?$`)
+
 func parsePyPI(ref string) (source, error) {
 	spec, ok := strings.CutPrefix(ref, "pypi:")
 	if !ok {
 		return nil, nil
 	}
-	m := regexp.MustCompile(`^([A-Za-z0-9](?:[\w.-]{0,200}[A-Za-z0-9])?)(\[[\w.-]+(?:, ?[\w.-]+)*\])?(?:@(.+)|([<>=!~].+))?$`).FindStringSubmatch(spec)
+	m := pypiSpec().FindStringSubmatch(spec)
 	if m == nil {
 		return nil, fault.Input("%q is not the name of a PyPI package; write pypi:NAME[[EXTRAS]][@VERSION]", spec)
 	}

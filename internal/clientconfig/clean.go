@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 // What lies beyond these bounds is taken for a secret.
@@ -42,9 +44,9 @@ func (c cleaner) hide(secret string) string {
 }
 
 var (
-	headerLine  = lazy(`^([A-Za-z][\w-]*)(\s*[:=]\s*)(?s:(.*))$`)
-	shortNumber = lazy(`^\d{1,5}$`)
-	wholeUUID   = lazy(`^[0-9A-Fa-f-]{36}$`)
+	headerLine  = lazy.Regexp(`^([A-Za-z][\w-]*)(\s*[:=]\s*)(?s:(.*))$`)
+	shortNumber = lazy.Regexp(`^\d{1,5}$`)
+	wholeUUID   = lazy.Regexp(`^[0-9A-Fa-f-]{36}$`)
 )
 
 func (c cleaner) value(name, v string) string {
@@ -63,18 +65,18 @@ func (c cleaner) value(name, v string) string {
 		return c.hide(v)
 	case isPath(v) || isDatabaseFile(v):
 		return c.paths(r, v)
-	case r.header() && headerLine.matches(v) && !urlStart.matches(v):
+	case r.header() && headerLine().MatchString(v) && !urlStart().MatchString(v):
 		parts := headerLine().FindStringSubmatch(v)
 		return parts[1] + parts[2] + c.header(parts[1], parts[3])
-	case among(name, "-p -P -k -t") && !shortNumber.matches(v) && !among(v, "stdio http sse streamable-http") && !strings.Contains(v, "://"):
+	case among(name, "-p -P -k -t") && !shortNumber().MatchString(v) && !among(v, "stdio http sse streamable-http") && !strings.Contains(v, "://"):
 		return c.hide(v)
 	case r.has("dsn connection") && strings.Contains(v, "@") && !strings.Contains(v, "://") && !strings.Contains(v, "="):
 		at := strings.LastIndex(v, "@")
 		return c.hide(v[:at]) + v[at:]
-	case r.ends("id") && wholeUUID.matches(v):
+	case r.ends("id") && wholeUUID().MatchString(v):
 		return v
 	}
-	if key, rest, ok := strings.Cut(v, "="); ok && variableName.matches(key) && !looksSecret(key) && !strings.ContainsAny(rest, "; ") {
+	if key, rest, ok := strings.Cut(v, "="); ok && variableName().MatchString(key) && !looksSecret(key) && !strings.ContainsAny(rest, "; ") {
 		return key + "=" + c.value(key, rest)
 	}
 	return c.text(v)
@@ -134,14 +136,14 @@ func quote(s string) string {
 }
 
 var (
-	urlStart = lazy(`^[A-Za-z][\w+.-]*://`)
-	urlIn    = lazy(`[A-Za-z][\w+.-]*://\S*`)
+	urlStart = lazy.Regexp(`^[A-Za-z][\w+.-]*://`)
+	urlIn    = lazy.Regexp(`[A-Za-z][\w+.-]*://\S*`)
 	// lead matches what may announce a secret: "name=", "name: ", "--name " or "Bearer ".
-	lead = lazy(`([A-Za-z][\w.-]*)["']?\s*[=:]\s*|--([A-Za-z][\w-]*)\s+|\b((?i:bearer)|Basic)\s+`)
+	lead = lazy.Regexp(`([A-Za-z][\w.-]*)["']?\s*[=:]\s*|--([A-Za-z][\w-]*)\s+|\b((?i:bearer)|Basic)\s+`)
 	// nextSetting matches the end of a value in a list of settings.
-	nextSetting = lazy(`;\s*[A-Za-z][\w ]*=|;$|\s+[a-z_]+=|\s+--[a-z]`)
-	userPass    = lazy(`^([\w.-]+:)([^/].*)(@[^@]+)$`)
-	textField   = lazy(`[^\s,;]+`)
+	nextSetting = lazy.Regexp(`;\s*[A-Za-z][\w ]*=|;$|\s+[a-z_]+=|\s+--[a-z]`)
+	userPass    = lazy.Regexp(`^([\w.-]+:)([^/].*)(@[^@]+)$`)
+	textField   = lazy.Regexp(`[^\s,;]+`)
 )
 
 // text cleans free text, such as a connection string, a header or a URL.
@@ -193,9 +195,9 @@ func (c cleaner) fields(s string) string {
 		}
 		key, value, ok := strings.Cut(field, "=")
 		switch {
-		case ok && plainName.matches(key) && !looksSecret(key) && isPath(value):
+		case ok && plainName().MatchString(key) && !looksSecret(key) && isPath(value):
 			return key + "=" + c.paths(roleOf(key), value)
-		case ok && plainName.matches(key) && !looksSecret(key):
+		case ok && plainName().MatchString(key) && !looksSecret(key):
 			return key + "=" + c.field(value)
 		}
 		return c.field(field)

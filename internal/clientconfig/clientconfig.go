@@ -20,6 +20,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
 )
 
@@ -97,7 +98,7 @@ func Read(path string) ([]Entry, error) {
 	return entries, nil
 }
 
-var fence = lazy("(?s)\\A(\\s*)```\\w*[ \\t]*(\\n.*\\n)```\\s*\\z")
+var fence = lazy.Regexp("(?s)\\A(\\s*)```\\w*[ \\t]*(\\n.*\\n)```\\s*\\z")
 
 // unfenced removes the Markdown fence around a config that was copied from a
 // README, and keeps its line numbers.

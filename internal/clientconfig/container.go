@@ -5,24 +5,26 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const dockerHarmless = "--rm --interactive --tty --init --name --pull --quiet --label -l"
 
 var (
-	imageRef   = lazy(`^[A-Za-z0-9][\w.-]*(?::\d+)?(?:/[a-z0-9][\w.-]*)*(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{64})?$`)
-	versionTag = lazy(`^v?\d+\.\d+\.\d+`)
-	entrypoint = lazy(`^/?\w[\w./+-]*$`)
+	imageRef   = lazy.Regexp(`^[A-Za-z0-9][\w.-]*(?::\d+)?(?:/[a-z0-9][\w.-]*)*(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{64})?$`)
+	versionTag = lazy.Regexp(`^v?\d+\.\d+\.\d+`)
+	entrypoint = lazy.Regexp(`^/?\w[\w./+-]*$`)
 	// dockerSwitches matches one or several short options without a value.
-	dockerSwitches = lazy(`^-[itdqD]+$`)
-	volume         = lazy(`^((?:[A-Za-z]:[\\/])?(?:\$\{[^}]*\}|[^:])+):(/[^:]*)(?::[\w,]+)?$`)
+	dockerSwitches = lazy.Regexp(`^-[itdqD]+$`)
+	volume         = lazy.Regexp(`^((?:[A-Za-z]:[\\/])?(?:\$\{[^}]*\}|[^:])+):(/[^:]*)(?::[\w,]+)?$`)
 )
 
 // A mount shows a host path at another in a container.
 type mount struct{ source, destination string }
 
 func dockerGrammar(name string) bool {
-	return !dockerSwitches.matches(name) && !among(name, `--rm --interactive --tty --init --detach --quiet --privileged
+	return !dockerSwitches().MatchString(name) && !among(name, `--rm --interactive --tty --init --detach --quiet --privileged
 		--read-only -P --publish-all --no-healthcheck --oom-kill-disable --sig-proxy --use-api-socket --disable-content-trust
 		--debug --tls --tlsverify --remote --replace --rmi --env-host --no-hosts --read-only-tmpfs --http-proxy --tls-verify --rootfs`)
 }
@@ -74,14 +76,14 @@ func (m *mapping) containerOptions(options []option, outer []variable) error {
 		case "-v", "--volume", "--mount":
 			m.mount(o)
 		case "--entrypoint":
-			if o.value != "" && (!entrypoint.matches(o.value) || looksSecret(o.value)) {
+			if o.value != "" && (!entrypoint().MatchString(o.value) || looksSecret(o.value)) {
 				return errBin
 			}
 			m.out.Bin = o.value
 		case "--rootfs":
 			return errLocalImage
 		default:
-			if !dockerSwitches.matches(o.name) {
+			if !dockerSwitches().MatchString(o.name) {
 				m.drop("container", o, dockerHarmless)
 			}
 		}
@@ -139,6 +141,6 @@ func (m *mapping) imageTarget(ref string) error {
 			return errLocalImage
 		}
 	}
-	m.out.Target, m.out.Unpinned = "oci:"+ref, parts[2] == "" && !versionTag.matches(parts[1])
+	m.out.Target, m.out.Unpinned = "oci:"+ref, parts[2] == "" && !versionTag().MatchString(parts[1])
 	return nil
 }

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 var (
-	gitAddress = lazy(`^(?:git\+)?(https?|ssh|git)://([^/?#]*@)?([A-Za-z0-9][A-Za-z0-9.-]*)(:\d+)?[/:](\w[\w.~/-]*)(\?.*)?$`)
-	gitName    = lazy(`^(\w[\w.+/-]*)?$`)
-	gitCommit  = lazy(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+	gitAddress = lazy.Regexp(`^(?:git\+)?(https?|ssh|git)://([^/?#]*@)?([A-Za-z0-9][A-Za-z0-9.-]*)(:\d+)?[/:](\w[\w.~/-]*)(\?.*)?$`)
+	gitName    = lazy.Regexp(`^(\w[\w.+/-]*)?$`)
+	gitCommit  = lazy.Regexp(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 )
 
 func isGit(address string) bool {
@@ -23,7 +25,7 @@ func (m *mapping) gitTarget(address, ref, subdir string) error {
 		return errors.New("its repository has no usable HTTPS or SSH address")
 	}
 	subdir = strings.Trim(subdir, "/")
-	if !gitName.matches(ref) || !gitName.matches(subdir) || subdir != "" && !fs.ValidPath(subdir) {
+	if !gitName().MatchString(ref) || !gitName().MatchString(subdir) || subdir != "" && !fs.ValidPath(subdir) {
 		return errors.New("its repository's revision or subfolder is not a plain name")
 	}
 	scheme, user, host, port, repository, query := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
@@ -40,6 +42,6 @@ func (m *mapping) gitTarget(address, ref, subdir string) error {
 	} else if ref != "" {
 		m.out.Target += "#" + ref
 	}
-	m.out.Unpinned = !gitCommit.matches(ref)
+	m.out.Unpinned = !gitCommit().MatchString(ref)
 	return nil
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const (
@@ -16,10 +18,10 @@ var (
 	errInline = errors.New("it runs code that is written in the config: save that in a folder, and audit the folder by name")
 
 	// nodeSwitch matches the options that change how Node runs and name no file.
-	nodeSwitch = lazy(`^--(experimental-[a-z-]+|no-[a-z-]+|enable-source-maps|expose-gc|max-old-space-size)$`)
-	digits     = lazy(`^\d+$`)
-	moduleName = lazy(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
-	venvPython = lazy(`^(.+)/\.?v?env/(?:bin|Scripts)/[^/]+$`)
+	nodeSwitch = lazy.Regexp(`^--(experimental-[a-z-]+|no-[a-z-]+|enable-source-maps|expose-gc|max-old-space-size)$`)
+	digits     = lazy.Regexp(`^\d+$`)
+	moduleName = lazy.Regexp(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
+	venvPython = lazy.Regexp(`^(.+)/\.?v?env/(?:bin|Scripts)/[^/]+$`)
 )
 
 func (m *mapping) node(args []string) error {
@@ -30,9 +32,9 @@ func (m *mapping) node(args []string) error {
 		switch {
 		case among(o.name, "-e --eval -p --print"):
 			return errInline
-		case nodeSwitch.matches(o.name) && o.value == "":
+		case nodeSwitch().MatchString(o.name) && o.value == "":
 			command = append(command, o.name)
-		case nodeSwitch.matches(o.name) && digits.matches(o.value):
+		case nodeSwitch().MatchString(o.name) && digits().MatchString(o.value):
 			command = append(command, o.name+"="+o.value)
 		default:
 			m.drop("node", o, "")
@@ -104,7 +106,7 @@ func (m *mapping) enterVenv(interpreter string, args []string) {
 
 func (m *mapping) pythonModule(module string, args []string) error {
 	switch {
-	case !moduleName.matches(module):
+	case !moduleName().MatchString(module):
 		return errors.New("what follows -m is not the name of a module")
 	case module == "uv":
 		return m.uv(args)
@@ -140,7 +142,7 @@ func distributionOf(module string) string {
 // runnerScript returns the index of the script in "PROGRAM run SCRIPT[:OBJECT]",
 // which is how the Python frameworks start a server, or -1.
 func runnerScript(argv []string) int {
-	if len(argv) > 2 && argv[1] == "run" && requirement.matches(argv[0]) {
+	if len(argv) > 2 && argv[1] == "run" && requirement().MatchString(argv[0]) {
 		if script, _ := cutObject(argv[2]); endsIn(script, pythonScripts) {
 			return 2
 		}
@@ -149,7 +151,7 @@ func runnerScript(argv []string) int {
 }
 
 func cutObject(arg string) (script, object string) {
-	if i := strings.LastIndex(arg, ".py:"); i >= 0 && moduleName.matches(arg[i+4:]) {
+	if i := strings.LastIndex(arg, ".py:"); i >= 0 && moduleName().MatchString(arg[i+4:]) {
 		return arg[:i+3], arg[i+3:]
 	}
 	return arg, ""

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/shlex"
+
+	"proofcell/internal/lazy"
 )
 
 const maxWrappers = 8
@@ -16,9 +18,9 @@ var (
 	errCompound = errors.New("it is started by a shell script, not one simple command: audit its package or folder by name")
 	errNothing  = errors.New("its command names nothing to run")
 
-	pythonName = lazy(`^(py|pythonw?(3(\.\d+)?)?)$`)
-	assignment = lazy(`^[A-Za-z_]\w*=`)
-	quoted     = lazy(`'[^']*'|"(?:[^"\\]|\\.)*"`)
+	pythonName = lazy.Regexp(`^(py|pythonw?(3(\.\d+)?)?)$`)
+	assignment = lazy.Regexp(`^[A-Za-z_]\w*=`)
+	quoted     = lazy.Regexp(`'[^']*'|"(?:[^"\\]|\\.)*"`)
 )
 
 // A launcher finds the target in a program's arguments.
@@ -44,7 +46,7 @@ func launcherFor(program string) launcher {
 	case "docker", "podman":
 		return (*mapping).docker
 	}
-	if pythonName.matches(program) {
+	if pythonName().MatchString(program) {
 		return (*mapping).python
 	}
 	return nil
@@ -66,7 +68,7 @@ func wrapperFor(program string) wrapper {
 
 func (m *mapping) launch(argv []string) error {
 	for range maxWrappers {
-		for len(argv) > 0 && assignment.matches(argv[0]) {
+		for len(argv) > 0 && assignment().MatchString(argv[0]) {
 			name, value, _ := strings.Cut(argv[0], "=")
 			m.setenv(name, value)
 			argv = argv[1:]
@@ -77,7 +79,7 @@ func (m *mapping) launch(argv []string) error {
 		argv[0] = m.expandDefaults(argv[0])
 		program := programOf(argv[0])
 		if launch := launcherFor(program); launch != nil {
-			if pythonName.matches(program) {
+			if pythonName().MatchString(program) {
 				m.enterVenv(argv[0], argv[1:])
 			}
 			return launch(m, argv[1:])

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const (
@@ -143,17 +145,17 @@ func hasManifest(dir, manifests string) bool {
 
 var (
 	// sharedFolder matches folders that hold projects but are none.
-	sharedFolder = lazy(`^(/private)?/(|home|users|tmp|var|var/tmp|var/www|opt|srv|usr/src|private|(mnt|media|volumes)(/[^/]+)?|mnt/[a-z]/users|var/home|var/folders(/[^/]+){0,3})$`)
-	systemFolder = lazy(`^(/private|/mnt/[a-z])?/(etc|proc|sys|dev|boot|run|s?bin|lib(32|64|x32)?|usr|var|snap|system|library|applications|windows|programdata|program files( \(x86\))?)(/|$)`)
+	sharedFolder = lazy.Regexp(`^(/private)?/(|home|users|tmp|var|var/tmp|var/www|opt|srv|usr/src|private|(mnt|media|volumes)(/[^/]+)?|mnt/[a-z]/users|var/home|var/folders(/[^/]+){0,3})$`)
+	systemFolder = lazy.Regexp(`^(/private|/mnt/[a-z])?/(etc|proc|sys|dev|boot|run|s?bin|lib(32|64|x32)?|usr|var|snap|system|library|applications|windows|programdata|program files( \(x86\))?)(/|$)`)
 	// projectPlace matches the places for projects inside system folders.
-	projectPlace = lazy(`^(/private)?/(var/(tmp|www|folders|home)|usr/src)/|^/usr/(local/)?lib/node_modules/(@[^/]+/)?[^@/][^/]*(/|$)`)
-	anyHome      = lazy(`^(/root|(/var|/mnt/[a-z])?/(home|users)/[^/]+)(/|$)`)
+	projectPlace = lazy.Regexp(`^(/private)?/(var/(tmp|www|folders|home)|usr/src)/|^/usr/(local/)?lib/node_modules/(@[^/]+/)?[^@/][^/]*(/|$)`)
+	anyHome      = lazy.Regexp(`^(/root|(/var|/mnt/[a-z])?/(home|users)/[^/]+)(/|$)`)
 )
 
 // selectable reports whether a config may choose dir, a real path, as a target.
 func selectable(dir string, isProject bool) bool {
 	p := folded(dir)
-	if sharedFolder.matches(p) || p == folded(realPath(os.TempDir())) {
+	if sharedFolder().MatchString(p) || p == folded(realPath(os.TempDir())) {
 		return false
 	}
 	homes := []string{strings.TrimSuffix(anyHome().FindString(p), "/")}
@@ -176,7 +178,7 @@ func selectable(dir string, isProject bool) bool {
 			return false
 		}
 	}
-	return inOwnHome || !systemFolder.matches(p) || projectPlace.matches(p)
+	return inOwnHome || !systemFolder().MatchString(p) || projectPlace().MatchString(p)
 }
 
 const credentialFolders = `.ssh .aws .azure .gnupg .kube .docker .password-store .pki .mozilla

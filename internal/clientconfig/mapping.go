@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const maxValues = 1000
@@ -76,16 +78,16 @@ func (m *mapping) finish(err error) Entry {
 }
 
 var (
-	variableName = lazy(`^[A-Za-z_][\w.-]{0,127}$`)
-	plainName    = lazy(`^-{0,2}[A-Za-z_][\w.+-]{0,63}$`)
-	plainFlag    = lazy(`^--?[A-Za-z][\w.-]*$`)
+	variableName = lazy.Regexp(`^[A-Za-z_][\w.-]{0,127}$`)
+	plainName    = lazy.Regexp(`^-{0,2}[A-Za-z_][\w.+-]{0,63}$`)
+	plainFlag    = lazy.Regexp(`^--?[A-Za-z][\w.-]*$`)
 	// gluedFlag is a short flag for a secret, with the value attached.
-	gluedFlag = lazy(`^-[pPkt][A-Za-z]*[^A-Za-z=-]`)
+	gluedFlag = lazy.Regexp(`^-[pPkt][A-Za-z]*[^A-Za-z=-]`)
 )
 
 // label returns a name from the config if it is safe to show.
 func label(name string) string {
-	if !plainName.matches(name) || gluedFlag.matches(name) || looksSecret(name) {
+	if !plainName().MatchString(name) || gluedFlag().MatchString(name) || looksSecret(name) {
 		return "(name withheld)"
 	}
 	return name
@@ -94,7 +96,7 @@ func label(name string) string {
 func (m *mapping) cleanEnv() {
 	for _, v := range m.env {
 		switch {
-		case !variableName.matches(v.name) || looksSecret(v.name):
+		case !variableName().MatchString(v.name) || looksSecret(v.name):
 			m.note("A variable with an unusable name was dropped.")
 		case steersRuntime(v.name):
 			m.note("The variable %s was dropped: it would steer the runtime to places on the host or its network.", label(v.name))
@@ -119,7 +121,7 @@ func (m *mapping) cleanArgs() {
 	for i, arg := range m.args {
 		where := fmt.Sprintf("Argument %d", i+1)
 		name, value, joined := strings.Cut(arg, "=")
-		isFlag := plainFlag.matches(name) && !gluedFlag.matches(name) && !looksSecret(name)
+		isFlag := plainFlag().MatchString(name) && !gluedFlag().MatchString(name) && !looksSecret(name)
 		if roleOf(flag).secret() && !strings.HasPrefix(arg, "--") && len(arg) > 2 {
 			isFlag = false // a password may begin with a dash
 		}
@@ -128,7 +130,7 @@ func (m *mapping) cleanArgs() {
 			arg, flag = name+"="+m.clean("The value of "+label(name), name, value), ""
 		case isFlag:
 			flag = arg
-		case gluedFlag.matches(arg) && !roleOf(flag).secret():
+		case gluedFlag().MatchString(arg) && !roleOf(flag).secret():
 			arg, flag = arg[:2]+m.clean(where, arg[:2], arg[2:]), ""
 		default:
 			if flag != "" {
@@ -136,7 +138,7 @@ func (m *mapping) cleanArgs() {
 			}
 			arg = m.clean(where, flag, arg)
 			// Some servers take a header's name and its value as two arguments.
-			if roleOf(flag).header() && plainName.matches(arg) {
+			if roleOf(flag).header() && plainName().MatchString(arg) {
 				flag = arg
 			} else {
 				flag = ""

@@ -3,6 +3,8 @@ package clientconfig
 import (
 	"errors"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const npxHarmless = "-y --yes -q --quiet -s --silent"
@@ -11,10 +13,10 @@ var (
 	errLocalSpec = errors.New("it installs a package from the host, which a config may not select: audit that file or folder by name")
 	errBin       = errors.New("the program that it names is not a plain name")
 
-	npmSpec      = lazy(`^((?:@[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*)(?:@([\w^~<>=*][\w.+^~<>=*| -]*)?)?$`)
-	exactSemver  = lazy(`^[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
-	programName  = lazy(`^\w[\w.+-]*$`)
-	githubPrefix = lazy(`^\w[\w.-]*/[\w.-]+(#.*)?$`)
+	npmSpec      = lazy.Regexp(`^((?:@[A-Za-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*)(?:@([\w^~<>=*][\w.+^~<>=*| -]*)?)?$`)
+	exactSemver  = lazy.Regexp(`^[v=]?\d+\.\d+\.\d+([-+][\w.+-]+)?$`)
+	programName  = lazy.Regexp(`^\w[\w.+-]*$`)
+	githubPrefix = lazy.Regexp(`^\w[\w.-]*/[\w.-]+(#.*)?$`)
 )
 
 // npxGrammar lists the switches, since npx gives any other option a value.
@@ -89,7 +91,7 @@ func providerOf(program string, packages []string) string {
 }
 
 func (m *mapping) setBin(name string) error {
-	if !programName.matches(name) || looksSecret(name) {
+	if !programName().MatchString(name) || looksSecret(name) {
 		return errBin
 	}
 	m.out.Bin = name
@@ -101,7 +103,7 @@ func (m *mapping) npmTarget(spec string) error {
 	if isLocalSpec(spec) {
 		return errLocalSpec
 	}
-	if githubPrefix.matches(spec) {
+	if githubPrefix().MatchString(spec) {
 		spec = "github:" + spec
 	}
 	forge, repository, _ := strings.Cut(spec, ":")
@@ -125,7 +127,7 @@ func (m *mapping) npmPackage(spec string) error {
 	if parts == nil || isLocalSpec(spec) {
 		return errors.New("its package is not an npm NAME[@VERSION] or a git repository")
 	}
-	m.out.Target, m.out.Unpinned = "npm:"+strings.TrimSuffix(spec, "@"), !exactSemver.matches(parts[2])
+	m.out.Target, m.out.Unpinned = "npm:"+strings.TrimSuffix(spec, "@"), !exactSemver().MatchString(parts[2])
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const (
@@ -16,15 +18,15 @@ const (
 )
 
 var (
-	pathStart = lazy(`^(/|~([/\\]|$)|\.\.?([/\\]|$)|[A-Za-z]:([/\\]|$)|\\\\|\$\{workspaceFolder\}|\{(dir|repo|db)\})`)
+	pathStart = lazy.Regexp(`^(/|~([/\\]|$)|\.\.?([/\\]|$)|[A-Za-z]:([/\\]|$)|\\\\|\$\{workspaceFolder\}|\{(dir|repo|db)\})`)
 	// pathItem matches one path of a list. A colon after a drive letter is no separator.
-	pathItem      = lazy(`(?:[A-Za-z]:[/\\])?[^,;:]+`)
-	fileExtension = lazy(`.\.[A-Za-z][A-Za-z0-9]{0,7}$`)
-	fileName      = lazy(`^[\w.][\w. +-]{0,99}$`)
+	pathItem      = lazy.Regexp(`(?:[A-Za-z]:[/\\])?[^,;:]+`)
+	fileExtension = lazy.Regexp(`.\.[A-Za-z][A-Za-z0-9]{0,7}$`)
+	fileName      = lazy.Regexp(`^[\w.][\w. +-]{0,99}$`)
 )
 
 // isPath reports whether s is written as a path on any host.
-func isPath(s string) bool { return pathStart.matches(s) }
+func isPath(s string) bool { return pathStart().MatchString(s) }
 
 func isDatabaseFile(s string) bool {
 	return endsIn(s, databaseExtensions) && !strings.ContainsAny(s, ":=@")
@@ -77,7 +79,7 @@ func (c cleaner) sample(r role, p string) string {
 func samplePath(r role, p string) string {
 	name := baseName(p)
 	isFolder := r.ends(folderWords) || endsIn(p, `/ \`)
-	hasExtension := fileExtension.matches(name)
+	hasExtension := fileExtension().MatchString(name)
 	switch {
 	case endsIn(name, databaseExtensions) && !isFolder:
 		return dbMark
@@ -89,7 +91,7 @@ func samplePath(r role, p string) string {
 		return dbMark
 	case !hasExtension && !r.ends("file") && name != ".env":
 		return dirMark
-	case !fileName.matches(name) || strings.Trim(name, ".") == "" || looksSecret(name):
+	case !fileName().MatchString(name) || strings.Trim(name, ".") == "" || looksSecret(name):
 		name = "file"
 		if extension := path.Ext(baseName(p)); hasExtension {
 			name += extension

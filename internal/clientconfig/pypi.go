@@ -5,15 +5,17 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 const uvHarmless = "-q --quiet -v -vv --verbose -n --no-cache --no-progress --isolated --refresh --frozen --locked --no-sync -s --script"
 
 var (
 	// requirement has the groups name, extras, operator and version.
-	requirement = lazy(`^([A-Za-z0-9][\w.-]*)(\[[\w.,-]+\])?(?:(@|===?|[<>~!]=|[<>])(\w[\w.*+!,<>=~-]*))?$`)
-	exactPEP440 = lazy(`^v?\d[\w.+!-]*$`)
-	directURL   = lazy(`^[\w.-]+(\[[\w.,-]+\])?@(git\+.*)$`)
+	requirement = lazy.Regexp(`^([A-Za-z0-9][\w.-]*)(\[[\w.,-]+\])?(?:(@|===?|[<>~!]=|[<>])(\w[\w.*+!,<>=~-]*))?$`)
+	exactPEP440 = lazy.Regexp(`^v?\d[\w.+!-]*$`)
+	directURL   = lazy.Regexp(`^[\w.-]+(\[[\w.,-]+\])?@(git\+.*)$`)
 )
 
 // uvGrammar serves pipx too. It lists the switches, so that the value of an
@@ -113,7 +115,7 @@ func (m *mapping) uvRun(options []option, rest []string) error {
 	if i := runnerScript(rest); i >= 0 {
 		return m.runner(rest, i)
 	}
-	if pythonName.matches(programOf(rest[0])) {
+	if pythonName().MatchString(programOf(rest[0])) {
 		if slices.Contains(rest, "-m") {
 			m.chdir(project)
 		}
@@ -129,7 +131,7 @@ func (m *mapping) uvRun(options []option, rest []string) error {
 		}
 		return m.pypiTarget(spec)
 	}
-	if !programName.matches(rest[0]) || looksSecret(rest[0]) {
+	if !programName().MatchString(rest[0]) || looksSecret(rest[0]) {
 		return errBin
 	}
 	m.out.Command = []string{rest[0]}
@@ -137,7 +139,7 @@ func (m *mapping) uvRun(options []option, rest []string) error {
 }
 
 // requirementStart finds the commas between requirements, and those in extras.
-var requirementStart = lazy(`\[[^\]]*\]|,[A-Za-z]`)
+var requirementStart = lazy.Regexp(`\[[^\]]*\]|,[A-Za-z]`)
 
 // require adds the requirements of one --with.
 func (m *mapping) require(list string) {
@@ -148,7 +150,7 @@ func (m *mapping) require(list string) {
 		return s
 	})
 	for spec := range strings.SplitSeq(list, "\n") {
-		if !requirement.matches(spec) || isLocalSpec(spec) {
+		if !requirement().MatchString(spec) || isLocalSpec(spec) {
 			m.note("A requirement of --with was dropped: it is not a registry's package.")
 			continue
 		}
@@ -192,7 +194,7 @@ func (m *mapping) pypiPackage(spec string) error {
 	}
 	operator, version := parts[3], parts[4]
 	m.out.Target = "pypi:" + parts[1] + parts[2]
-	m.out.Unpinned = !among(operator, "@ == ===") || !exactPEP440.matches(version)
+	m.out.Unpinned = !among(operator, "@ == ===") || !exactPEP440().MatchString(version)
 	if !m.out.Unpinned {
 		m.out.Target += "@" + version
 	} else if version != "" && version != "latest" {

@@ -3,6 +3,8 @@ package clientconfig
 import (
 	"cmp"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 // workspaceMark stands for the project's folder until a path is resolved or
@@ -10,7 +12,7 @@ import (
 const workspaceMark = "${workspaceFolder}"
 
 // reference matches ${NAME}, ${KIND:NAME}, ${NAME:-DEFAULT}, $NAME and %NAME%.
-var reference = lazy(`\$\{(?:[^{}]|\$\{[^{}]*\})+\}|\$[A-Z_][A-Z0-9_]+\b|%[A-Z][A-Z_]{2}[A-Z0-9_]*%`)
+var reference = lazy.Regexp(`\$\{(?:[^{}]|\$\{[^{}]*\})+\}|\$[A-Z_][A-Z0-9_]+\b|%[A-Z][A-Z_]{2}[A-Z0-9_]*%`)
 
 // An input is a value that a client would ask its user for.
 type input struct {
@@ -32,7 +34,7 @@ func (m *mapping) parseReference(ref string) (string, input) {
 		return id, m.inputs[id]
 	}
 	name = strings.TrimPrefix(name, "env:")
-	if own, ok := lookup(m.env, name); ok && !reference.matches(own) && len(own) <= maxOwnValue {
+	if own, ok := lookup(m.env, name); ok && !reference().MatchString(own) && len(own) <= maxOwnValue {
 		fallback = own
 	}
 	return name, input{Default: scalar(fallback)}
@@ -76,7 +78,7 @@ func (m *mapping) expand(where, owner, s string) string {
 			return place
 		}
 		m.note("%s refers to a value from outside the config, and got its default or a stand-in.", where)
-		if reference.matches(string(in.Default)) {
+		if reference().MatchString(string(in.Default)) {
 			in.Default = ""
 		}
 		if ref != s {

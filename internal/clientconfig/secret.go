@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"proofcell/internal/lazy"
 )
 
 const secretMark = "{secret}"
@@ -38,12 +40,12 @@ const vendorPrefixes = `(?:[srp]k_(?:test|live)_|sk-(?:ant-(?:api\d\d-)?|proj-|o
 	`pat-|ph[xc]_|AKIA|ASIA|AIza|ATATT|SG\.)`
 
 var (
-	vendorPrefix = lazy(`^(?:(?i:Bearer|Basic|Token) +)?` + vendorPrefixes + `?`)
-	vendorToken  = lazy(`(?:^-*|[^\w-])` + vendorPrefixes + `([\w-]{6,})`)
-	jwtOrPEM     = lazy(`eyJ[\w-]{6,}\.|-----BEGIN `)
-	uuid         = lazy(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-	tokenRun     = lazy(`[A-Za-z0-9_+/-]{16,}`)
-	alnumRun     = lazy(`[A-Za-z0-9]{16,}`)
+	vendorPrefix = lazy.Regexp(`^(?:(?i:Bearer|Basic|Token) +)?` + vendorPrefixes + `?`)
+	vendorToken  = lazy.Regexp(`(?:^-*|[^\w-])` + vendorPrefixes + `([\w-]{6,})`)
+	jwtOrPEM     = lazy.Regexp(`eyJ[\w-]{6,}\.|-----BEGIN `)
+	uuid         = lazy.Regexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	tokenRun     = lazy.Regexp(`[A-Za-z0-9_+/-]{16,}`)
+	alnumRun     = lazy.Regexp(`[A-Za-z0-9]{16,}`)
 )
 
 // decoyFor returns the placeholder for a secret, behind the part of it that is
@@ -54,7 +56,7 @@ func decoyFor(secret string) string {
 
 // looksSecret reports whether some part of s has the shape of a credential.
 func looksSecret(s string) bool {
-	if jwtOrPEM.matches(s) || uuid.matches(s) {
+	if jwtOrPEM().MatchString(s) || uuid().MatchString(s) {
 		return true
 	}
 	for _, parts := range vendorToken().FindAllStringSubmatch(s, -1) {

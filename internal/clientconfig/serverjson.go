@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
 )
 
@@ -102,7 +103,7 @@ func parsePackage(raw json.RawMessage) (registryPackage, error) {
 	return p, nil
 }
 
-var snakeKey = lazy(`"(registry_(type|name|base_url)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
+var snakeKey = lazy.Regexp(`"(registry_(type|name|base_url)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
 
 // withoutUnderscores lets the older schemas' keys match the same fields, since
 // decoding ignores case.
@@ -249,7 +250,7 @@ func (s setting) isSwitch(flag string) bool {
 	return s.Value == "" && s.Format == "" && s.ValueHint == "" && s.fill(flag) == "" || s.Value == "" && among(flag, "--rm -i -y")
 }
 
-var templateVariable = lazy(`\$?\{[\w.-]+\}`)
+var templateVariable = lazy.Regexp(`\$?\{[\w.-]+\}`)
 
 // settle returns the value of a setting, unless it is optional and has none.
 func (m *mapping) settle(s setting, where string) (string, bool) {
@@ -263,7 +264,7 @@ func (m *mapping) settle(s setting, where string) (string, bool) {
 		}
 		return value, true
 	}
-	if s.IsSecret.isTrue() && !templateVariable.matches(string(s.Value)) {
+	if s.IsSecret.isTrue() && !templateVariable().MatchString(string(s.Value)) {
 		return cleaner{mapping: m, where: where}.hide(string(s.Value)), true
 	}
 	return templateVariable().ReplaceAllStringFunc(string(s.Value), func(ref string) string {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"proofcell/internal/lazy"
 )
 
 const (
@@ -15,11 +17,11 @@ const (
 )
 
 var (
-	tomlStart = lazy(`\A(\s*#.*\n)*\s*(\[[A-Za-z_][^\n]*\]|[\w.-]+\s*=)`)
+	tomlStart = lazy.Regexp(`\A(\s*#.*\n)*\s*(\[[A-Za-z_][^\n]*\]|[\w.-]+\s*=)`)
 	// tomlToken matches strings and comments, and outside them the marks that nest
 	// and the no-break space.
-	tomlToken = lazy(`"""(?:[^\\]|\\(?s:.))*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*|[\[\]{}.,\n\x{a0}]`)
-	quotation = lazy(`"[^"]*"|'[^']*'|\S*\d{4,}\S*`)
+	tomlToken = lazy.Regexp(`"""(?:[^\\]|\\(?s:.))*?"{3,5}|'''(?s:.)*?'{3,5}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|#.*|[\[\]{}.,\n\x{a0}]`)
+	quotation = lazy.Regexp(`"[^"]*"|'[^']*'|\S*\d{4,}\S*`)
 )
 
 func isTOML(path string, text []byte) bool {

@@ -1,11 +1,15 @@
 package clientconfig
 
-import "strings"
+import (
+	"strings"
+
+	"proofcell/internal/lazy"
+)
 
 var (
-	hostAndPort = lazy(`^([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d+)?$`)
-	parameter   = lazy(`[^?&;#]+`)
-	plainWords  = lazy(`^(\d{1,5}|[A-Za-z][A-Za-z_,. -]{0,23}\d?)$`)
+	hostAndPort = lazy.Regexp(`^([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d+)?$`)
+	parameter   = lazy.Regexp(`[^?&;#]+`)
+	plainWords  = lazy.Regexp(`^(\d{1,5}|[A-Za-z][A-Za-z_,. -]{0,23}\d?)$`)
 )
 
 // url cleans a URL by hand, since one with an unescaped password does not parse.
@@ -43,7 +47,7 @@ func userInfoEnd(rest string, web bool) int {
 	if first < 0 {
 		return -1
 	}
-	if i := strings.IndexAny(rest[:first], "/?#;"); i >= 0 && hostAndPort.matches(rest[:i]) {
+	if i := strings.IndexAny(rest[:first], "/?#;"); i >= 0 && hostAndPort().MatchString(rest[:i]) {
 		if web || !strings.Contains(rest[:i], ":") || strings.Contains(rest[i:first], "=") {
 			return -1
 		}
@@ -57,7 +61,7 @@ func userInfoEnd(rest string, web bool) int {
 func (c cleaner) userInfo(info string, web bool) string {
 	user, password, ok := strings.Cut(info, ":")
 	// Web APIs take a token as the user, with no password or a fixed one.
-	if web && (len(password) <= 1 || among(password, "x-oauth-basic api_token") || !plainWords.matches(user)) {
+	if web && (len(password) <= 1 || among(password, "x-oauth-basic api_token") || !plainWords().MatchString(user)) {
 		user = c.hide(user)
 	} else {
 		user = c.field(user)
@@ -76,7 +80,7 @@ func (c cleaner) parameter(pair string) string {
 	}
 	r := roleOf(name)
 	secret := r.secret() && !r.ends("source mechanism") || r.ends("code k t")
-	if !isBoolean(value) && (secret || !plainWords.matches(value) || looksSecret(value)) {
+	if !isBoolean(value) && (secret || !plainWords().MatchString(value) || looksSecret(value)) {
 		value = c.hide(value)
 	}
 	if !ok {

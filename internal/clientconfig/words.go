@@ -1,19 +1,10 @@
 package clientconfig
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"proofcell/internal/lazy"
 )
-
-// A pattern is a regular expression that is compiled when first used.
-type pattern func() *regexp.Regexp
-
-func lazy(expr string) pattern {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
-func (p pattern) matches(s string) bool { return p().MatchString(s) }
 
 // among reports whether word is in a list separated by spaces.
 func among(word, list string) bool {
@@ -45,7 +36,7 @@ func anyOf(list string, test func(string) bool) bool {
 // tells what the value is for.
 type role []string
 
-var nameWord = lazy(`[A-Z]?[a-z]+|[A-Z]+`)
+var nameWord = lazy.Regexp(`[A-Z]?[a-z]+|[A-Z]+`)
 
 func roleOf(name string) role {
 	words := nameWord().FindAllString(name, -1)

@@ -5,11 +5,11 @@ package pypi
 import (
 	"cmp"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"proofcell/internal/lazy"
 )
 
 // Normalize returns the form of a project's name by which an index knows it.
@@ -26,10 +26,8 @@ type version struct {
 
 const finalPhase = 4
 
-var versionPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|alpha|b|beta|c|rc|pre|preview)[-_.]?(\d*))?` +
-		`(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+[a-z0-9._-]+)?$`)
-})
+var versionPattern = lazy.Regexp(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|alpha|b|beta|c|rc|pre|preview)[-_.]?(\d*))?` +
+	`(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+[a-z0-9._-]+)?$`)
 
 func parseVersion(text string) (version, bool) {
 	const maxVersion = 256 // every comparison with it takes as long
