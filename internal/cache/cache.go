@@ -41,6 +41,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"proofcell/internal/discard"
 )
 
 const (
@@ -77,7 +79,7 @@ func Open() (*Store, error) {
 }
 
 // At opens the store whose home is dir, and creates it, private, if need be.
-// Its capacity is $PROOFCELL_CACHE_SIZE, or else [DefaultCapacity].
+// Its capacity is $PROOFCELL_CACHE_SIZE, or else 20 GiB.
 func At(dir string) (*Store, error) {
 	capacity, err := capacityOf(os.Getenv("PROOFCELL_CACHE_SIZE"))
 	if err != nil {
@@ -130,7 +132,7 @@ type Entry struct {
 // Close releases the entry. It may be called more than once.
 func (e *Entry) Close() error {
 	if e.scratch && e.lock.Locked() {
-		return errors.Join(removeAll(e.Dir), discard(e.lock))
+		return errors.Join(discard.Tree(e.Dir), discard.Lock(e.lock))
 	}
 	return e.lock.Unlock()
 }
@@ -273,7 +275,7 @@ func (s *Store) Scratch() (*Entry, error) {
 		return nil, err
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, errors.Join(fmt.Errorf("make a scratch folder in the cache: %w", err), discard(owner))
+		return nil, errors.Join(fmt.Errorf("make a scratch folder in the cache: %w", err), discard.Lock(owner))
 	}
 	return &Entry{Dir: dir, lock: owner, scratch: true}, nil
 }

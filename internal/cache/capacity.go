@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// DefaultCapacity bounds a store unless PROOFCELL_CACHE_SIZE does.
-	DefaultCapacity = 20 << 30
+	// defaultCapacity bounds a store unless PROOFCELL_CACHE_SIZE does.
+	defaultCapacity = 20 << 30
 	minCapacity     = 1 << 20
 
 	// KeptKind is that of the entries that take minutes to make. They are
@@ -26,7 +26,7 @@ const (
 
 func capacityOf(setting string) (int64, error) {
 	if setting == "" {
-		return DefaultCapacity, nil
+		return defaultCapacity, nil
 	}
 	size, err := units.RAMInBytes(setting)
 	if err != nil || size < minCapacity {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"proofcell/internal/discard"
 )
 
 type lockMode func(*flock.Flock) (bool, error)
@@ -54,16 +56,6 @@ func wait(ctx context.Context, path string, mode lockMode) (*flock.Flock, error)
 	}
 }
 
-// discard deletes the file of an exclusive lock, and releases it.
-func discard(l *flock.Flock) error {
-	if os.Remove(l.Path()) == nil {
-		return l.Unlock()
-	}
-	err := l.Unlock()
-	_ = os.Remove(l.Path()) // Windows deletes a file only once nobody has it open
-	return err
-}
-
 // dropLocks deletes the lock files of an absent entry that nobody is waiting for.
 func dropLocks(path string) {
 	l, _ := try(path+lockSuffix, exclusive)
@@ -75,5 +67,5 @@ func dropLocks(path string) {
 		return
 	}
 	_ = os.Remove(path + buildSuffix)
-	_ = discard(l)
+	_ = discard.Lock(l)
 }

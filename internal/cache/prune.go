@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"proofcell/internal/discard"
 )
 
 // ErrInUse is wrapped by the error of [Store.Remove] for an entry that is open.
@@ -97,10 +99,10 @@ func (s *Store) remove(path string, spare func(path string) bool) error {
 	// A full disk has no room for that. What is cut short then has no seal.
 	if err != nil {
 		_ = os.Remove(filepath.Join(path, sealName))
-		err = removeAll(path)
+		err = discard.Tree(path)
 	}
 	_ = os.Remove(path + buildSuffix)
-	if err = errors.Join(err, discard(l)); trash != nil {
+	if err = errors.Join(err, discard.Lock(l)); trash != nil {
 		err = errors.Join(err, trash.Close())
 	}
 	return err
@@ -143,7 +145,7 @@ func (s *Store) Sweep() error {
 		dir := s.path(scratchKind, strings.TrimSuffix(file.Name(), lockSuffix))
 		l, err := try(dir+lockSuffix, exclusive)
 		if l != nil {
-			err = errors.Join(removeAll(dir), discard(l))
+			err = errors.Join(discard.Tree(dir), discard.Lock(l))
 		}
 		errs = append(errs, err)
 	}
@@ -188,18 +190,4 @@ func size(dir string) int64 {
 		return nil
 	})
 	return total
-}
-
-// removeAll is os.RemoveAll for a tree that may have read-only folders.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-		if err == nil && d.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

@@ -75,7 +75,7 @@ var sources = []struct{ what, names string }{
 	{"a package's attestations; the log entries of one", "rootfs.maxAttestations attestationsWait rootfs/internal/provenance.maxAttestations rootfs/internal/sigstore.maxWitnesses"},
 	{"`setup`: a kernel or release, a program in it", "internal/download.maxSize vmm.maxProgramSize"},
 	{"`setup`: an OSV export, an advisory", "internal/scan/internal/osv.maxDownload maxEntry"},
-	{"the cache", "internal/cache.DefaultCapacity"},
+	{"the cache", "internal/cache.defaultCapacity"},
 
 	{"entries; those of a folder; a path", "internal/scan.maxEntries maxDirEntries maxPath"},
 	{"the target's own files; their text; one file's", "internal/scan.maxOwnFiles maxContent maxFile"},

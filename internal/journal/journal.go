@@ -1,9 +1,9 @@
 // Package journal records what a cell takes from the host, so that it is given
 // back even if proofcell is killed.
 //
-// [Begin] starts a run, which records each cgroup, folder and CNI attachment
-// before it is made. [Run.Close] removes them. The run holds a lock that the
-// kernel drops when its process dies, and [Sweep] closes the runs whose lock is free.
+// [Begin] starts a run, which records each cgroup and CNI attachment before it
+// is made. [Run.Close] removes them, and the run's private folder. The run holds a lock
+// that the kernel drops when its process dies, and [Sweep] closes the runs whose lock is free.
 //
 // On disk, under the home:
 //
@@ -23,6 +23,8 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"proofcell/internal/discard"
 )
 
 // A Run is the journal of one cell or attachment. It is safe for concurrent use.
@@ -73,9 +75,6 @@ func (r *Run) Dir() string { return filepath.Join(r.folder, "cell") }
 // AddCgroup records a cgroup that is about to be made.
 func (r *Run) AddCgroup(path string) error { return r.add(controlGroup, path) }
 
-// AddDir records a folder that is about to be made.
-func (r *Run) AddDir(path string) error { return r.add(directory, path) }
-
 // AddAttachment records the folder of a CNI attachment that is about to be made.
 func (r *Run) AddAttachment(dir string) error { return r.add(attachment, dir) }
 
@@ -110,7 +109,7 @@ func (r *Run) Close() error {
 	if err := undo(r.folder); err != nil {
 		return fmt.Errorf("clean up after a cell: %w", errors.Join(err, lock.Unlock()))
 	}
-	return discard(lock)
+	return discard.Lock(lock)
 }
 
 // Sweep closes this user's runs whose process died. It leaves live runs alone,

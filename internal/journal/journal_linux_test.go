@@ -12,7 +12,7 @@ import (
 
 func TestSweepKillsWhatIsInCgroups(t *testing.T) {
 	home := t.TempDir()
-	run, _ := runWithDir(t, home)
+	run, _ := attached(t, home)
 	group, err := cgroup.New(run.AddCgroup, cgroup.Limits{Tasks: 8, Memory: 32 << 20})
 	check(t, err)
 	if group.Enforced() == (cgroup.Limits{}) {
@@ -30,7 +30,7 @@ func TestSweepKillsWhatIsInCgroups(t *testing.T) {
 
 func TestFailedCloseIsLeftToSweep(t *testing.T) {
 	home, obstacle := t.TempDir(), filepath.Join(t.TempDir(), "plain")
-	run, _ := runWithDir(t, home)
+	run, _ := attached(t, home)
 	check(t, run.AddCgroup(obstacle))
 	check(t, os.Mkdir(obstacle, 0o700))
 	if err := run.Close(); err == nil || !strings.Contains(err.Error(), obstacle) || !exists(run.Dir()) {

@@ -1,3 +1,5 @@
+//go:build linux
+
 package journal
 
 import (
@@ -19,16 +21,24 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// runWithDir begins a run that has made a folder outside the home.
-func runWithDir(t *testing.T, home string) (*Run, string) {
+// attached begins a run that has a read-only folder, and an attachment outside the home.
+func attached(t *testing.T, home string) (run *Run, namespace string) {
 	run, err := Begin(home)
 	check(t, err)
 	t.Cleanup(func() { _ = run.Close() })
+	check(t, os.MkdirAll(filepath.Join(run.Dir(), "read-only", "inner"), 0o700))
+	check(t, os.Chmod(filepath.Join(run.Dir(), "read-only"), 0o500))
 	dir := filepath.Join(t.TempDir(), "a folder")
-	check(t, run.AddDir(dir))
-	check(t, os.MkdirAll(filepath.Join(dir, "read-only", "inner"), 0o700))
-	check(t, os.Chmod(filepath.Join(dir, "read-only"), 0o500))
-	return run, dir
+	check(t, run.AddAttachment(dir))
+	return run, beginAttachment(t, dir)
+}
+
+// beginAttachment makes the file that an attachment mounts its namespace on, and returns it.
+func beginAttachment(t *testing.T, dir string) string {
+	namespace := filepath.Join(dir, "netns")
+	check(t, os.MkdirAll(dir, 0o700))
+	check(t, os.WriteFile(namespace, nil, 0o600))
+	return namespace
 }
 
 // abandon leaves a run as its process's death would.
@@ -46,26 +56,26 @@ func wantNoRuns(t *testing.T, home string) {
 
 func TestClose(t *testing.T) {
 	home := t.TempDir()
-	run, dir := runWithDir(t, home)
-	check(t, run.AddDir(filepath.Join(home, "never made")))
+	run, namespace := attached(t, home)
+	check(t, run.AddAttachment(filepath.Join(home, "never made")))
 	check(t, run.AddCgroup(filepath.Join(home, "never made")))
 	check(t, os.WriteFile(filepath.Join(run.Dir(), "state"), nil, 0o600))
 	check(t, run.Close())
 	check(t, run.Close())
-	if exists(dir) {
-		t.Error("the recorded folder is still there")
+	if exists(namespace) {
+		t.Error("the recorded attachment is still there")
 	}
 	wantNoRuns(t, home)
-	if run.AddDir(dir) == nil {
+	if run.AddAttachment(home) == nil {
 		t.Error("a closed run took a record")
 	}
 }
 
 func TestRecordsMustBeAbsolute(t *testing.T) {
-	run, _ := runWithDir(t, t.TempDir())
+	run, _ := attached(t, t.TempDir())
 	for _, path := range []string{"", "absent/relative"} {
-		if run.AddDir(path) == nil {
-			t.Errorf("AddDir(%q) succeeded", path)
+		if run.AddAttachment(path) == nil {
+			t.Errorf("AddAttachment(%q) succeeded", path)
 			abandon(t, run)
 			return
 		}
@@ -75,14 +85,14 @@ func TestRecordsMustBeAbsolute(t *testing.T) {
 func TestSweepTakesOnlyDeadRuns(t *testing.T) {
 	home := t.TempDir()
 	check(t, Sweep(home))
-	live, liveDir := runWithDir(t, home)
-	dead, deadDir := runWithDir(t, home)
+	live, liveNamespace := attached(t, home)
+	dead, deadNamespace := attached(t, home)
 	stranger := filepath.Join(home, "runs", "stranger")
 	check(t, os.Mkdir(stranger, 0o700))
 	abandon(t, dead)
 
 	check(t, Sweep(home))
-	for path, want := range map[string]bool{live.Dir(): true, liveDir: true, stranger: true, dead.Dir(): false, deadDir: false} {
+	for path, want := range map[string]bool{live.Dir(): true, liveNamespace: true, stranger: true, dead.Dir(): false, deadNamespace: false} {
 		if exists(path) != want {
 			t.Errorf("%s exists: %v, want %v", path, !want, want)
 		}
@@ -90,28 +100,29 @@ func TestSweepTakesOnlyDeadRuns(t *testing.T) {
 }
 
 func TestRecordCutShortIsIgnored(t *testing.T) {
-	home, kept := t.TempDir(), t.TempDir()
-	run, dir := runWithDir(t, home)
-	check(t, run.AddDir(filepath.Join(kept, "x")))
+	home, parent := t.TempDir(), t.TempDir()
+	kept := beginAttachment(t, parent)
+	run, namespace := attached(t, home)
+	check(t, run.AddAttachment(filepath.Join(parent, "x")))
 	journal := filepath.Join(run.folder, "journal")
 	info, err := os.Stat(journal)
 	check(t, err)
 	check(t, os.Truncate(journal, info.Size()-int64(len(`/x"`))))
 	abandon(t, run)
 	check(t, Sweep(home))
-	if exists(dir) || !exists(kept) {
-		t.Errorf("the recorded folder exists: %v; the parent of the cut one: %v", exists(dir), exists(kept))
+	if exists(namespace) || !exists(kept) {
+		t.Errorf("the recorded attachment exists: %v; that in the parent of the cut one: %v", exists(namespace), exists(kept))
 	}
 }
 
 func TestSweepOfCopiedHomeSparesTheOriginal(t *testing.T) {
 	home, copied := t.TempDir(), t.TempDir()
-	_, dir := runWithDir(t, home)
+	_, namespace := attached(t, home)
 	check(t, os.CopyFS(copied, os.DirFS(home)))
 	check(t, Sweep(copied))
 	wantNoRuns(t, copied)
-	if !exists(dir) {
-		t.Error("the live run lost its folder")
+	if !exists(namespace) {
+		t.Error("the live run lost its attachment")
 	}
 }
 

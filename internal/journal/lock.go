@@ -21,13 +21,3 @@ func tryLock(path string, flags int) (*flock.Flock, error) {
 	}
 	return lock, nil
 }
-
-// discard deletes a lock's file and releases the lock.
-func discard(lock *flock.Flock) error {
-	if os.Remove(lock.Path()) == nil {
-		return lock.Unlock()
-	}
-	err := lock.Unlock()
-	_ = os.Remove(lock.Path()) // Windows deletes a file only once nobody has it open
-	return err
-}

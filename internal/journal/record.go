@@ -15,7 +15,6 @@ type kind string
 const (
 	origin       kind = "origin" // where the journal was written
 	controlGroup kind = "cgroup"
-	directory    kind = "dir"
 	attachment   kind = "cni" // the folder that describes it
 )
 

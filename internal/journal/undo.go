@@ -2,17 +2,16 @@ package journal
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"proofcell/internal/cgroup"
 	"proofcell/internal/cni"
+	"proofcell/internal/discard"
 )
 
-// undo removes what a run's journal lists, and then the journal. Cgroups go
-// first, so that no process still writes to the folders.
+// undo removes what a run's journal lists, and only then its folder, to which
+// a process in one of its cgroups may still write.
 func undo(folder string) error {
 	records, err := readRecords(folder)
 	if err != nil {
@@ -30,15 +29,10 @@ func undo(folder string) error {
 			errs = append(errs, cni.Detach(r.path))
 		}
 	}
-	for _, r := range slices.Backward(records) {
-		if r.kind == directory {
-			errs = append(errs, removeTree(r.path))
-		}
-	}
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
-	return removeTree(folder)
+	return discard.Tree(folder)
 }
 
 // isCopy reports whether the journal came with a copy of another home, whose
@@ -50,19 +44,4 @@ func isCopy(folder string, records []record) bool {
 	here, errHere := os.Stat(folder)
 	there, errThere := os.Stat(records[0].path)
 	return errHere == nil && errThere == nil && !os.SameFile(here, there)
-}
-
-// removeTree is [os.RemoveAll] that also gets through read-only folders.
-func removeTree(path string) error {
-	err := os.RemoveAll(path)
-	if !errors.Is(err, fs.ErrPermission) {
-		return err
-	}
-	_ = filepath.WalkDir(path, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
