@@ -75,18 +75,10 @@ type registryPackage struct {
 	RegistryType, RegistryName string
 	Identifier, Name           string
 	RegistryBaseURL            string
-	Version                    scalar
+	Version, FileSHA256        scalar
 	Transport                  json.RawMessage
 
 	RuntimeArguments, PackageArguments, EnvironmentVariables []setting
-}
-
-// A setting is an argument or a variable of a registryPackage.
-type setting struct {
-	input
-	Type, Name, ValueHint string
-	Value, IsRequired     scalar
-	Variables             map[string]setting
 }
 
 func parsePackage(raw json.RawMessage) (registryPackage, error) {
@@ -103,7 +95,7 @@ func parsePackage(raw json.RawMessage) (registryPackage, error) {
 	return p, nil
 }
 
-var snakeKey = lazy.Regexp(`"(registry_(type|name|base_url)|(runtime|package)_arguments|environment_variables|value_hint|is_(required|secret))"\s*:`)
+var snakeKey = lazy.Regexp(`"(registry_(type|name|base_url)|(runtime|package)_arguments|environment_variables|file_sha256|value_hint|is_(required|secret))"\s*:`)
 
 // withoutUnderscores lets the older schemas' keys match the same fields, since
 // decoding ignores case.
@@ -134,7 +126,23 @@ func (p registryPackage) rank() int {
 	return rank
 }
 
+// noteOrigin says what a target cannot carry of a package's identity. It holds a
+// name and a version, and the user's settings choose the registry.
+func (m *mapping) noteOrigin(p registryPackage) {
+	if address := strings.TrimSpace(p.RegistryBaseURL); address != "" && p.kind() != "oci" {
+		host := "a registry"
+		if base, err := url.Parse(address); err == nil && base.Hostname() != "" {
+			host = label(base.Hostname())
+		}
+		m.note("It is listed on %s, and was taken from the registry in your own settings: if they differ, it may be another package.", host)
+	}
+	if p.FileSHA256 != "" {
+		m.note("Its fileSha256 was not checked: compare it with the target's digest.")
+	}
+}
+
 func (m *mapping) listed(p registryPackage) error {
+	m.noteOrigin(p)
 	for _, v := range p.EnvironmentVariables {
 		if value, ok := m.settle(v, "The variable "+label(v.Name)); ok {
 			m.setenv(v.Name, value)
@@ -211,75 +219,4 @@ func allOptions(args []string, valued grammar) (options []option, operands []str
 		operands, args = append(operands, rest[0]), rest[1:]
 	}
 	return options, operands
-}
-
-func (m *mapping) arguments(settings []setting) []string {
-	var args []string
-	for _, s := range settings {
-		// Publishers write usage into the name, as in "--port <port>".
-		flag, _, _ := strings.Cut(strings.TrimSpace(s.Name), " ")
-		if s.Type == "positional" || s.Type != "named" && !strings.HasPrefix(flag, "-") || flag == "" {
-			if value, ok := m.settle(s, "The argument "+label(cmp.Or(s.ValueHint, s.Name, "value"))); ok {
-				args = append(args, value)
-			}
-			continue
-		}
-		if !strings.HasPrefix(flag, "-") {
-			flag = "--" + flag
-		}
-		// Older listings repeat the flag in its value.
-		s.Value = scalar(strings.TrimPrefix(string(s.Value), flag+" "))
-		if string(s.Value) == flag {
-			args = append(args, flag)
-		} else if s.isSwitch(flag) {
-			if on := cmp.Or(s.Value, s.Default, s.IsRequired); on.isTrue() {
-				args = append(args, flag)
-			}
-		} else if value, ok := m.settle(s, "The value of "+label(flag)); ok {
-			args = append(args, flag, value)
-		}
-	}
-	return args
-}
-
-// isSwitch reports whether a named argument takes no value.
-func (s setting) isSwitch(flag string) bool {
-	if s.Format == "boolean" {
-		return true
-	}
-	return s.Value == "" && s.Format == "" && s.ValueHint == "" && s.fill(flag) == "" || s.Value == "" && among(flag, "--rm -i -y")
-}
-
-var templateVariable = lazy.Regexp(`\$?\{[\w.-]+\}`)
-
-// settle returns the value of a setting, unless it is optional and has none.
-func (m *mapping) settle(s setting, where string) (string, bool) {
-	if s.Value == "" {
-		if !s.IsRequired.isTrue() && (s.Default == "" || s.IsSecret.isTrue()) {
-			return "", false
-		}
-		value := cmp.Or(s.fill(cmp.Or(s.Name, s.ValueHint), s.ValueHint), plainValue)
-		if value != string(s.Default) {
-			m.note("%s was filled with a stand-in.", where)
-		}
-		return value, true
-	}
-	if s.IsSecret.isTrue() && !templateVariable().MatchString(string(s.Value)) {
-		return cleaner{mapping: m, where: where}.hide(string(s.Value)), true
-	}
-	return templateVariable().ReplaceAllStringFunc(string(s.Value), func(ref string) string {
-		name := strings.Trim(ref, "${}")
-		v, declared := s.Variables[name]
-		if !declared && ref[0] == '$' {
-			return ref
-		}
-		m.note("%s is a template, which was filled with defaults or stand-ins.", where)
-		if v.Default = cmp.Or(v.Value, v.Default); len(v.Default) > maxOwnValue {
-			v.Default = ""
-		}
-		if s.IsSecret.isTrue() && ref == string(s.Value) {
-			v.IsSecret = s.IsSecret
-		}
-		return cmp.Or(v.fill(name), plainValue)
-	}), true
 }
