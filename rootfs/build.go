@@ -145,7 +145,7 @@ func (j *job) buildCode(ctx context.Context, c *code) (err error) {
 	}
 	m.describe(cmp.Or(c.name, p.name, c.folder), cmp.Or(c.version, p.version, c.revision))
 	m.Digest, m.LeftOut, m.Ecosystem = c.Digest, c.leftOut, p.ecosystem
-	m.Published, m.Integrity, m.Provenance, m.Attestation = c.Published, c.Integrity, c.provenance, c.provenance.State
+	m.Published, m.Integrity, m.Provenance = c.Published, c.Integrity, c.provenance
 	if err := j.chooseRuntime(ctx, p); err != nil {
 		return err
 	}

@@ -51,8 +51,6 @@ type Image struct {
 	// Integrity is "verified" if the hash that a registry lists was checked, or else "".
 	Integrity  string
 	Provenance Provenance
-	// Attestation is the State of Provenance.
-	Attestation string
 
 	files  Part   // what Files returns
 	readme string // its name there

@@ -133,7 +133,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 
 // resolve returns the wanted release.
 func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient) (*release, error) {
-	body, _, err := client.listing(ctx, settings.listingURL(p.name), acceptFullPackument)
+	body, err := client.read(ctx, settings.listingURL(p.name), acceptFullPackument, maxListing)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		if refused.status == http.StatusNotFound {
 			return nil, fault.Input("the registry at %s has no package %s", refused.host, p.name)

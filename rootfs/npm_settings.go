@@ -99,13 +99,6 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 	return global, nil
 }
 
-func expandHome(name string) string {
-	if rest, ok := strings.CutPrefix(name, "~/"); ok {
-		return inUserHome(rest)
-	}
-	return name
-}
-
 func newNPMSettings(values map[string]string) (*npmSettings, error) {
 	maps.DeleteFunc(values, func(key, value string) bool { return value == "null" || value == "false" && key != "strict-ssl" })
 	env := httpproxy.FromEnvironment()
@@ -162,14 +155,8 @@ func withPlainHost(address string) string {
 func (s *npmSettings) widenCredentials() {
 	byHost := map[string][]string{}
 	for _, registry := range s.registries {
-		var best string
-		for scope := range s.credentials {
-			if strings.HasPrefix(scopeOf(registry), scope) && len(scope) > len(best) {
-				best = scope
-			}
-		}
 		root := "//" + registry.Host + "/"
-		byHost[root] = append(byHost[root], s.credentials[best])
+		byHost[root] = append(byHost[root], credentialFor(s.credentials, registry))
 	}
 	for root, headers := range byHost {
 		if headers = slices.Compact(headers); len(headers) == 1 && headers[0] != "" && s.credentials[root] == "" {

@@ -51,7 +51,7 @@ func TestInstallScripts(t *testing.T) {
 	app, err := warm.Files()
 	must(t, err)
 	if _, err := fs.Stat(app, warm.Own+"/x.js"); err != nil || warm.Readme() != "# x" || len(warm.Alternatives) != 1 ||
-		!warm.Published.Equal(rootfs.Day(1)) || warm.Integrity != "verified" || warm.Attestation != "absent" || warm.Ecosystem != "npm" {
+		!warm.Published.Equal(rootfs.Day(1)) || warm.Integrity != "verified" || warm.Provenance.State != "absent" || warm.Ecosystem != "npm" {
 		t.Errorf("the image is %+v (%v)", warm, err)
 	}
 	_, err = build(t, b, "npm:x@1.0.0", rootfs.Options{Bin: "y"})

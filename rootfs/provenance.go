@@ -123,8 +123,7 @@ func (s attestationSource) fetch(ctx context.Context, address string) ([]byte, e
 	}
 	ctx, cancel := context.WithTimeout(ctx, attestationsWait)
 	defer cancel()
-	document, _, err := client.read(ctx, u, s.accept, maxAttestations)
-	return document, err
+	return client.read(ctx, u, s.accept, maxAttestations)
 }
 
 // onRegistry returns the address that has the path of listed and lies under base,

@@ -56,7 +56,7 @@ func TestOnlySignedProvenanceIsCached(t *testing.T) {
 		image, err := build(t, b, "npm:@acme/server@1.0.0", rootfs.Options{})
 		must(t, err)
 		p := image.Provenance
-		if p.State != state || image.Attestation != state || !strings.Contains(p.Reason, reason) || p.Invalid || (p.Signer != nil) != (state == "verified") {
+		if p.State != state || !strings.Contains(p.Reason, reason) || p.Invalid || (p.Signer != nil) != (state == "verified") {
 			t.Errorf("got %+v, want %s %s", p, state, reason)
 		}
 		return p

@@ -58,6 +58,17 @@ func (a *access) authorise(scope, header string) {
 
 func scopeOf(u *url.URL) string { return "//" + u.Host + u.Path }
 
+// credentialFor returns the header of the longest scope that u lies in, or "".
+func credentialFor(credentials map[string]string, u *url.URL) string {
+	var best string
+	for scope := range credentials {
+		if strings.HasPrefix(scopeOf(u), scope) && len(scope) > len(best) {
+			best = scope
+		}
+	}
+	return credentials[best]
+}
+
 func basicAuth(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
@@ -100,15 +111,9 @@ func (c *registryClient) RoundTrip(r *http.Request) (*http.Response, error) {
 	if from := r.Response; from != nil && from.Request.URL.Scheme == "https" && r.URL.Scheme != "https" {
 		return nil, errors.New("the registry redirects from https to http")
 	}
-	best := ""
-	for scope := range c.credentials {
-		if strings.HasPrefix(scopeOf(r.URL), scope) && len(scope) > len(best) {
-			best = scope
-		}
-	}
-	if best != "" {
+	if header := credentialFor(c.credentials, r.URL); header != "" {
 		r = r.Clone(r.Context())
-		r.Header.Set("Authorization", c.credentials[best])
+		r.Header.Set("Authorization", header)
 	}
 	return stall.Guard(c.transport).RoundTrip(r)
 }
@@ -172,19 +177,14 @@ func (c *registryClient) getUnless(ctx context.Context, u *url.URL, accept, etag
 
 const acceptFile = "*/*"
 
-// listing returns a registry's description of a package, and the URL that it came from.
-func (c *registryClient) listing(ctx context.Context, u *url.URL, accept string) ([]byte, *url.URL, error) {
-	return c.read(ctx, u, accept, maxListing)
-}
-
-func (c *registryClient) read(ctx context.Context, u *url.URL, accept string, limit int) ([]byte, *url.URL, error) {
+// read returns the document at u, of at most limit bytes.
+func (c *registryClient) read(ctx context.Context, u *url.URL, accept string, limit int) ([]byte, error) {
 	response, err := c.get(ctx, u, accept)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	body, err := readBody(response, u, limit)
-	return body, response.Request.URL, err
+	return readBody(response, u, limit)
 }
 
 // readBody reads the body of the response to a request for u.

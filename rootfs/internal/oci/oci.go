@@ -58,6 +58,9 @@ func Parse(text string) (Reference, error) {
 	return Reference{remote: ref}, nil
 }
 
+// Local reports whether r is a layout or a saved archive, and not a registry's image.
+func (r Reference) Local() bool { return r.remote == nil }
+
 // Pinned returns the full name of a registry's image that is given by digest, or "".
 func (r Reference) Pinned() string {
 	if digest, ok := r.remote.(name.Digest); ok {
@@ -79,9 +82,7 @@ func (r Reference) Name() (repository, tag string) {
 
 // An Image is one platform's image, with its layers not yet read.
 type Image struct {
-	// ID is the hash of the configuration, which lists the hashes of the layers.
-	ID string
-	// Digest is the hash of the manifest, or ID for an archive that has none.
+	// Digest is the hash of the manifest, or of the configuration for an archive that has none.
 	Digest string
 	Config *v1.ConfigFile
 
@@ -95,7 +96,7 @@ type layer interface {
 // Open finds the image for this host's processor. It may use the empty folder
 // scratch until the layers are read. What is wrong with the image is a fault.Input.
 func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
-	if r.remote == nil {
+	if r.Local() {
 		image, err := r.openLocal(scratch)
 		if err != nil {
 			return nil, fault.Input("%w", err)
@@ -152,7 +153,7 @@ func newImage(config []byte, layers []layer) (*Image, error) {
 	case len(layers) != len(parsed.RootFS.DiffIDs):
 		return nil, fault.Input("it has %d layers, and its configuration lists %d", len(layers), len(parsed.RootFS.DiffIDs))
 	}
-	return &Image{ID: digestOf(config), Digest: digestOf(config), Config: parsed, layers: layers}, nil
+	return &Image{Digest: digestOf(config), Config: parsed, layers: layers}, nil
 }
 
 func digestOf(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
