@@ -214,7 +214,10 @@ func (j *job) progress(format string, args ...any) {
 func (j *job) note(format string, args ...any) {
 	const maxNotes, maxLength = 32, 400
 	note := inert.Line(inert.Clip(fmt.Sprintf(format, args...), maxLength))
-	if len(j.history.Notes) < maxNotes && !slices.Contains(j.history.Notes, note) {
+	if len(j.history.Notes) >= maxNotes && !slices.Contains(j.history.Notes, note) {
+		note = "further notes on the build were left out"
+	}
+	if !slices.Contains(j.history.Notes, note) {
 		j.history.Notes = append(j.history.Notes, note)
 	}
 }

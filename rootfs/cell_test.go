@@ -140,6 +140,9 @@ func TestNodeDependencies(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			image := built(t, b, c.ref, rootfs.Options{}, c.want, 0)
+			if strings.Contains(strings.Join(image.Notes, "\n"), "lock file would not install") != (name == "stale lock") {
+				t.Errorf("the notes are %q", image.Notes)
+			}
 			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(rootfs.RegistryToken)) {
 				t.Errorf("the app holds the registry's token (%v)", err)
 			}

@@ -128,11 +128,16 @@ func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 	}
 
 	c := &code{part: whole, revision: commit, folder: strings.TrimSuffix(path.Base(path.Join(r.url.Path, r.subdir)), ".git")}
-	switch {
-	case r.subdir == ".":
+	if r.subdir == "." {
+		c.Digest = whole.Digest
+		return c, nil
+	}
+	switch member, failure := isWorkspace(files, r.subdir); {
+	case failure != nil:
+		return nil, fault.Input("read the repository: %w", failure)
 	case !isFolder(files, r.subdir):
 		return nil, fault.Input("the repository has no folder %q at %s", r.subdir, r.ref)
-	case isWorkspace(files, r.subdir):
+	case member:
 		c.workspace = r.subdir
 	default:
 		c.part, err = j.image.part(ctx, j.Cache, appRole, label+" "+r.subdir, []string{whole.Digest, r.subdir}, func() (fileSet, error) {

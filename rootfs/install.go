@@ -110,10 +110,14 @@ func (j *job) run(ctx context.Context, t task) (fileSet, error) {
 func (j *job) runWith(ctx context.Context, t task, p *proxy) (fileSet, error) {
 	t.proxy = p
 	files, err := j.run(ctx, t)
-	if outage := p.close(); outage != nil && ctx.Err() == nil {
-		return nil, fault.Host(outage)
+	switch failure := p.close(); {
+	case failure == nil || ctx.Err() != nil:
+		return files, err
+	case fault.IsInput(failure):
+		return nil, failure
+	default:
+		return nil, fault.Host(failure)
 	}
-	return files, err
 }
 
 // shell returns the launch of a script in AppDir, with its arguments.

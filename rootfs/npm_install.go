@@ -99,7 +99,10 @@ func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings
 	}
 
 	j.progress("installing the dependencies of %s", j.image.Ref)
-	for _, input := range inputs {
+	for i, input := range inputs {
+		if i > 0 {
+			j.note("the lock file would not install, so the dependencies' versions were chosen anew")
+		}
 		t := task{tools: tools{language: node}, input: input, launch: Launch{Dir: AppDir, Argv: argv, Env: npmEnv(env...)}}
 		if app, err = j.runClient(ctx, t, newProxy); strings.Contains(stepLog(err), "ERESOLVE") {
 			t.launch.Argv = append(slices.Clone(argv), "--legacy-peer-deps")
@@ -189,7 +192,11 @@ func (n npmJob) inPlace() (layout, error) {
 			}
 		}
 	}}
-	if content, err := readText(n.files, firstFile(n.files, shrinkwrapFile, lockFile)); err == nil {
+	if name := firstFile(n.files, shrinkwrapFile, lockFile); name != "" {
+		content, err := readText(n.files, name)
+		if err != nil {
+			return layout{}, fault.Input("%w", err)
+		}
 		if lock, err := portableLock(content); err == nil {
 			locked := maps.Clone(unlocked)
 			locked.addData(lockFile, lock)

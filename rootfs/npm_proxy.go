@@ -50,7 +50,9 @@ func (s *npmSettings) route(p *proxy, w http.ResponseWriter, r *http.Request) er
 		return err
 	}
 	for local, file := range listing.Files {
-		p.link(local, file)
+		if err := p.link(local, file); err != nil {
+			return err
+		}
 	}
 	p.mention(listing.Mentions)
 	w.Header().Set("Content-Type", "application/json")

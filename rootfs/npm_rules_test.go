@@ -4,9 +4,11 @@ package rootfs
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -81,12 +83,52 @@ func TestBinForms(t *testing.T) {
 }
 
 func TestWorkspacePatterns(t *testing.T) {
-	files := Files{"package.json": `{"workspaces":["/apps/*","libs/**","!apps/old","!**/test/**"]}`}
-	for _, dir := range []string{"apps/new", "apps/old", "libs/a/b/c", "libs/a/test/x", "other"} {
+	files := Files{"package.json": `{"workspaces":[` + strings.Repeat(`"absent/**",`, 300) + `
+		".","/apps/*","libs/**","**/a/**/**/z","!apps/old","!**/test/**"]}`}
+	want := []string{"a/a/z", "apps/new", "libs", "libs/1/2/3/4/5/6/7", "libs/a/b/c", "x/a/y/y/z"}
+	for _, dir := range append([]string{"apps/old", "apps/new/inner", "libs/a/test/x", "libs/node_modules/x", "x/z", "other"}, want...) {
 		files[dir+"/package.json"] = "{}"
 	}
-	got := slices.Sorted(maps.Keys(readMonorepo(os.DirFS(files.Folder(t))).members))
-	if diff := cmp.Diff([]string{"apps/new", "libs/a/b/c"}, got); diff != "" {
+	files["libs/link"] = "-> ../other"
+	r, err := readMonorepo(os.DirFS(files.Folder(t)))
+	Must(t, err)
+	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(r.members))); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestWorkspacesPastTheLimitsAreRefused(t *testing.T) {
+	for text, files := range map[string]Files{
+		"patterns of its workspaces are over": {"package.json": `{"workspaces":[` + strings.Repeat(`"packages/a",`, 2000) + `"last"]}`},
+		"pnpm-workspace.yaml is over":         {"package.json": "{}", "pnpm-workspace.yaml": strings.Repeat("#\n", 128<<10) + "packages: [last]"},
+	} {
+		_, err := recognise(&code{files: os.DirFS(files.Folder(t))}, Options{})
+		wantInputFault(t, err, text)
+	}
+}
+
+func TestAnOversizedLockFileIsRefused(t *testing.T) {
+	dir := Files{"package.json": "{}", lockFile: "{}"}.Folder(t)
+	Must(t, os.Truncate(dir+"/"+lockFile, maxText+1))
+	_, err := npmJob{code: &code{files: os.DirFS(dir)}, dir: "."}.inPlace()
+	wantInputFault(t, err, lockFile+" is over the limit")
+}
+
+func TestNoInstallScriptIsSkippedInSilence(t *testing.T) {
+	const name, hooked = "/node_modules/a/package.json", `{"scripts":{"install":"x"}}`
+	j, app := new(job), newFileSet()
+	app.addData(name, []byte(hooked+strings.Repeat(" ", maxText)))
+	_, _, err := j.installScripts(app, nil)
+	wantInputFault(t, err, name[1:]+`" is over the limit`)
+
+	app.addData(name, []byte(hooked))
+	for i := range 40 {
+		app.addData(fmt.Sprintf("/node_modules/b%02d/package.json", i), []byte("{"))
+	}
+	scripts, _, err := j.installScripts(app, nil)
+	Must(t, err)
+	if notes := j.history.Notes; len(scripts) != 1 || len(notes) != 33 ||
+		!strings.HasPrefix(notes[0], "node_modules/b00/package.json cannot be read") || !strings.HasPrefix(notes[32], "further notes") {
+		t.Errorf("the scripts are %v, and the notes %q", scripts, notes)
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"proofcell/internal/fault"
 )
 
 // A script is the commands that one package needs run in its folder.
@@ -39,7 +41,10 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 	if own = slices.Compact(own); n.asDependency {
 		own = []string{"node_modules/" + n.name}
 	}
-	scripts, native := installScripts(app, own)
+	scripts, native, err := j.installScripts(app, own)
+	if err != nil {
+		return nil, err
+	}
 	if n.build {
 		for _, dir := range own {
 			m, _ := readManifest(n.files, dir) // it has been read before
@@ -67,8 +72,7 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 	t := task{tools: tools{language: node, native: native}, input: app, launch: shell(runEach, args...), watched: true}
 	t.launch.Env = append(npmEnv("offline=true"), "INIT_CWD="+AppDir)
 	j.progress("running the install and build scripts of %s", j.image.Ref)
-	app, err := j.run(ctx, t)
-	if err != nil {
+	if app, err = j.run(ctx, t); err != nil {
 		return nil, err
 	}
 	for name, f := range settings {
@@ -121,7 +125,7 @@ func failureLine(log string) string {
 // installScripts returns the install scripts of the installed packages and of the
 // folders own, dependencies first, and whether any may compile an addon. It goes by
 // the packages themselves: a registry's listing need not match them.
-func installScripts(app fileSet, own []string) (scripts []script, native bool) {
+func (j *job) installScripts(app fileSet, own []string) (scripts []script, native bool, err error) {
 	installed := regexp.MustCompile(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
 	compiles := regexp.MustCompile(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
 	manifests, byName := map[string]manifest{}, map[string][]string{}
@@ -137,8 +141,12 @@ func installScripts(app fileSet, own []string) (scripts []script, native bool) {
 		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !linked[dir] && !slices.Contains(own, dir) {
 			continue
 		}
+		if app[name].size > maxText { // npm would still run its scripts
+			return nil, false, fault.Input("%.200q is over the limit of %d bytes", name[1:], maxText)
+		}
 		var m manifest
 		if json.Unmarshal(app.read(name), &m) != nil {
+			j.note("%s cannot be read, so any install script in it was not run", name[1:])
 			continue
 		}
 		manifests[dir], byName[m.text("name")] = m, append(byName[m.text("name")], dir)
@@ -171,5 +179,5 @@ func installScripts(app fileSet, own []string) (scripts []script, native bool) {
 	for _, dir := range slices.Concat(dirs, own) {
 		visit(dir)
 	}
-	return scripts, native
+	return scripts, native, nil
 }

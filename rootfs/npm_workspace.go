@@ -2,6 +2,7 @@ package rootfs
 
 import (
 	"encoding/json"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -18,16 +19,18 @@ type monorepo struct {
 }
 
 // readMonorepo returns the workspaces that npm, Yarn or pnpm would find in files.
-func readMonorepo(files fs.FS) monorepo {
+func readMonorepo(files fs.FS) (monorepo, error) {
 	var pnpm struct {
 		Packages []string
 		Catalog  map[string]string
 		Catalogs map[string]map[string]string
 	}
-	const maxSettings, maxPatterns, maxDepth = 256 << 10, 256, 6
-	if content, err := readHead(files, "pnpm-workspace.yaml", maxSettings); err == nil {
-		_ = yaml.Unmarshal(content, &pnpm) // what cannot be read names no workspace
+	const settings, maxSettings, maxPatterns = "pnpm-workspace.yaml", 256 << 10, 16 << 10
+	content, _ := readHead(files, settings, maxSettings+1) // what cannot be read names no workspace
+	if len(content) > maxSettings {
+		return monorepo{}, fmt.Errorf("%s is over the limit of %d bytes", settings, maxSettings)
 	}
+	_ = yaml.Unmarshal(content, &pnpm)
 	root, _ := readManifest(files, ".")
 	var listed struct{ Packages []string }
 	if json.Unmarshal(root["workspaces"], &listed.Packages) != nil {
@@ -36,53 +39,49 @@ func readMonorepo(files fs.FS) monorepo {
 	r := monorepo{members: map[string]manifest{}, catalogs: map[string]map[string]string{"": pnpm.Catalog, "default": pnpm.Catalog}}
 	maps.Copy(r.catalogs, pnpm.Catalogs)
 
-	var patterns, excluded []string
-	all := slices.Concat(listed.Packages, pnpm.Packages)
-	for _, pattern := range all[:min(len(all), maxPatterns)] {
-		list := &patterns
+	var included, excluded globs
+	size := 0
+	for _, pattern := range slices.Concat(listed.Packages, pnpm.Packages) {
+		if size += max(len(pattern), 1); size > maxPatterns {
+			return monorepo{}, fmt.Errorf("the patterns of its workspaces are over the limit of %d bytes", maxPatterns)
+		}
 		if rest, negated := strings.CutPrefix(pattern, "!"); negated {
-			list, pattern = &excluded, rest
-		}
-		if len(*list) < maxPatterns {
-			*list = append(*list, plainGlobs(path.Join("/", pattern), maxDepth)...)
+			excluded.add(rest)
+		} else {
+			included.add(pattern)
 		}
 	}
-	if len(patterns) == 0 {
-		return r
+	r.findMembers(files, ".", included, excluded)
+	return r, nil
+}
+
+// findMembers adds the workspaces under dir, up to which the globs have matched. It follows no link.
+func (r monorepo) findMembers(files fs.FS, dir string, included, excluded globs) {
+	if included.failed() {
+		return
 	}
-	// A walk follows no link, as a glob would.
-	_ = fs.WalkDir(files, ".", func(dir string, e fs.DirEntry, err error) error { // which returns only what this does
-		if err != nil || !e.IsDir() || dir == "." {
-			return nil
+	entries, _ := fs.ReadDir(files, dir) // what cannot be read holds no workspace
+	for _, e := range entries {
+		if !e.IsDir() || e.Name() == "node_modules" {
+			continue
 		}
-		if e.Name() == "node_modules" || strings.Count(dir, "/") >= maxDepth {
-			return fs.SkipDir
-		}
-		if matchesAny(patterns, dir) && !matchesAny(excluded, dir) {
-			if m, err := readManifest(files, dir); err == nil && m != nil {
-				r.members[dir] = m
+		inner, in, out := path.Join(dir, e.Name()), included.enter(e.Name()), excluded.enter(e.Name())
+		if in.matched() && !out.matched() {
+			if m, err := readManifest(files, inner); err == nil && m != nil {
+				r.members[inner] = m
 			}
 		}
-		return nil
-	})
-	return r
+		r.findMembers(files, inner, in, out)
+	}
 }
 
-// plainGlobs spells out each "**" of an absolute pattern, as relative patterns of at most depth levels.
-func plainGlobs(pattern string, depth int) []string {
-	const maxStars = 2
-	before, after, found := strings.Cut(pattern+"/", "/**/")
-	if !found || strings.Count(pattern, "**") > maxStars {
-		return []string{pattern[1:]}
+func isWorkspace(files fs.FS, dir string) (bool, error) {
+	if !isFile(files, path.Join(dir, "package.json")) {
+		return false, nil
 	}
-	var globs []string
-	for levels := range depth + 1 {
-		globs = append(globs, plainGlobs(path.Join("/", before, strings.Repeat("*/", levels), after), depth-levels)...)
-	}
-	return globs
+	r, err := readMonorepo(files)
+	return r.members[dir] != nil, err
 }
-
-func isWorkspace(files fs.FS, dir string) bool { return readMonorepo(files).members[dir] != nil }
 
 // needed returns the workspace in dir and those that it depends on, each after its
 // own dependencies. The root needs them all.

@@ -81,7 +81,9 @@ func (x pipIndex) route(p *proxy, w http.ResponseWriter, r *http.Request) error 
 			local.Fragment, file.Algorithm = "sha256="+f.SHA256, crypto.SHA256
 			file.Sum, _ = hex.DecodeString(f.SHA256) // no content has a malformed one
 		}
-		p.link(local.Path, file)
+		if err := p.link(local.Path, file); err != nil {
+			return err
+		}
 		fmt.Fprintf(page, `<a href="%s" data-requires-python="%s"`, html.EscapeString(local.String()), html.EscapeString(f.RequiresPython))
 		if f.Yanked {
 			page.WriteString(` data-yanked=""`)

@@ -43,7 +43,9 @@ func nodeProject(c *code, o Options) (*project, error) {
 	}
 	n := npmJob{code: c, dir: dir, manifest: m, name: cmp.Or(c.name, p.name)}
 	if c.format != tarball {
-		n.repo = readMonorepo(c.files)
+		if n.repo, err = readMonorepo(c.files); err != nil {
+			return nil, err
+		}
 	}
 	n.build, n.dev = needsBuild(own, m, o)
 	hasScripts := len(m.installCommands(isFile(own, "binding.gyp"))) > 0

@@ -12,6 +12,7 @@ import (
 	"proofcell/internal/cache"
 	"proofcell/internal/download"
 	"proofcell/internal/egress"
+	"proofcell/internal/fault"
 )
 
 const (
@@ -80,7 +81,7 @@ func (p *proxy) fail(r *http.Request, err error) {
 	}
 }
 
-// close returns the first failure to read from a registry, refusals aside.
+// close returns the first failure to read from a registry, refusals aside, or the limit that was passed.
 func (p *proxy) close() error {
 	p.client.close()
 	p.mu.Lock()
@@ -89,12 +90,14 @@ func (p *proxy) close() error {
 }
 
 // link notes that a path at the proxy stands for a file that a registry has listed.
-func (p *proxy) link(path string, to listedFile) {
+func (p *proxy) link(path string, to listedFile) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.links) < maxLinks {
-		p.links[path] = to
+	if _, known := p.links[path]; !known && len(p.links) >= maxLinks {
+		return fault.Input("the listings of its dependencies are over the limit of %d files", maxLinks)
 	}
+	p.links[path] = to
+	return nil
 }
 
 func (p *proxy) linked(path string) (listedFile, bool) {

@@ -73,6 +73,25 @@ func TestNPMProxy(t *testing.T) {
 	Must(t, p.close())
 }
 
+func TestListingsPastTheLimitAreRefused(t *testing.T) {
+	registry := NewRegistry(t)
+	for _, name := range []string{"last", "over"} {
+		registry.Publish(t, Files{"package.json": `{"name":"` + name + `","version":"1.0.0"}`})
+	}
+	p := npmProxy(t)
+	for i := range maxLinks - 1 {
+		Must(t, p.link(fmt.Sprint(i), listedFile{}))
+	}
+	if first, again := ask(p, "GET", "/last").Code, ask(p, "GET", "/last").Code; first != 200 || again != 200 {
+		t.Errorf("the listing that fills the proxy came as %d, and then as %d", first, again)
+	}
+	if got := ask(p, "GET", "/over").Code; got == 200 {
+		t.Error("a listing was served whose files the proxy does not know")
+	}
+	_, err := (&job{Builder: new(Builder)}).runWith(t.Context(), task{}, p)
+	wantInputFault(t, err, "over the limit of 524288 files")
+}
+
 func TestARedirectCarriesNoCredentials(t *testing.T) {
 	storage := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, "[%s]", r.Header.Get("Authorization"))
