@@ -3,10 +3,11 @@ package rootfs
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 )
@@ -33,12 +34,12 @@ func readObject(r io.ReaderAt) (o object, err error) {
 			err = fmt.Errorf("it is a malformed ELF file: %v", p)
 		}
 	}()
-	f, err := elf.NewFile(r)
+	if err := checkHeader(r); err != nil {
+		return o, err
+	}
+	f, err := elf.NewFile(withoutSectionNames{r})
 	if err != nil {
 		return o, fmt.Errorf("it is a malformed ELF file: %w", err)
-	}
-	if machine, _ := hostMachine(); f.Machine != machine || f.Class != elf.ELFCLASS64 {
-		return o, fmt.Errorf("it is built for %v, and this host is %v", f.Machine, machine)
 	}
 	for _, p := range f.Progs {
 		if p.Type == elf.PT_INTERP {
@@ -65,6 +66,38 @@ func readObject(r io.ReaderAt) (o object, err error) {
 	return o, err
 }
 
+// checkHeader fails for another processor's file, and for one with more sections than a header can count.
+func checkHeader(r io.ReaderAt) error {
+	var h elf.Header64
+	err := binary.Read(io.NewSectionReader(r, 0, int64(binary.Size(h))), binary.LittleEndian, &h)
+	switch machine, _ := hostMachine(); {
+	case err != nil:
+		return fmt.Errorf("it is a malformed ELF file: %w", err)
+	case elf.Class(h.Ident[elf.EI_CLASS]) != elf.ELFCLASS64 || elf.Data(h.Ident[elf.EI_DATA]) != elf.ELFDATA2LSB:
+		return fmt.Errorf("it is not built for a 64-bit, little-endian processor, and this host is %v", machine)
+	case elf.Machine(h.Machine) != machine:
+		return fmt.Errorf("it is built for %v, and this host is %v", elf.Machine(h.Machine), machine)
+	case h.Shoff != 0 && h.Shnum == 0:
+		return errors.New("it has too many sections")
+	}
+	return nil
+}
+
+// sectionNamesField is the offset of the two bytes that say which section holds the names of all.
+const sectionNamesField = 62
+
+// withoutSectionNames is a file whose header says that its sections have no names. debug/elf
+// would inflate their table and copy a name for each, so that a few megabytes could fill any memory.
+type withoutSectionNames struct{ io.ReaderAt }
+
+func (w withoutSectionNames) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := w.ReaderAt.ReadAt(p, offset)
+	for at := max(offset, sectionNamesField); at < min(offset+int64(n), sectionNamesField+2); at++ {
+		p[at-offset] = 0
+	}
+	return n, err
+}
+
 // checkDynamicSize bounds what DynString allocates: at worst a copy of the string
 // table for each name in the dynamic section.
 func checkDynamicSize(f *elf.File) error {
@@ -73,7 +106,7 @@ func checkDynamicSize(f *elf.File) error {
 	if dynamic == nil {
 		return nil
 	}
-	if dynamic.Size <= maxSection && int(dynamic.Link) < len(f.Sections) {
+	if dynamic.Size <= maxSection && int(dynamic.Link) < len(f.Sections) && (dynamic.Flags|f.Sections[dynamic.Link].Flags)&elf.SHF_COMPRESSED == 0 {
 		names := 1
 		for _, tag := range []elf.DynTag{elf.DT_NEEDED, elf.DT_RUNPATH, elf.DT_RPATH} {
 			values, _ := f.DynValue(tag) // DynString reports the same errors
@@ -83,7 +116,7 @@ func checkDynamicSize(f *elf.File) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("its dynamic section is malformed or too large")
+	return errors.New("its dynamic section is malformed or too large")
 }
 
 func readHostObject(name string) (object, error) {
@@ -101,53 +134,4 @@ func readTargetObject(files *partFiles, name string) (object, error) {
 		return object{}, err
 	}
 	return readObject(content)
-}
-
-// standardFolders are those that the loader searches unasked.
-func standardFolders() []string {
-	_, triplet := hostMachine()
-	return []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}
-}
-
-// standardLibrary returns the host's path of a library that a target may ask
-// for, or "": a shared object in a standard folder that every user can read.
-func standardLibrary(name string) string {
-	if strings.ContainsAny(name, `/\`) || !isLibraryName(name) {
-		return ""
-	}
-	for _, dir := range standardFolders() {
-		host := filepath.Join(dir, name)
-		if info, err := os.Stat(host); err == nil && info.Mode().IsRegular() && info.Mode()&0o004 != 0 {
-			if _, err := readHostObject(host); err == nil {
-				return host
-			}
-		}
-	}
-	return ""
-}
-
-// configuredFolders returns the folders that an ld.so.conf lists or includes.
-func configuredFolders(conf string, depth int) []string {
-	content, _ := os.ReadFile(conf) // not every C library has one
-	var dirs []string
-	for line := range strings.Lines(string(content)) {
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) == 1 && filepath.IsAbs(words[0]) {
-			dirs = append(dirs, words[0])
-		}
-		if len(words) < 2 || words[0] != "include" || depth == 0 {
-			continue
-		}
-		for _, pattern := range words[1:] {
-			if !filepath.IsAbs(pattern) {
-				pattern = filepath.Join(filepath.Dir(conf), pattern)
-			}
-			included, _ := filepath.Glob(pattern)
-			for _, name := range included {
-				dirs = append(dirs, configuredFolders(name, depth-1)...)
-			}
-		}
-	}
-	return dirs
 }
