@@ -58,6 +58,9 @@ func (t imageTarget) build(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
+	if m.Digest = c.digest; j.digestOnly {
+		return nil
+	}
 	// A cell can write only to the part at AppDir, which hides that folder of the base.
 	app, err := m.part(ctx, j.Cache, appRole, "the "+AppDir+" of "+m.Ref, []string{"container", c.part.Digest}, func() (fileSet, error) {
 		if !isFolder(c.files, AppDir[1:]) {
@@ -69,7 +72,7 @@ func (t imageTarget) build(ctx context.Context, j *job) error {
 		return err
 	}
 	m.describe(t.Name())
-	m.Parts, m.files, m.Digest, m.Published, m.Integrity = []Part{c.part, app}, c.part, c.digest, c.Created, "verified"
+	m.Parts, m.files, m.Published, m.Integrity = []Part{c.part, app}, c.part, c.Created, "verified"
 	m.Own = cmp.Or(c.Dir[1:], ".")
 	if !isFolder(c.files, m.Own) {
 		m.Own, c.Dir = ".", "/"

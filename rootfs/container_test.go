@@ -26,6 +26,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"proofcell/internal/cache"
 	"proofcell/internal/kvmtest"
 	"proofcell/internal/testenv"
 	"proofcell/rootfs"
@@ -122,6 +123,19 @@ func TestImageSources(t *testing.T) {
 	server.Close()
 	_, err = build(t, b, "oci:"+pinned, rootfs.Options{})
 	must(t, err)
+}
+
+func TestTheDigestOfAnImageThatNeedsACommand(t *testing.T) {
+	image := imageOf(t, runtime.GOARCH, v1.Config{}, layerOf(t, files{"opt/serve": ""}))
+	want, err := image.Digest()
+	must(t, err)
+	target, err := rootfs.ParseTarget("oci:" + writeLayout(t, t.TempDir(), image))
+	must(t, err)
+	store, err := cache.At(t.TempDir())
+	must(t, err)
+	if got, err := (&rootfs.Builder{Cache: store}).Digest(t.Context(), target); got != want.String() {
+		t.Errorf("got %q (%v), want %s", got, err, want)
+	}
 }
 
 func TestImagesWorkOnEveryBackEnd(t *testing.T) {

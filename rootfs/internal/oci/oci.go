@@ -87,6 +87,7 @@ type Image struct {
 	Config *v1.ConfigFile
 
 	layers []layer
+	local  bool // whether it is the user's own files, so that no registry can be at fault
 }
 
 type layer interface {
@@ -101,6 +102,7 @@ func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
 		if err != nil {
 			return nil, fault.Input("%w", err)
 		}
+		image.local = true
 		return image, nil
 	}
 	image, err := r.pull(ctx)
@@ -174,7 +176,9 @@ func (e *LayerError) Error() string { return "a layer has the hash " + e.Got + "
 // Unpack applies the image's layers to an empty stack.
 func (m *Image) Unpack(stack *archive.Stack) error {
 	for i, l := range m.layers {
-		if err := apply(stack, l, m.Config.RootFS.DiffIDs[i].String()); err != nil {
+		if err := apply(stack, l, m.Config.RootFS.DiffIDs[i].String()); err != nil && m.local {
+			return fault.Input("layer %d: %w", i+1, err)
+		} else if err != nil {
 			return fmt.Errorf("layer %d: %w", i+1, err)
 		}
 	}

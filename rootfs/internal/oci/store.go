@@ -2,7 +2,6 @@ package oci
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"slices"
 
@@ -93,7 +92,7 @@ func readDocument(r io.ReadCloser, err error) ([]byte, error) {
 	defer func() { _ = r.Close() }()
 	content, err := io.ReadAll(io.LimitReader(r, maxDocument+1))
 	if len(content) > maxDocument {
-		return nil, fmt.Errorf("a manifest or configuration is over the limit of %d bytes", maxDocument)
+		return nil, fault.Input("a manifest or configuration is over the limit of %d bytes", maxDocument)
 	}
 	return content, err
 }
