@@ -7,6 +7,7 @@ package inert
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -47,8 +48,10 @@ func Line(s string) string {
 // "::" at the start of a line, and for the other forms anywhere in it.
 func opensCommand(s string, first bool) bool {
 	return first && strings.HasPrefix(s, "::") ||
-		strings.HasPrefix(s, "##[") || strings.HasPrefix(s, "##vso[") || strings.HasPrefix(s, "##teamcity[")
+		s[0] == '#' && slices.ContainsFunc(commandStarts, func(start string) bool { return strings.HasPrefix(s, start) })
 }
+
+var commandStarts = []string{"##[", "##vso[", "##teamcity["}
 
 func visible(r rune) bool {
 	const blankBraille = 0x2800
