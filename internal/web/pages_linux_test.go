@@ -6,18 +6,24 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/browsertest"
 	"proofcell/internal/report"
 )
 
 func TestPagesInABrowser(t *testing.T) {
 	t.Parallel()
-	if !cutOff(t) {
-		return
+	browsertest.Run(t, func(b *browsertest.Tab) { browse(t, b) })
+}
+
+func browse(t *testing.T, b *browsertest.Tab) {
+	f := start(t)
+	enter := func(text string) {
+		b.Type("[name=q]", text)
+		b.Click("form button")
 	}
-	f, b := start(t), openTab(t)
-	b.resize(360)
-	b.visit(f.url)
-	b.expect(`$(".empty b").innerText`, "No server is listed yet.")
+	b.Phone()
+	b.Visit(f.url)
+	b.Expect(`$(".empty b").innerText`, "No server is listed yet.")
 	for i := range 60 {
 		f.add(sample(fmt.Sprintf("npm:@scope/server-%02d", i), verdicts[i%3]))
 	}
@@ -26,50 +32,50 @@ func TestPagesInABrowser(t *testing.T) {
 
 	// A visitor browses, searches and verifies, under the site's own policy.
 	const rows, sound = `$$(".rows li").length`, `[document.documentElement.scrollWidth, $$("script").length, $$("img").every(i => i.naturalWidth > 0)]`
-	b.visit(f.url)
-	b.expect(rows+`+ " " + getComputedStyle($(".rows a")).display`, "50 grid")
-	b.expect(sound, "360,0,true")
-	b.click("[rel=next]")
-	b.expect(rows, "11")
-	b.enter("server 1")
-	b.click(".filters .fail")
-	b.expect(`$$(".rows .name b").map(e => e.innerText.slice(-2))`, "10,13,16,19")
-	b.click(".filters a")
-	b.enter("git.example")
-	b.click(".rows a")
-	b.expect(`$$(".word, #history .badge").map(e => e.innerText)`, "PASS,PASS,FAIL")
-	b.expect(sound, "360,0,true")
-	b.click("#history li:last-child a")
-	b.expect(`$$(".notice b, .word, .finding b:first-of-type").slice(0, 3).map(e => e.innerText)`, "Not the current result.,FAIL,command-injection")
-	b.click("#certificate .button")
-	b.expect(`$(".word").innerText`, "FAIL")
-	b.enter(f.expect("GET /api/v1/certificates/"+newer.CertificateID, "", "", 200).body)
-	b.expect(`$(".word").innerText`, "VERIFIED")
-	b.expect(sound, "360,0,true")
-	if len(b.complaints) > 0 {
-		t.Errorf("the console has %v", b.complaints)
+	b.Visit(f.url)
+	b.Expect(rows+`+ " " + getComputedStyle($(".rows a")).display`, "50 grid")
+	b.Expect(sound, "360,0,true")
+	b.Click("[rel=next]")
+	b.Expect(rows, "11")
+	enter("server 1")
+	b.Click(".filters .fail")
+	b.Expect(`$$(".rows .name b").map(e => e.innerText.slice(-2))`, "10,13,16,19")
+	b.Click(".filters a")
+	enter("git.example")
+	b.Click(".rows a")
+	b.Expect(`$$(".word, #history .badge").map(e => e.innerText)`, "PASS,PASS,FAIL")
+	b.Expect(sound, "360,0,true")
+	b.Click("#history li:last-child a")
+	b.Expect(`$$(".notice b, .word, .finding b:first-of-type").slice(0, 3).map(e => e.innerText)`, "Not the current result.,FAIL,command-injection")
+	b.Click("#certificate .button")
+	b.Expect(`$(".word").innerText`, "FAIL")
+	enter(f.expect("GET /api/v1/certificates/"+newer.CertificateID, "", "", 200).body)
+	b.Expect(`$(".word").innerText`, "VERIFIED")
+	b.Expect(sound, "360,0,true")
+	if len(b.Complaints()) > 0 {
+		t.Errorf("the console has %v", b.Complaints())
 	}
 
 	// Without the policy, hostile text is still only text.
 	evil := f.add(hostileSample())
 	f.expect("PATCH "+resultPath(evil.ID), operatorToken, `{"released":true}`, 200)
-	b.do("Page.setBypassCSP", `"enabled":true`)
+	b.BypassPolicy()
 	inert := func() {
 		t.Helper()
-		b.expect(sound, "360,0,true")
-		b.expect(`typeof evil + $$("*").flatMap(e => e.getAttributeNames()).filter(name => /^on|^style|evil/.test(name))`, "undefined")
-		b.expect(`document.body.innerText.includes("<img src=evil") && !/[\p{Cf}\x1b]/u.test(document.title + document.body.textContent)`, "true")
+		b.Expect(sound, "360,0,true")
+		b.Expect(`typeof evil + $$("*").flatMap(e => e.getAttributeNames()).filter(name => /^on|^style|evil/.test(name))`, "undefined")
+		b.Expect(`document.body.innerText.includes("<img src=evil") && !/[\p{Cf}\x1b]/u.test(document.title + document.body.textContent)`, "true")
 	}
-	b.visit(f.url + "/?q=onerror")
+	b.Visit(f.url + "/?q=onerror")
 	inert()
-	b.click(".rows a")
+	b.Click(".rows a")
 	inert()
-	b.click("#certificate .button")
+	b.Click("#certificate .button")
 	inert()
 	for _, parameter := range []string{"q", "verdict"} {
-		b.visit(f.url + "/?" + parameter + "=" + url.QueryEscape("\u202e"+hostile+strings.Repeat("X", 90)))
+		b.Visit(f.url + "/?" + parameter + "=" + url.QueryEscape("\u202e"+hostile+strings.Repeat("X", 90)))
 		inert()
 	}
-	b.visit(f.url + "/verify?q=" + url.QueryEscape("</textarea>"+hostile))
-	b.expect(`typeof evil + $("textarea").value.startsWith("</textarea>")`, "undefinedtrue")
+	b.Visit(f.url + "/verify?q=" + url.QueryEscape("</textarea>"+hostile))
+	b.Expect(`typeof evil + $("textarea").value.startsWith("</textarea>")`, "undefinedtrue")
 }
