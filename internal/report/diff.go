@@ -104,7 +104,9 @@ func comparePair(before, after *Report) ServerDiff {
 	for i, r := range []*Report{before, after} {
 		side := []string{"old", "new"}[i]
 		both &= r.layers()
-		if r.layers()&listing == 0 {
+		if IsWithheld(r.Reason) {
+			note("The %s report is only the public part of one, so tools and behaviour are not compared. Ask its catalogue's operator to release it.", side)
+		} else if r.layers()&listing == 0 {
 			note("The %s server did not start or list its tools, so tools and behaviour are not compared. %s", side, r.Reason)
 		} else if r.Verdict == Inconclusive {
 			note("The %s audit is inconclusive, so what it lacks may only have gone unseen. %s", side, r.Reason)

@@ -118,3 +118,10 @@ func TestDiffNotesAnotherDenyList(t *testing.T) {
 	after.Audit.DenyLicenses = nil
 	contains(t, strings.Join(comparePair(before, after).Notes, " "), "denied different licences")
 }
+
+func TestAWithheldReportIsNoFailedStart(t *testing.T) {
+	s := comparePair(flawed(), flawed().Withheld())
+	if notes := strings.Join(s.Notes, " "); s.Outcome != Incomparable || !strings.Contains(notes, "new report is only the public part") || strings.Contains(notes, "did not start") {
+		t.Errorf("got %+v", s)
+	}
+}

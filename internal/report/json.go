@@ -82,7 +82,7 @@ func Read(path string) ([]*Report, error) {
 			return nil, fault.Input("%s is not a proofcell report: it has no schema or no verdict", path)
 		case r.Schema > Schema:
 			return nil, fault.Input("%s has schema %d, and this proofcell reads up to %d: upgrade it", path, r.Schema, Schema)
-		case r.Verdict != Pass && r.Verdict != Fail && r.Verdict != Inconclusive:
+		case !slices.Contains(Verdicts(), r.Verdict):
 			return nil, fault.Input("%s has the verdict %.40q, which is not pass, fail or inconclusive", path, r.Verdict)
 		}
 		for i, f := range r.Findings {

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -129,73 +127,8 @@ func byFolder(paths []string) []string {
 	return lines
 }
 
-// subject names a finding as Where does, but one in the target's own files by its line.
-func subject(f finding.Finding) string {
-	if f.Evidence.Line > 0 && (f.Class == finding.SuspiciousCode || f.Class == finding.EmbeddedSecret) {
-		return fmt.Sprintf("%s at %s:%d", f.Class, inert.Clip(f.Evidence.File, 100), f.Evidence.Line)
-	}
-	return Where(f)
-}
-
-// A group is the findings that the formats for people show under one heading.
-type group struct {
-	Heading  string
-	Findings []finding.Finding
-}
-
-// groups sorts the findings by what a reader must do about them.
-func (r *Report) groups() (confirmed, accepted, suspected group) {
-	confirmed.Heading, accepted.Heading, suspected.Heading = "Confirmed", "Accepted by the policy", "Suspected, not confirmed"
-	for _, f := range r.Findings {
-		g := &suspected
-		if f.Accepted != nil {
-			g = &accepted
-		} else if f.Confidence == finding.Confirmed {
-			g = &confirmed
-		}
-		g.Findings = append(g.Findings, f)
-	}
-	return confirmed, accepted, suspected
-}
-
-// split sets apart the findings that repeat a class and a severity often enough to need no more proof on the page.
-func (g group) split() (first []finding.Finding, repeats group) {
-	const inFull = 3
-	seen := map[string]int{}
-	repeats.Heading = "More of the same, also confirmed"
-	for _, f := range g.Findings {
-		kind := string(f.Class) + " " + string(f.Severity)
-		if seen[kind]++; seen[kind] <= inFull {
-			first = append(first, f)
-		} else {
-			repeats.Findings = append(repeats.Findings, f)
-		}
-	}
-	return first, repeats
-}
-
-func acceptance(f finding.Finding) string {
-	if f.Accepted == nil {
-		return ""
-	}
-	return "until " + f.Accepted.Expires + ": " + f.Accepted.Reason
-}
-
 func (r *Report) took() time.Duration {
 	return (time.Duration(r.Timings.Total) * time.Millisecond).Round(100 * time.Millisecond)
-}
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
-}
-
-func prefixed(prefix, text string) string {
-	if text == "" {
-		return ""
-	}
-	return prefix + text
 }
 
 // Reach says in a few words whether the running server had a way out of its cell.
@@ -274,43 +207,4 @@ func capabilityLines(capabilities []finding.Capability) []string {
 		lines = append(lines, prefixed(kind.verb, some(values)))
 	}
 	return lines
-}
-
-// compact drops the layout of JSON, and keeps the spaces in its strings.
-func compact(raw json.RawMessage) string {
-	var out bytes.Buffer
-	if json.Compact(&out, raw) != nil {
-		return string(raw)
-	}
-	return strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(out.String())
-}
-
-// Timeline lists a finding's evidence in the order in which it happened. The text is not yet inert.
-func Timeline(f finding.Finding) []Fact {
-	var facts []Fact
-	if e := f.Evidence; e.File != "" && e.Line > 0 {
-		facts = append(facts, Fact{"at", fmt.Sprintf("%s:%d", e.File, e.Line)})
-	}
-	exchanges := f.Evidence.Exchanges
-	request := func(e finding.Exchange) string {
-		return e.Method + " " + compact(e.Request)
-	}
-	if len(exchanges) > 0 {
-		facts = append(facts, Fact{"sent", request(exchanges[0])})
-	} else if f.Evidence.Phase != finding.Static {
-		facts = append(facts, Fact{"during", string(f.Evidence.Phase)})
-	}
-	for _, event := range f.Evidence.Events {
-		facts = append(facts, Fact{"seen", event})
-	}
-	for i, e := range exchanges {
-		if i > 0 {
-			facts = append(facts, Fact{e.Role, request(e)})
-		}
-		facts = append(facts, Fact{"reply", e.Reply})
-	}
-	if len(f.Evidence.ConfirmedBy) > 0 {
-		facts = append(facts, Fact{"proved by", strings.Join(f.Evidence.ConfirmedBy, ", ")})
-	}
-	return facts
 }

@@ -22,6 +22,9 @@ const (
 	Inconclusive Verdict = "inconclusive"
 )
 
+// Verdicts lists them.
+func Verdicts() []Verdict { return []Verdict{Pass, Fail, Inconclusive} }
+
 // A Cause is a short, stable name for why an audit is inconclusive. Package repair names those of a failed start.
 type Cause string
 
@@ -56,8 +59,7 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 	case cause != "":
 		r.Verdict, r.Cause, r.Reason, r.Score, r.Risk = Inconclusive, cause, cmp.Or(obstacle, string(cause)), nil, "unknown"
 	default:
-		r.Verdict = Pass
-		r.Reason = fmt.Sprintf("Nothing at or above %s was confirmed%s, with %s probed and %d reached", r.Audit.FailOn, r.exceptions(), count(c.ToolsProbed, "tool"), c.ToolsReached)
+		r.Verdict, r.Reason = Pass, r.passReason()
 		if len(c.Unreached) > 0 {
 			r.Reason += " (not reached: " + some(c.Unreached) + ")"
 		}
@@ -65,6 +67,11 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 	_, first := utf8.DecodeRuneInString(r.Reason)
 	r.Reason = strings.TrimRight(strings.ToUpper(r.Reason[:first])+r.Reason[first:], ". ") + "."
 	r.fillLists()
+}
+
+func (r *Report) passReason() string {
+	return fmt.Sprintf("Nothing at or above %s was confirmed%s, with %s probed and %d reached",
+		r.Audit.FailOn, r.exceptions(), count(r.Coverage.ToolsProbed, "tool"), r.Coverage.ToolsReached)
 }
 
 // exceptions names what would have failed the audit, had a policy not accepted it.
@@ -84,18 +91,6 @@ func (r *Report) exceptions() string {
 // Fails reports whether a finding is enough for the verdict fail.
 func (r *Report) Fails(f finding.Finding) bool {
 	return f.Accepted == nil && f.Confidence == finding.Confirmed && f.Severity.Rank() >= r.Audit.FailOn.Rank()
-}
-
-// Where gives a finding's class and place in a few words.
-func Where(f finding.Finding) string {
-	text := string(f.Class)
-	if f.Tool != "" {
-		text += " in " + inert.Clip(f.Tool, 100)
-	}
-	if f.Parameter != "" {
-		text += " (" + inert.Clip(f.Parameter, 100) + ")"
-	}
-	return text
 }
 
 // gap returns the first reason why the coverage is too little for a pass.
@@ -133,22 +128,6 @@ func names(tested []probe.Tested, match func(probe.Tested) bool) []string {
 		}
 	}
 	return found
-}
-
-func some(names []string) string {
-	const shown = 5
-	text := inert.Clip(strings.Join(names[:min(len(names), shown)], ", "), 300)
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // fillLists makes the fixed lists empty and not null.

@@ -71,8 +71,7 @@ func withheldFinding(f finding.Finding, number int) finding.Finding {
 func (r *Report) plainReason() string {
 	switch r.Verdict {
 	case Pass:
-		return fmt.Sprintf("Nothing at or above %s was confirmed%s, with %s probed and %d reached.",
-			r.Audit.FailOn, r.exceptions(), count(r.Coverage.ToolsProbed, "tool"), r.Coverage.ToolsReached)
+		return r.passReason() + "."
 	case Fail:
 		var classes []string
 		for _, f := range r.Findings {
