@@ -86,9 +86,7 @@ func setupCommand() *cobra.Command {
 
 func describeAdvisories(store *cache.Store) (string, error) {
 	advisories, err := scan.OpenAdvisories(store)
-	if errors.Is(err, scan.ErrNoAdvisories) {
-		return "", errors.New("there is no OSV data, so dependencies are not checked: run `proofcell setup advisories`")
-	} else if err != nil {
+	if err != nil {
 		return "", err
 	}
 	return "OSV data of " + advisories.Date().Format(time.DateOnly), advisories.Close()

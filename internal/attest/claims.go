@@ -135,10 +135,6 @@ func claimsOf(r *report.Report) *Claims {
 	return claims
 }
 
-func verdicts() []report.Verdict {
-	return []report.Verdict{report.Pass, report.Fail, report.Inconclusive}
-}
-
 // check fails unless the claims have all that a verifier decides by.
 func (c *Claims) check() error {
 	switch {
@@ -148,7 +144,7 @@ func (c *Claims) check() error {
 		return errors.New("the report has no SHA-256")
 	case slices.ContainsFunc(c.Parts, func(p rootfs.Part) bool { return !isDigest(p.Digest) }):
 		return errors.New("a part of the image has no SHA-256")
-	case !slices.Contains(verdicts(), c.Verdict):
+	case !slices.Contains(report.Verdicts(), c.Verdict):
 		return fmt.Errorf("%q is not a verdict", c.Verdict)
 	case c.Issued.IsZero() || !c.Expires.After(c.Issued):
 		return errors.New("it needs a date of issue and a later expiry")

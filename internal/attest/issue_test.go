@@ -97,14 +97,14 @@ func TestProvenanceDescribesTheImage(t *testing.T) {
 	key, _ := newKey(t)
 	r := sample()
 	r.Dependencies = append(r.Dependencies,
-		report.Dependency{Ecosystem: "PyPI", Name: "Typing_Extensions", Version: "4.0"},
+		report.Dependency{Ecosystem: "PyPI", Name: "Jaraco.Func_Tools", Version: "4.0"},
 		report.Dependency{Ecosystem: "Go", Name: "example.com/a/b", Version: "v1.0.0"})
 	var got statement[provenance]
 	check(t, json.Unmarshal(mustParse(t, mustIssue(t, r, key).Provenance).envelope.payload, &got))
 	parts := []resource{newResource("base", r.Target.Parts[0].Digest), newResource("app", r.Target.Parts[1].Digest)}
 	inputs := []resource{
 		newResource(r.Target.Ref, r.Target.Digest),
-		{URI: "pkg:npm/%40scope/leaf@2.0.1"}, {URI: "pkg:pypi/typing-extensions@4.0"}, {URI: "pkg:golang/example.com/a/b@v1.0.0"},
+		{URI: "pkg:npm/%40scope/leaf@2.0.1"}, {URI: "pkg:pypi/jaraco-func-tools@4.0"}, {URI: "pkg:golang/example.com/a/b@v1.0.0"},
 	}
 	if !reflect.DeepEqual(got.Subject, parts) || !reflect.DeepEqual(got.Predicate.BuildDefinition.ResolvedDependencies, inputs) {
 		t.Errorf("got %+v", got)

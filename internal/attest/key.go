@@ -28,6 +28,12 @@ type PublicKey struct {
 // ID returns the key's OpenSSH fingerprint, which is the key id that cosign expects.
 func (k *PublicKey) ID() string { return k.id }
 
+// PEM returns the key as [ReadPublicKey] reads it.
+func (k *PublicKey) PEM() []byte {
+	der, _ := x509.MarshalPKIXPublicKey(k.key) // a key on P-256 always encodes
+	return pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})
+}
+
 // A PrivateKey signs.
 type PrivateKey struct {
 	key    *ecdsa.PrivateKey

@@ -113,7 +113,7 @@ func TestRevocationsAsPeopleSaveThem(t *testing.T) {
 		"bare hash":    strings.Replace(plain, digestPrefix, "", 1) + "=",
 		"pasted":       `"` + id + "\",,\n\u00a0“" + digest + "”;\n\t" + key.public.id + "\u200b",
 	} {
-		if r := revoking(t, list); len(r.entries) != 3 || !r.has(id) || !r.has(digest) || !r.has(key.public.id) {
+		if r := revoking(t, list); len(r.entries) != 3 || !r.Has(id) || !r.Has(digest) || !r.Has(key.public.id) {
 			t.Errorf("%s: got %v", name, r.entries)
 		}
 	}

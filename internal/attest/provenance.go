@@ -1,11 +1,8 @@
 package attest
 
 import (
-	"strings"
-
-	"github.com/package-url/packageurl-go"
-
 	"proofcell/internal/report"
+	"proofcell/internal/scan"
 )
 
 const (
@@ -53,7 +50,7 @@ func sealProvenance(r *report.Report, key *PrivateKey) (*envelope, error) {
 	build.InternalParameters.Runtime = r.Target.Runtime
 	build.ResolvedDependencies = []resource{newResource(r.Target.Ref, r.Target.Digest)}
 	for _, d := range r.Dependencies {
-		build.ResolvedDependencies = append(build.ResolvedDependencies, resource{URI: packageURL(d)})
+		build.ResolvedDependencies = append(build.ResolvedDependencies, resource{URI: scan.PackageURL(d.Ecosystem, d.Name, d.Version)})
 	}
 	p.RunDetails.Builder.ID = builderID
 	p.RunDetails.Builder.Version = map[string]string{"proofcell": r.Audit.Version}
@@ -63,20 +60,4 @@ func sealProvenance(r *report.Report, key *PrivateKey) (*envelope, error) {
 		parts = append(parts, newResource(part.Name, part.Digest))
 	}
 	return seal(key, parts, provenanceType, p)
-}
-
-func packageURL(d report.Dependency) string {
-	url := packageurl.PackageURL{Type: packageurl.TypeGeneric, Name: d.Name, Version: d.Version}
-	switch d.Ecosystem {
-	case "npm":
-		url.Type = packageurl.TypeNPM
-	case "Go":
-		url.Type = packageurl.TypeGolang
-	case "PyPI":
-		url.Type, url.Name = packageurl.TypePyPi, strings.ReplaceAll(strings.ToLower(d.Name), "_", "-")
-	}
-	if slash := strings.LastIndexByte(url.Name, '/'); slash >= 0 {
-		url.Namespace, url.Name = url.Name[:slash], url.Name[slash+1:]
-	}
-	return url.ToString()
 }

@@ -3,6 +3,8 @@ package attest
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"maps"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -55,4 +57,8 @@ func parseEntry(word string) (string, bool) {
 	return digestPrefix + sum, isHex(sum, 2*sha256.Size) || sum != entry && err == nil && len(fingerprint) == sha256.Size
 }
 
-func (r *Revocations) has(id string) bool { return r.entries[strings.ToLower(id)] }
+// Has reports whether a certificate's id, a digest or a key's id is revoked.
+func (r *Revocations) Has(id string) bool { return r.entries[strings.ToLower(id)] }
+
+// Entries returns what is revoked, sorted and in lower case. [Revocations.Add] reads them back.
+func (r *Revocations) Entries() []string { return slices.Sorted(maps.Keys(r.entries)) }

@@ -44,7 +44,7 @@ func (r Requirements) Check() error {
 		return fault.Input("%q is not a back end: use %s", r.MinBackend, strings.Join(sandbox.Names(), ", "))
 	}
 	for _, verdict := range r.Verdicts {
-		if !slices.Contains(verdicts(), verdict) {
+		if !slices.Contains(report.Verdicts(), verdict) {
 			return fault.Input("%q is not a verdict: use pass, fail or inconclusive", verdict)
 		}
 	}
@@ -98,7 +98,7 @@ func (c *Certificate) signers(want Requirements) ([]string, error) {
 	var revoked, broken error
 	for _, key := range keys {
 		switch signed := c.envelope.signedBy(key); {
-		case signed && want.Revoked.has(key.id):
+		case signed && want.Revoked.Has(key.id):
 			revoked = refuse(RevokedKey, "the key %s, which signed it, is revoked", key.id)
 		case signed:
 			signers = append(signers, key.id)
@@ -125,14 +125,14 @@ func tampered(key *PublicKey) error {
 }
 
 func (a *Authentic) checkRevoked(revoked *Revocations) error {
-	if revoked.has(a.ID) {
+	if revoked.Has(a.ID) {
 		return refuse(Revoked, "the certificate %s is revoked", a.ID)
 	}
-	if revoked.has(a.Target.Digest) {
+	if revoked.Has(a.Target.Digest) {
 		return refuse(Revoked, "its package, %s, is revoked", a.Target.Digest)
 	}
 	for _, part := range a.Parts {
-		if revoked.has(part.Digest) {
+		if revoked.Has(part.Digest) {
 			return refuse(Revoked, "its image's %s, %s, is revoked", part.Name, part.Digest)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // ErrNoAdvisories means that none are installed. The layer has then not run, and is not clean.
-var ErrNoAdvisories = errors.New("no advisories are installed; `proofcell setup` downloads or imports them")
+var ErrNoAdvisories = errors.New("there is no OSV data, so dependencies are not checked: run `proofcell setup advisories`")
 
 func advisoryDir(store *cache.Store) string {
 	return filepath.Join(store.Home(), "tools", "advisories")

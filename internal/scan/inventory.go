@@ -28,10 +28,11 @@ type pkg struct {
 func newPackage(ecosystem, name, version, manifest string) *pkg {
 	// The clones let go of the manifest that the text is a part of.
 	name, version = strings.Clone(inert.Clip(name, maxName)), strings.Clone(inert.Clip(version, maxName))
-	return &pkg{Component: Component{Ecosystem: ecosystem, Name: name, Version: version, PURL: purl(ecosystem, name, version), Path: manifest}}
+	return &pkg{Component: Component{Ecosystem: ecosystem, Name: name, Version: version, PURL: PackageURL(ecosystem, name, version), Path: manifest}}
 }
 
-func purl(ecosystem, name, version string) string {
+// PackageURL returns the name that a package has in an SBOM.
+func PackageURL(ecosystem, name, version string) string {
 	kind, namespace := packageurl.TypeGeneric, ""
 	switch ecosystem {
 	case osv.PyPI:

@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "185f9c788039"
+const RulesVersion = "4ca58842db0f"
 
 // An Input is an installed target.
 type Input struct {
