@@ -16,7 +16,6 @@ import (
 	"proofcell/internal/audit"
 	"proofcell/internal/clientconfig"
 	"proofcell/internal/fault"
-	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
 )
@@ -33,11 +32,10 @@ SQLite file and git repository, and {secret} for a decoy secret.`
 
 type auditFlags struct {
 	cellFlags
+	judge        judgeFlags
 	outputs      outputFlags
 	certificate  certificateFlags
 	policy, sbom string
-	failOn       string
-	seed         uint64
 	server       string
 	installed    bool
 	trace        bool
@@ -56,33 +54,33 @@ func auditCommand() *cobra.Command {
 	f.register(cmd)
 	f.registerCommand(cmd)
 	f.registerLive(cmd)
+	f.judge.register(cmd)
+	registerPolicy(cmd, &f.policy)
 	f.outputs.register(cmd)
 	f.certificate.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.failOn, "fail-on", string(finding.High), "the least `SEVERITY` of a confirmed finding that fails the audit")
-	flags.StringVar(&f.policy, "policy", "", "a YAML `FILE` with defaults for these flags, denied licences and accepted findings")
-	flags.StringSliceVar(&f.request.DenyLicenses, "deny-license", nil, "fail on a package under this `SPDX` licence, such as AGPL-*")
 	flags.StringVar(&f.sbom, "sbom", "", "write a CycloneDX list of what is installed to `FILE`")
-	flags.Uint64Var(&f.seed, "seed", 0, "repeat the inputs of the run with this seed (default random)")
-	flags.BoolVar(&f.request.RetryWeaker, "retry-weaker", false, "if the server does not start, try the next back end")
 	flags.StringVar(&f.server, "server", "", "audit only the server of this `NAME` in a config")
 	flags.BoolVar(&f.installed, "installed", false, "audit the servers in this user's client configs")
 	flags.BoolVar(&f.trace, "trace", false, "print every call and its reply on standard error")
-	offer(cmd, "fail-on", []string{"info", "low", "medium", "high", "critical"})
 	return cmd
 }
 
 // requests returns what the command line asks for, and whether that is a config's list.
 func (f *auditFlags) requests(cmd *cobra.Command, args []string) (requests []audit.Request, several bool, err error) {
-	request, err := f.parse(cmd)
+	p, err := readPolicy(cmd, f.policy)
 	if err != nil {
 		return nil, false, err
 	}
-	if request.Target, request.Args, err = splitArgs(cmd, args); err != nil {
+	request, err := f.parse(cmd)
+	if err = cmp.Or(err, f.judge.apply(cmd, &request)); err != nil {
 		return nil, false, err
 	}
-	if request.FailOn = finding.Severity(f.failOn); cmd.Flags().Changed("seed") {
-		request.Seed = &f.seed
+	if p != nil {
+		request.DenyLicenses, request.Accept = append(request.DenyLicenses, p.DenyLicenses()...), p.Apply
+	}
+	if request.Target, request.Args, err = splitArgs(cmd, args); err != nil {
+		return nil, false, err
 	}
 	files := []string{request.Target}
 	switch {
@@ -110,9 +108,6 @@ const heapTarget = 128 << 20
 func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(heapTarget)
-	}
-	if err := f.applyPolicy(cmd); err != nil {
-		return err
 	}
 	requests, several, err := f.requests(cmd, args)
 	if err != nil {

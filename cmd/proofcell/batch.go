@@ -9,9 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"proofcell/internal/attest"
 	"proofcell/internal/fault"
-	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
 	"proofcell/internal/fleet/batch"
 	"proofcell/internal/fleet/list"
@@ -20,11 +18,10 @@ import (
 
 type batchFlags struct {
 	cell               cellFlags
+	judge              judgeFlags
 	queue              queueFlags
 	schedule           fleet.Schedule
 	out, key, validFor string
-	failOn             string
-	seed               uint64
 	dryRun             bool
 }
 
@@ -53,44 +50,41 @@ Exit status: the first that applies of 1 a server failed, 4 a host or registry f
 	}
 	f.cell.register(cmd)
 	f.cell.registerCommand(cmd)
+	f.judge.register(cmd)
 	f.queue.register(cmd)
 	flags := cmd.Flags()
+	flags.Lookup("network").Hidden = true
 	flags.StringVar(&f.out, "out", "", "the `DIR` for the reports")
 	flags.StringVar(&f.key, "sign", "", "sign a certificate for each report with this private `KEY`")
-	flags.StringVar(&f.validFor, "valid-for", "90d", "how long a certificate holds, a `TIME` such as 30d or 12h")
-	flags.StringVar(&f.failOn, "fail-on", string(finding.High), "the least `SEVERITY` of a confirmed finding that fails a server")
-	flags.StringSliceVar(&f.cell.request.DenyLicenses, "deny-license", nil, "fail on a package under this `SPDX` licence, such as AGPL-*")
-	flags.Uint64Var(&f.seed, "seed", 0, "give every audit the inputs of this seed (default random)")
-	flags.BoolVar(&f.cell.request.RetryWeaker, "retry-weaker", false, "if a server does not start, try the next back end")
+	flags.StringVar(&f.validFor, "valid-for", defaultValidity, "how long a certificate holds, a `TIME` such as 30d or 12h")
 	flags.IntVar(&f.schedule.Priority, "priority", fleet.DefaultPriority+1, "the jobs' place in the queue, from 1, which goes first, to 4")
 	flags.IntVar(&f.schedule.Attempts, "attempts", fleet.DefaultAttempts, "try a server this many times when a host or registry fails")
 	flags.BoolVar(&f.schedule.Force, "force", false, "probe unchanged servers too")
 	flags.DurationVar(&f.schedule.Refresh, "refresh", fleet.DefaultRefresh, "resolve a server's dependencies again if its cached install is older than this")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the list as it is read, less the values of variables, and audit nothing")
-	offer(cmd, "fail-on", []string{"info", "low", "medium", "high", "critical"})
 	return cmd
 }
 
 // options checks the flags, so that a mistake in one is not reported for every row.
 func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	changed := cmd.Flags().Changed
-	if o.Base, err = f.cell.parse(cmd); err != nil {
+	o.Base, err = f.cell.parse(cmd)
+	if err = cmp.Or(err, f.judge.apply(cmd, &o.Base)); err != nil {
 		return o, err
 	}
 	r, w := &o.Base, &f.queue.worker
 	w.Backends, w.With, w.Base, w.AllowHosts = r.Backends, r.With, r.Base, r.AllowHosts
-	if r.FailOn = finding.Severity(f.failOn); changed("seed") {
-		r.Seed = &f.seed
-	}
 	if !changed("backend") {
 		r.Backends = nil // no demand
 	}
 	o.Dir, o.Schedule, o.Env, o.Variables = f.out, f.schedule, r.Env, f.queue.passEnv
-	o.Shared, o.Idle = f.queue.url() != "", changed("jobs") && w.Jobs == 0
+	o.Shared, o.Idle = namedDatabase(f.queue.db) != "", changed("jobs") && w.Jobs == 0
 	o.Schedule.Refresh = max(o.Schedule.Refresh, time.Nanosecond)
 	switch {
 	case f.out == "":
 		return o, fault.Input("give the folder for the reports with --out DIR")
+	case r.Network != "" && r.Network != "host":
+		return o, fault.Input("a batch reaches its allowed hosts only from the host's network: leave out --network, or use `proofcell audit`")
 	case f.schedule.Priority < 1 || f.schedule.Attempts < 1:
 		return o, fault.Input("--priority and --attempts must be above zero")
 	case changed("valid-for") && f.key == "":
@@ -109,7 +103,7 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	if changed("sign") {
 		var timeErr error
 		o.Validity, timeErr = parseValidity(f.validFor)
-		if o.Key, err = attest.ReadPrivateKey(f.key); err != nil || timeErr != nil {
+		if o.Key, err = readSigningKey(f.key); err != nil || timeErr != nil {
 			return o, cmp.Or(timeErr, err)
 		}
 	}
@@ -117,15 +111,14 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	return o, err
 }
 
-func (f *batchFlags) run(cmd *cobra.Command, args []string) error {
-	if err := f.queue.readPolicy(cmd); err != nil {
+func (f *batchFlags) run(cmd *cobra.Command, args []string) (err error) {
+	if f.queue.worker.Policy, err = readPolicy(cmd, f.queue.policy); err != nil {
 		return err
 	}
 	display := progress.New(os.Stderr, f.cell.quiet)
 	defer display.Clear()
 	problem := func(line int, text string) { display.Print(fmt.Sprintf("%s: line %d: %s", args[0], line, text)) }
 	var o batch.Options
-	var err error
 	if !f.dryRun {
 		if o, err = f.options(cmd); err != nil {
 			return err
@@ -141,7 +134,11 @@ func (f *batchFlags) run(cmd *cobra.Command, args []string) error {
 	if f.dryRun {
 		return printRows(servers.Rows, problem)
 	}
-	db, err := fleet.Open(cmd.Context(), f.queue.url())
+	url, err := databaseOrOwn(f.queue.db)
+	if err != nil {
+		return err
+	}
+	db, err := fleet.Open(cmd.Context(), url)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/csv"
 	"fmt"
 	"io/fs"
@@ -16,23 +17,11 @@ import (
 	"time"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/fleet"
 	"proofcell/internal/fleet/registrytest"
 	"proofcell/internal/pgtest"
 	"proofcell/internal/testenv"
 )
-
-// namesItsToken is a server whose name shows what it was given.
-const namesItsToken = `while IFS= read -r line; do
-	case $line in *'"id":'*) id=${line#*\"id\":} ;; *) continue ;; esac
-	case $line in
-	*'"initialize"'*) reply='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"got '$TOKEN'","version":"1"}}' ;;
-	*'"tools/list"'*) reply='"result":{"tools":[{"name":"greet","description":"Says hello.","inputSchema":{"type":"object"}}]}' ;;
-	*'"tools/call"'*) reply='"result":{"content":[{"type":"text","text":"Hello."}]}' ;;
-	*) reply='"error":{"code":-32601,"message":"no such method"}' ;;
-	esac
-	printf '{"jsonrpc":"2.0","id":%s,%s}\n' "${id%%[,\}]*}" "$reply"
-done
-`
 
 // start runs a command in the background. It is killed when the test ends.
 func (w workshop) start(args string, env ...string) *exec.Cmd {
@@ -112,9 +101,9 @@ const batchOf = "batch --out out --backend seccomp --allow-path servers "
 func TestBatch(t *testing.T) {
 	dir := t.TempDir()
 	w := workshop{t, dir}
-	w.put("servers/good/server.sh", namesItsToken)
+	w.put("servers/good/server.sh", greeter)
 	w.put("servers/broken/server.sh", "exit 1")
-	w.put("private/server.sh", namesItsToken)
+	w.put("private/server.sh", greeter)
 	w.expect(0, "", "keygen --out me")
 
 	t.Run("each row has its own end, and no secret is stored", func(t *testing.T) {
@@ -128,7 +117,7 @@ func TestBatch(t *testing.T) {
 		w.expectColumn("status", "audited,audited,bad-row,bad-row,rejected,bad-row")
 		w.expectColumn("verdict", "pass,inconclusive,,,,")
 		w.expectCertified(0, "pass")
-		if text := w.read("out/" + w.column("report")[0]); !strings.Contains(text, "got [value of TOKEN]") {
+		if text := w.read("out/" + w.column("report")[0]); !strings.Contains(text, "greeter [value of TOKEN]") {
 			t.Errorf("the server did not get its variable:\n%s", text)
 		}
 		if causes := w.read("out/causes.csv"); !strings.HasSuffix(causes, w.column("cause")[1]+",true,1\n") {
@@ -140,7 +129,7 @@ func TestBatch(t *testing.T) {
 		w.expectColumn("status", "unchanged,unchanged,bad-row,bad-row,rejected,bad-row")
 		w.expectCertified(0, "pass")
 		list("other-hunter2")
-		w.put("servers/broken/server.sh", namesItsToken)
+		w.put("servers/broken/server.sh", greeter)
 		w.expect(2, "2 pass", batchOf+"list.csv --env TOKEN={secret} --env OTHER=flags-hunter2")
 		w.expectColumn("status", "audited,audited,bad-row,bad-row,rejected,bad-row")
 		if stale, _ := filepath.Glob(filepath.Join(dir, "out/certificates/*")); len(stale) > 0 {
@@ -179,7 +168,7 @@ func TestBatch(t *testing.T) {
 		w.expect(4, "line 3: no result after attempt 1: on this worker", batchOf+"list.jsonl --allow-path private --jobs 0 --attempts 1 --sign me.key"+db)
 		w.expectColumn("status", "audited,bad-row,failed")
 		w.expectCertified(0, "pass")
-		if text := w.read("out/" + w.column("report")[0]); !strings.Contains(text, "got [value of TOKEN]") {
+		if text := w.read("out/" + w.column("report")[0]); !strings.Contains(text, "greeter [value of TOKEN]") {
 			t.Errorf("the server did not get the worker's variable:\n%s", text)
 		}
 		if err := worker.Process.Signal(syscall.SIGTERM); err != nil || worker.Wait() != nil {
@@ -265,9 +254,27 @@ func TestBatchAndWorkerRefuseBadFlags(t *testing.T) {
 		"batch list.txt --out o --sign absent.key":          "absent.key",
 		"batch list.txt --out o --pass-env NO_SUCH_NAME":    "no such variable",
 		"batch list.txt --out o --allow-source https://a.b": "NAME:PORT",
-		"worker":                      "--db URL",
-		"worker --db q --sign me.key": "unknown flag",
+		"batch list.txt --out o --network cni:site":         "only from the host's network",
+		"worker --db q --allow-host https://a.b":            "--allow-host",
+		"worker --db q --with no-such-program":              "no-such-program",
+		"worker --db q --with sh --base oci:a":              "--with or --base",
+		"worker":                                            "--db URL",
+		"worker --db q --sign me.key":                       "unknown flag",
 	} {
 		w.expect(2, want, args)
+	}
+}
+
+// A worker that is told to stop as it starts has nothing to wait for, and so the least time to say so.
+func TestAnIdleWorkerSaysThatItDrains(t *testing.T) {
+	stopped, stop := context.WithCancel(t.Context())
+	stop()
+	host := testenv.Host(t)
+	for range 20 {
+		var log []string
+		err := work(stopped, filepath.Join(t.TempDir(), "db"), fleet.Worker{Host: host, Log: func(line string) { log = append(log, line) }})
+		if err != nil || !slices.Equal(log, []string{"draining"}) {
+			t.Fatalf("it logged %q, and ended with %v", log, err)
+		}
 	}
 }

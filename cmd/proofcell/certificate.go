@@ -18,7 +18,10 @@ import (
 	"proofcell/internal/report"
 )
 
-const provenanceEnding = ".provenance"
+const (
+	provenanceEnding = ".provenance"
+	defaultValidity  = "90d"
+)
 
 // certificateFlags are those of a command that can certify its reports.
 type certificateFlags struct {
@@ -34,7 +37,7 @@ func (f *certificateFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.keyFile, "sign", "", "sign a certificate with this private `KEY`")
 	flags.StringVar(&f.file, "certificate", "", "write the certificate to `FILE`, and the image's provenance to FILE"+provenanceEnding)
-	flags.StringVar(&f.validFor, "valid-for", "90d", "how long the certificate holds, a `TIME` such as 30d or 12h")
+	flags.StringVar(&f.validFor, "valid-for", defaultValidity, "how long the certificate holds, a `TIME` such as 30d or 12h")
 }
 
 // prepare checks the key and the path before the audit, so that none of its work is lost.
@@ -62,9 +65,7 @@ func (f *certificateFlags) prepare() (err error) {
 			return err
 		}
 	}
-	if f.key, err = attest.ReadPrivateKey(f.keyFile); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; `proofcell keygen` makes a key", err)
-	}
+	f.key, err = readSigningKey(f.keyFile)
 	return err
 }
 

@@ -4,7 +4,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
@@ -43,7 +42,7 @@ func runDiff(oldFile, newFile, format string) error {
 	if format == "json" {
 		err = report.Encode(os.Stdout, diff)
 	} else {
-		err = diff.WriteText(os.Stdout, term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb")
+		err = diff.WriteText(os.Stdout, showsColor())
 	}
 	if err != nil {
 		return err

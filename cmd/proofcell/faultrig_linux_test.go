@@ -22,11 +22,11 @@ import (
 	"proofcell/internal/testenv"
 )
 
-// greeter is a server in the shell. With the argument "stuck" it answers one call, and no more.
+// greeter is a server in the shell, whose name shows its TOKEN. With the argument "stuck" it answers one call, and no more.
 const greeter = `while IFS= read -r line; do
 	case $line in *'"id":'*) id=${line#*\"id\":} ;; *) continue ;; esac
 	case $line in
-	*'"initialize"'*) reply='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"greeter","version":"1"}}' ;;
+	*'"initialize"'*) reply='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"greeter'"${TOKEN:+ $TOKEN}"'","version":"1"}}' ;;
 	*'"tools/list"'*) reply='"result":{"tools":[{"name":"greet","description":"Says hello.","inputSchema":{"type":"object"'${1:+',"properties":{"name":{"type":"string"}}'}'}}]}' ;;
 	*'"tools/call"'*) reply='"result":{"content":[{"type":"text","text":"Hello."}]}'; [ -z "$called" ] || sleep 600; called=$1 ;;
 	*) reply='"error":{"code":-32601,"message":"no such method"}' ;;

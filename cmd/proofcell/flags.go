@@ -12,8 +12,10 @@ import (
 	"proofcell/internal/audit"
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
+	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/progress"
+	"proofcell/internal/scan"
 	"proofcell/sandbox"
 )
 
@@ -49,6 +51,35 @@ func (f *cellFlags) registerCommand(cmd *cobra.Command) {
 func (f *cellFlags) registerLive(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.request.Live, "live", false, "let the server reach the real --allow-host hosts while every tool is called destructively")
 	cmd.Flags().Lookup("allow-host").Usage = "let dependencies come from `NAME[:PORT]`, and with --live let the server reach it; without a port, 80 and 443"
+}
+
+// judgeFlags are those of audit and batch that say how a server is probed and judged.
+type judgeFlags struct {
+	failOn       string
+	denyLicenses []string
+	seed         uint64
+	retryWeaker  bool
+}
+
+func (f *judgeFlags) register(cmd *cobra.Command) {
+	registerFailOn(cmd, &f.failOn)
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.denyLicenses, "deny-license", nil, "fail on a package under this `SPDX` licence, such as AGPL-*")
+	flags.Uint64Var(&f.seed, "seed", 0, "repeat the inputs of the run with this seed (default random)")
+	flags.BoolVar(&f.retryWeaker, "retry-weaker", false, "if a server does not start, try the next back end")
+}
+
+func (f *judgeFlags) apply(cmd *cobra.Command, r *audit.Request) error {
+	r.FailOn, r.DenyLicenses, r.RetryWeaker = finding.Severity(f.failOn), f.denyLicenses, f.retryWeaker
+	if cmd.Flags().Changed("seed") {
+		r.Seed = &f.seed
+	}
+	return scan.CheckDenyList(r.DenyLicenses)
+}
+
+func registerFailOn(cmd *cobra.Command, severity *string) {
+	cmd.Flags().StringVar(severity, "fail-on", string(finding.High), "the least `SEVERITY` of a confirmed finding that fails a server")
+	offer(cmd, "fail-on", []string{"info", "low", "medium", "high", "critical"})
 }
 
 func offer(cmd *cobra.Command, flag string, values []string) {

@@ -88,6 +88,11 @@ func writeFile(file string, content []byte) error {
 	return atomicfile.Write(file, bytes.NewReader(content), 0o644)
 }
 
+// showsColor reports whether standard output takes colours.
+func showsColor() bool {
+	return term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
 // prints reports whether a report goes to standard output.
 func (all outputs) prints() bool {
 	return slices.ContainsFunc(all, func(o output) bool { return o.file == standardOutput })
@@ -96,7 +101,7 @@ func (all outputs) prints() bool {
 func (all outputs) write(set report.Set) error {
 	var errs []error
 	for _, o := range all {
-		set.Color = o.file == standardOutput && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		set.Color = o.file == standardOutput && showsColor()
 		var content bytes.Buffer
 		err := o.format.Write(&content, set)
 		if err == nil {

@@ -5,31 +5,35 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/policy"
-	"proofcell/internal/scan"
 )
 
-// applyPolicy reads the policy, if one is named, and gives its defaults to the flags that the user has not set.
-func (f *auditFlags) applyPolicy(cmd *cobra.Command) error {
-	if cmd.Flags().Changed("policy") {
-		p, err := policy.Read(f.policy)
-		if err != nil {
-			return err
-		}
-		for _, setting := range p.Flags() {
-			if err := setDefault(cmd, setting); err != nil {
-				return fault.Input("%s: line %d: %w", f.policy, setting.Line, err)
-			}
-		}
-		f.request.DenyLicenses, f.request.Accept = append(f.request.DenyLicenses, p.DenyLicenses()...), p.Apply
+func registerPolicy(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVar(file, "policy", "", "a YAML `FILE` with defaults for these flags, denied licences and accepted findings")
+}
+
+// readPolicy returns the policy, or nil if none is named. It must come before any
+// flag is read, since it gives its defaults to those that the user has not set.
+func readPolicy(cmd *cobra.Command, file string) (*policy.Policy, error) {
+	if !cmd.Flags().Changed("policy") {
+		return nil, nil
 	}
-	return scan.CheckDenyList(f.request.DenyLicenses)
+	p, err := policy.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	for _, setting := range p.Flags() {
+		if err := setDefault(cmd, setting); err != nil {
+			return nil, fault.Input("%s: line %d: %w", file, setting.Line, err)
+		}
+	}
+	return p, nil
 }
 
 func setDefault(cmd *cobra.Command, setting policy.Flag) error {
 	flag := cmd.Flags().Lookup(setting.Name)
 	switch {
 	case flag == nil || setting.Name == "policy" || setting.Name == "help":
-		return fault.Input("a policy cannot set %q: see `proofcell audit --help` for the flags", setting.Name)
+		return fault.Input("a policy cannot set %q: see `%s --help` for the flags", setting.Name, cmd.CommandPath())
 	case setting.Name == "live":
 		return fault.Input("a policy cannot make an audit live: give --live on the command line")
 	case flag.Changed:

@@ -7,13 +7,10 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"proofcell/internal/attest"
-	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
@@ -63,16 +60,15 @@ func serveCommand() *cobra.Command {
 	flags.IntVar(&c.MaxQueued, "max-queued", 10_000, "refuse submitters while `N` jobs wait")
 	flags.StringSliceVar(&c.Rules.GitHosts, "git-host", nil, "admit https repositories on `HOST[:PORT]`")
 	flags.StringSliceVar(&c.Rules.OCIHosts, "oci-host", nil, "admit images on `HOST[:PORT]`")
-	flags.StringVar(&f.failOn, "fail-on", string(finding.High), "the least `SEVERITY` of a confirmed finding that fails a submitted server")
 	flags.StringVar(&f.cell.memory, "memory", "", "a submitted server's memory limit, a `SIZE` (default 256MiB)")
 	flags.DurationVar(&f.cell.request.Timeout, "timeout", 0, "bounds a submitted server's audit (default 5m)")
 	flags.StringVar(&f.key, "sign", "", "sign finished results with this private `KEY`, and publish its public half")
-	flags.StringVar(&f.validFor, "valid-for", "90d", "how long a result holds, a `TIME` such as 30d or 12h")
+	flags.StringVar(&f.validFor, "valid-for", defaultValidity, "how long a result holds, a `TIME` such as 30d or 12h")
 	flags.StringArrayVar(&f.keys, "key", nil, "also publish and trust the public key in `FILE`")
 	flags.StringArrayVar(&c.RevokedFiles, "revoked", nil, "a `FILE` with one revoked certificate id, digest or key id a line; changes apply at once")
 	flags.BoolVar(&f.noWorker, "no-worker", false, "audit nothing here, and leave the queue to other workers")
 	f.worker.register(cmd)
-	offer(cmd, "fail-on", []string{"info", "low", "medium", "high", "critical"})
+	registerFailOn(cmd, &f.failOn)
 	cmd.AddCommand(operatorCommands()...)
 	return cmd
 }
@@ -115,19 +111,13 @@ func (f *serveFlags) complete(cmd *cobra.Command) (c web.Config, err error) {
 		return c, err
 	}
 	if cmd.Flags().Changed("sign") {
-		if c.Key, err = attest.ReadPrivateKey(f.key); err != nil {
+		if c.Key, err = readSigningKey(f.key); err != nil {
 			return c, err
 		}
-	}
-	for _, file := range f.keys {
-		key, err := attest.ReadPublicKey(file)
-		if err != nil {
-			return c, err
-		}
-		c.Keys = append(c.Keys, key)
 	}
 	c.Log = progress.New(os.Stderr, false).Print
-	return c, nil
+	c.Keys, err = readPublicKeys(f.keys)
+	return c, err
 }
 
 func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
@@ -139,7 +129,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	if given := f.worker.given(); f.noWorker && len(given) > 0 {
 		return fault.Input("%s is for the worker, and --no-worker starts none", given[0])
 	}
-	url, err := catalogueURL(f.db)
+	url, err := databaseOrOwn(f.db)
 	if err != nil {
 		return err
 	}
@@ -175,16 +165,4 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	err = site.Serve(serving, listener)
 	stopWorker()
 	return errors.Join(err, <-worked)
-}
-
-// catalogueURL spells out the default, which a worker does not have.
-func catalogueURL(flag string) (string, error) {
-	if url := cmp.Or(flag, os.Getenv("PROOFCELL_DB")); url != "" {
-		return url, nil
-	}
-	store, err := cache.Open()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Join(store.Home(), "fleet.db"), nil
 }

@@ -119,8 +119,8 @@ func TestServeFromSubmissionToVerification(t *testing.T) {
 		t.Errorf("process %q is no worker, or has been given a token or the key", worker)
 	}
 	_ = cmd.Process.Signal(syscall.SIGTERM)
-	rest, _ := io.ReadAll(log)         // to the end of both processes
-	if err := cmd.Wait(); err != nil { // also if the worker did not end well
+	rest, _ := io.ReadAll(log)                                                        // to the end of both processes
+	if err := cmd.Wait(); err != nil || !strings.Contains(string(rest), "draining") { // also if the worker did not end well
 		t.Errorf("%v: %s", err, rest)
 	}
 }

@@ -65,7 +65,7 @@ func (w *ownWorker) run(ctx context.Context, db string, rules admit.Rules) error
 	child := exec.CommandContext(ctx, self, args...)
 	child.Env = append(slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, tokenVariable+"=") || strings.HasPrefix(pair, operatorTokenVariable+"=")
-	}), "PROOFCELL_DB="+db)
+	}), databaseVariable+"="+db)
 	child.Stderr, child.SysProcAttr = os.Stderr, workerAttributes()
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) }
 	runtime.LockOSThread() // the child is told of its parent's death when this thread ends

@@ -30,7 +30,7 @@ func signCommand() *cobra.Command {
 }
 
 func signFile(file, keyFile string) error {
-	key, err := attest.ReadPrivateKey(keyFile)
+	key, err := readSigningKey(keyFile)
 	if err != nil {
 		return err
 	}

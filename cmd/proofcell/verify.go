@@ -21,16 +21,6 @@ import (
 	"proofcell/sandbox"
 )
 
-// targetDigest returns the digest that an audit of a folder, or of a reference
-// to a registry or repository, would report.
-func targetDigest(ctx context.Context, ref string) (string, error) {
-	host, err := thisHost("")
-	if err != nil {
-		return "", err
-	}
-	return (&audit.Auditor{Host: host}).Digest(ctx, ref)
-}
-
 // maxVerifyInput bounds a report or a revocation list.
 const maxVerifyInput = 256 << 20
 
@@ -104,12 +94,8 @@ func (f *verifyFlags) requirements(cmd *cobra.Command) (want attest.Requirements
 	for _, verdict := range f.verdicts {
 		want.Verdicts = append(want.Verdicts, report.Verdict(strings.TrimSpace(verdict)))
 	}
-	for _, file := range f.keys {
-		key, err := attest.ReadPublicKey(file)
-		if err != nil {
-			return want, err
-		}
-		want.Keys = append(want.Keys, key)
+	if want.Keys, err = readPublicKeys(f.keys); err != nil {
+		return want, err
 	}
 	for _, file := range f.revoked {
 		list, err := textfile.Read(file, maxVerifyInput)
@@ -149,6 +135,7 @@ func readEnvelope(file string) ([]byte, error) {
 	return data, nil
 }
 
+// digestOfTarget returns the digest that an audit of the target would report.
 func digestOfTarget(ctx context.Context, target string) (string, error) {
 	const prefix = "sha256:"
 	if strings.HasPrefix(target, prefix) {
@@ -159,7 +146,11 @@ func digestOfTarget(ctx context.Context, target string) (string, error) {
 		sum, err := download.Sum(target, "")
 		return prefix + sum, err
 	}
-	return targetDigest(ctx, target)
+	host, err := thisHost("")
+	if err != nil {
+		return "", err
+	}
+	return (&audit.Auditor{Host: host}).Digest(ctx, target)
 }
 
 // showVerification prints the outcome and then the claims, if they are authentic.

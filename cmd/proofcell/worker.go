@@ -4,16 +4,22 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"proofcell/internal/cache"
+	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
-	"proofcell/internal/policy"
 	"proofcell/internal/progress"
 	"proofcell/sandbox"
 )
+
+const databaseVariable = "PROOFCELL_DB"
 
 // queueFlags are those of every command that works on the queue, beside those that it may share with audit.
 type queueFlags struct {
@@ -29,29 +35,23 @@ func (f *queueFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&w.Sources.Paths, "allow-path", nil, "let a target be a folder or file under `DIR`")
 	flags.StringSliceVar(&w.Sources.Hosts, "allow-source", nil, "let a target be a repository or image on `NAME[:PORT]`")
 	flags.StringSliceVar(&f.passEnv, "pass-env", nil, "give the variable `NAME` of this environment to the servers that name it")
-	flags.StringVar(&f.policy, "policy", "", "a YAML `FILE` with defaults for these flags, denied licences and accepted findings")
+	registerPolicy(cmd, &f.policy)
 	flags.DurationVar(&w.Lease, "lease", fleet.DefaultLease, "take over the jobs of a worker that is silent for this long; the same on all")
 }
 
-func (f *queueFlags) url() string { return cmp.Or(f.db, os.Getenv("PROOFCELL_DB")) }
+// namedDatabase returns the one that the flag or the environment gives, or "".
+func namedDatabase(flag string) string { return cmp.Or(flag, os.Getenv(databaseVariable)) }
 
-// readPolicy must come before any flag is read, since it gives them their defaults.
-func (f *queueFlags) readPolicy(cmd *cobra.Command) (err error) {
-	if !cmd.Flags().Changed("policy") {
-		return nil
+// databaseOrOwn is namedDatabase, or else the file in proofcell's home.
+func databaseOrOwn(flag string) (string, error) {
+	if url := namedDatabase(flag); url != "" {
+		return url, nil
 	}
-	if f.worker.Policy, err = policy.Read(f.policy); err != nil {
-		return err
+	store, err := cache.Open()
+	if err != nil {
+		return "", err
 	}
-	for _, setting := range f.worker.Policy.Flags() {
-		if cmd.Flags().Lookup(setting.Name) == nil {
-			return fault.Input("%s: line %d: `%s` has no flag %q for a policy to set", f.policy, setting.Line, cmd.CommandPath(), setting.Name)
-		}
-		if err := setDefault(cmd, setting); err != nil {
-			return fault.Input("%s: line %d: %w", f.policy, setting.Line, err)
-		}
-	}
-	return nil
+	return filepath.Join(store.Home(), "fleet.db"), nil
 }
 
 // complete returns the worker on this host. One that is idle needs no values for its variables.
@@ -66,6 +66,20 @@ func (f *queueFlags) complete(kernel string, idle bool) (w fleet.Worker, err err
 		if host == "" || strings.ContainsAny(host, "/@* ") {
 			return w, fault.Input("--allow-source takes NAME or NAME:PORT, with no scheme, path or wildcard")
 		}
+	}
+	// A mistake in these would have every job rejected as if it were the job's.
+	for _, host := range w.AllowHosts {
+		if _, err := egress.ParseHost(host); err != nil {
+			return w, fault.Input("--allow-host: %w", err)
+		}
+	}
+	for _, program := range w.With {
+		if _, err := exec.LookPath(program); err != nil {
+			return w, fault.Input("--with: the host has no program %q; install it, or give its path", program)
+		}
+	}
+	if len(w.With) > 0 && w.Base != "" {
+		return w, fault.Input("--with adds the host's programs only to the default base: leave out --with or --base")
 	}
 	for _, name := range f.passEnv {
 		switch value, set := os.LookupEnv(name); {
@@ -93,12 +107,12 @@ func workerCommand() *cobra.Command {
 			"On SIGTERM it takes no more jobs, and finishes those that it has. A second signal ends it at once.",
 		Example: "  PROOFCELL_DB=postgres://audit@db.example/audit proofcell worker --allow-source github.com",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.readPolicy(cmd); err != nil {
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if f.worker.Policy, err = readPolicy(cmd, f.policy); err != nil {
 				return err
 			}
 			switch {
-			case f.url() == "":
+			case namedDatabase(f.db) == "":
 				return fault.Input("give the queue with --db URL, or in PROOFCELL_DB")
 			case cmd.Flags().Changed("jobs") && f.worker.Jobs < 1:
 				return fault.Input("--jobs must be above zero")
@@ -110,7 +124,7 @@ func workerCommand() *cobra.Command {
 			if w.Drain = max(w.Drain, 1); !quiet {
 				w.Log = progress.New(os.Stderr, false).Print
 			}
-			return work(cmd.Context(), f.url(), w)
+			return work(cmd.Context(), namedDatabase(f.db), w)
 		},
 	}
 	f.register(cmd)
@@ -126,17 +140,22 @@ func workerCommand() *cobra.Command {
 	return cmd
 }
 
+// work takes the end of ctx for no failure, even while it starts.
 func work(ctx context.Context, url string, w fleet.Worker) error {
+	announce := sync.OnceFunc(func() {
+		if w.Log != nil {
+			w.Log("draining")
+		}
+	})
+	defer context.AfterFunc(ctx, announce)()
 	db, err := fleet.Open(ctx, url)
-	if err != nil {
+	if err == nil {
+		defer func() { _ = db.Close() }() // all is committed
+		err = db.Work(ctx, w)
+	}
+	if ctx.Err() == nil {
 		return err
 	}
-	defer func() { _ = db.Close() }() // all is committed
-	if w.Log != nil {
-		defer context.AfterFunc(ctx, func() { w.Log("draining") })()
-	}
-	if err := db.Work(ctx, w); ctx.Err() == nil {
-		return err
-	}
+	announce() // an idle worker may get here first
 	return nil
 }

@@ -124,10 +124,12 @@ func TestCertificatesBindTheStoredReport(t *testing.T) {
 		good.Server.Instructions, bare.Target.Digest = "not UTF-8: \xff", ""
 		id := must(db.Add(ctx, good, nil))(t)
 		must(db.Add(ctx, bare, nil))(t)
-		for _, want := range []int{1, 0} {
-			if n := must(db.Sign(ctx, key, time.Hour))(t); n != want {
-				t.Fatalf("%d were signed, want %d", n, want)
-			}
+		if unsigned := must(db.Unsigned(ctx, 0))(t); len(unsigned) != 1 || unsigned[0].ID != id {
+			t.Fatalf("the unsigned are %+v", unsigned)
+		}
+		must(db.Certify(ctx, id, key, time.Hour))(t)
+		if unsigned := must(db.Unsigned(ctx, 0))(t); len(unsigned) > 0 {
+			t.Fatalf("%+v are still unsigned", unsigned)
 		}
 		r := must(db.Result(ctx, id))(t)
 		c := must(db.Certificate(ctx, r.CertificateID))(t)

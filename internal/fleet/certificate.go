@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"proofcell/internal/attest"
@@ -42,6 +41,11 @@ func (db *DB) Unsigned(ctx context.Context, limit int) ([]Result, error) {
 	return db.results(ctx, "WHERE r.awaits_key ORDER BY r.id LIMIT $1", pageSize(limit))
 }
 
+// LeaveUnsigned takes a result that cannot be certified out of those that [DB.Unsigned] returns.
+func (db *DB) LeaveUnsigned(ctx context.Context, resultID int64) error {
+	return db.change(ctx, "UPDATE result SET awaits_key = FALSE WHERE id = $1", resultID)
+}
+
 // Certify issues a certificate for a result and stores it as the result's newest.
 // A report that cannot be certified is an input fault, and awaits a certificate no longer.
 func (db *DB) Certify(ctx context.Context, resultID int64, key *attest.PrivateKey, validity time.Duration) (*Certificate, error) {
@@ -51,7 +55,7 @@ func (db *DB) Certify(ctx context.Context, resultID int64, key *attest.PrivateKe
 	}
 	issued, err := attest.Issue(r, key, time.Now(), validity)
 	if fault.IsInput(err) {
-		if err := db.change(ctx, "UPDATE result SET awaits_key = FALSE WHERE id = $1", resultID); err != nil {
+		if err := db.LeaveUnsigned(ctx, resultID); err != nil {
 			return nil, err
 		}
 	}
@@ -76,29 +80,4 @@ func (db *DB) StoreCertificate(ctx context.Context, c *Certificate) error {
 			c.ID, c.ResultID, c.KeyID, c.Expires.UnixMilli(), envelope, provenance)
 		return err
 	})
-}
-
-// Sign certifies every result that awaits it, and returns how many it did. The
-// error joins the input faults of those that cannot be certified, each only once.
-func (db *DB) Sign(ctx context.Context, key *attest.PrivateKey, validity time.Duration) (signed int, err error) {
-	var refused []error
-	for {
-		results, err := db.Unsigned(ctx, MaxPage)
-		if err != nil {
-			return signed, err
-		}
-		if len(results) == 0 {
-			return signed, errors.Join(refused...)
-		}
-		for _, r := range results {
-			switch _, err := db.Certify(ctx, r.ID, key, validity); {
-			case fault.IsInput(err):
-				refused = append(refused, err)
-			case err != nil:
-				return signed, err
-			default:
-				signed++
-			}
-		}
-	}
 }

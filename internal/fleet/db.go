@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -13,7 +12,6 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
-	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 )
 
@@ -63,8 +61,7 @@ type riverClient interface {
 }
 
 // Open opens a database and brings its schema up to date. The url is a postgres://
-// URL or the path of a SQLite file, which is made if need be. The empty one is the
-// file fleet.db in proofcell's home.
+// URL or the path of a SQLite file, which is made if need be.
 func Open(ctx context.Context, url string) (*DB, error) {
 	e, err := connect(ctx, url)
 	if err != nil {
@@ -83,17 +80,11 @@ func Open(ctx context.Context, url string) (*DB, error) {
 func connect(ctx context.Context, url string) (engine, error) {
 	scheme, rest, isURL := strings.Cut(url, "://")
 	switch {
-	case url == "":
-		store, err := cache.Open()
-		if err != nil {
-			return nil, err
-		}
-		return openSQLite(ctx, filepath.Join(store.Home(), "fleet.db"))
 	case isURL && (scheme == "postgres" || scheme == "postgresql"):
 		return openPostgres(ctx, url)
 	case isURL && scheme == "sqlite":
 		return openSQLite(ctx, rest)
-	case isURL || strings.Contains(url, "host=") || strings.Contains(url, "password="):
+	case url == "" || isURL || strings.Contains(url, "host=") || strings.Contains(url, "password="):
 		return nil, fault.Input("the database must be given as a postgres:// URL or as the path of a SQLite file")
 	}
 	return openSQLite(ctx, url)

@@ -3,7 +3,7 @@
 //
 // [DB.Submit] queues a [Spec], and [DB.Work] audits what is queued. A job ends
 // with one [Result], or with an error and no verdict. [DB.Catalogue] pages through
-// each server's current result. Whoever holds the publishing key calls [DB.Sign].
+// each server's current result. Whoever holds the publishing key calls [DB.Certify].
 //
 // Each open job has one ticket, which is a River job. River hands tickets out and
 // retries them. A worker renews the tickets that it holds, and one that is not

@@ -45,6 +45,8 @@ const (
 	selectResult    = "SELECT " + resultColumns + ", (SELECT delisted FROM server WHERE name = r.server) FROM result r" + withCertificate
 )
 
+func scanResult(row scanner) (Result, error) { return scanResultAnd(row) }
+
 // scanResultAnd reads a result that more columns follow.
 func scanResultAnd(row scanner, more ...any) (r Result, err error) {
 	var audited, stored, expires int64
@@ -62,8 +64,7 @@ func (db *DB) results(ctx context.Context, where string, args ...any) ([]Result,
 			return nil, nil
 		}
 	}
-	scan := func(row scanner) (Result, error) { return scanResultAnd(row) }
-	return all(ctx, db.engine, scan, selectResult+where, args...)
+	return all(ctx, db.engine, scanResult, selectResult+where, args...)
 }
 
 // Result returns a result by its id, or [ErrNotFound].

@@ -7,7 +7,7 @@ import (
 	"proofcell/internal/report"
 )
 
-var verdicts = []report.Verdict{report.Pass, report.Fail, report.Inconclusive}
+var verdicts = report.Verdicts()
 
 // Current returns the result that a server's latest job ended with, or [ErrNotFound]. The server may be delisted.
 func (db *DB) Current(ctx context.Context, server string) (*Result, error) {
@@ -43,6 +43,15 @@ func (db *DB) SetDelisted(ctx context.Context, server string, delisted bool) err
 		}
 		return old.change(ctx, tx, old.verdict, delisted)
 	})
+}
+
+// Delisted returns the current results of up to limit delisted servers, in order of name, from after a name on.
+func (db *DB) Delisted(ctx context.Context, after string, limit int) ([]Result, error) {
+	if !storable(after) {
+		return nil, nil
+	}
+	return all(ctx, db.engine, scanResult,
+		selectResult+"WHERE r.id IN (SELECT result_id FROM server WHERE delisted AND name > $1 ORDER BY name LIMIT $2) ORDER BY r.server", after, pageSize(limit))
 }
 
 // makeCurrent makes a result the one that the catalogue shows for its server.

@@ -19,12 +19,12 @@ import (
 // The defaults and bounds of a [Spec].
 const (
 	DefaultPriority = 2
-	LeastPriority   = 4
 	DefaultAttempts = 6
 	DefaultRefresh  = 24 * time.Hour
 
-	maxAttempts = 25
-	maxSpec     = 256 << 10 // as JSON
+	leastPriority = 4
+	maxAttempts   = 25
+	maxSpec       = 256 << 10 // as JSON
 )
 
 // A Spec asks for one audit. All of it is stored, so it holds no secret. A zero
@@ -59,7 +59,7 @@ type Spec struct {
 
 // A Schedule says how a job is run, and has no bearing on what an audit finds.
 type Schedule struct {
-	// Priority is from 1, which goes first, to [LeastPriority].
+	// Priority is from 1, which goes first, to 4.
 	Priority int `json:"priority,omitempty"`
 	// Attempts caps the tries that failures of a host or a registry may take.
 	Attempts int `json:"attempts,omitempty"`
@@ -83,8 +83,8 @@ func (s Spec) request() audit.Request {
 // Whether its target is one that the operator allows is for [Sources.Check].
 func (s Spec) Check() error {
 	switch {
-	case s.Priority < 0 || s.Priority > LeastPriority:
-		return fault.Input("the priority must lie between 1, which goes first, and %d", LeastPriority)
+	case s.Priority < 0 || s.Priority > leastPriority:
+		return fault.Input("the priority must lie between 1, which goes first, and %d", leastPriority)
 	case s.Attempts < 0 || s.Attempts > maxAttempts:
 		return fault.Input("the attempts must lie between 1 and %d", maxAttempts)
 	case s.Target == "" && (s.Unauditable == "" || s.Entry == ""):

@@ -68,7 +68,7 @@ func (t *trust) verify(envelope []byte) (*attest.Authentic, error) {
 	return c.Verify(attest.Requirements{Keys: t.keys, Threshold: 1, Revoked: t.revoked, Verdicts: verdicts}, time.Now())
 }
 
-var verdicts = []report.Verdict{report.Pass, report.Fail, report.Inconclusive}
+var verdicts = report.Verdicts()
 
 // A standing says whether a result's verdict still holds.
 type standing string

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -35,4 +37,24 @@ func keygenCommand() *cobra.Command {
 	cmd.Flags().StringVar(&prefix, "out", "", "write `PREFIX`.key and PREFIX.pub")
 	_ = cmd.MarkFlagRequired("out") // the flag exists
 	return cmd
+}
+
+func readSigningKey(file string) (*attest.PrivateKey, error) {
+	key, err := attest.ReadPrivateKey(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; `proofcell keygen` makes a key", err)
+	}
+	return key, err
+}
+
+func readPublicKeys(files []string) ([]*attest.PublicKey, error) {
+	var keys []*attest.PublicKey
+	for _, file := range files {
+		key, err := attest.ReadPublicKey(file)
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
 }
