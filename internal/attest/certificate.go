@@ -34,6 +34,12 @@ func (c *Certificate) ID() string {
 	return idPrefix + hex.EncodeToString(sum[:idDigits/2])
 }
 
+// IsOn reports whether the certificate says that it binds a JSON report. It checks no signature.
+func (c *Certificate) IsOn(report []byte) bool {
+	claims, err := parseClaims(c.envelope.payload)
+	return err == nil && holdsReport(report, claims.Report)
+}
+
 // Encode writes the certificate as JSON.
 func (c *Certificate) Encode(w io.Writer) error { return c.envelope.encode(w) }
 

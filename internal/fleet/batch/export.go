@@ -7,6 +7,7 @@ import (
 	"path"
 	"time"
 
+	"proofcell/internal/attest"
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
 	"proofcell/internal/report"
@@ -26,7 +27,7 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
 		return err
 	}
-	c, err := r.certificate(ctx, resultID)
+	c, err := r.certificate(ctx, resultID, text)
 	if fault.IsInput(err) {
 		r.Note(err.Error())
 	} else if err != nil {
@@ -52,16 +53,24 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 	return nil
 }
 
-// certificate returns a result's certificate, or nil. It signs a new one unless the key has signed one that is good for a while yet.
-func (r *run) certificate(ctx context.Context, resultID int64) (*fleet.Certificate, error) {
+// certificate returns a certificate on a result's whole report, or nil. It signs a new one unless the key has signed one that is good for a while yet.
+func (r *run) certificate(ctx context.Context, resultID int64, whole []byte) (*fleet.Certificate, error) {
 	result, err := r.db.Result(ctx, resultID)
-	switch {
-	case err != nil || result.Digest == "":
+	if err != nil || result.Digest == "" {
 		return nil, err
-	case r.Key != nil && (result.KeyID != r.Key.Public().ID() || time.Until(result.Expires) < r.Validity/2):
-		return r.db.Certify(ctx, resultID, r.Key, r.Validity)
-	case result.CertificateID == "":
+	}
+	if result.CertificateID != "" && (r.Key == nil || result.KeyID == r.Key.Public().ID() && time.Until(result.Expires) >= r.Validity/2) {
+		stored, err := r.db.Certificate(ctx, result.CertificateID)
+		if err != nil {
+			return nil, err
+		}
+		// A site certifies a private result as its visitors see it.
+		if c, err := attest.Parse(stored.Certificate); err == nil && c.IsOn(whole) {
+			return stored, nil
+		}
+	}
+	if r.Key == nil {
 		return nil, nil
 	}
-	return r.db.Certificate(ctx, result.CertificateID)
+	return r.db.Certify(ctx, resultID, r.Key, r.Validity)
 }
