@@ -118,7 +118,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	sbom, err := f.prepareSBOM(requests)
-	if err = cmp.Or(err, f.certificate.prepare()); err != nil {
+	if err = cmp.Or(err, f.checkOverwrites(requests), f.certificate.prepare()); err != nil {
 		return err
 	}
 	set := report.Set{Several: several, Anchor: f.policy}
@@ -145,7 +145,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	for _, r := range set.Reports {
 		codes = append(codes, codeOf(r.Verdict))
 		if !f.quiet && !outputs.prints() {
-			fmt.Fprintf(os.Stderr, "proofcell: %s: %s\n", strings.ToUpper(string(r.Verdict)), inert.Line(r.Target.Ref+": "+r.Reason))
+			fmt.Fprintf(os.Stderr, "proofcell: %s: %s\n", strings.ToUpper(string(r.Verdict)), inert.Line(r.Title()+": "+r.Reason))
 		}
 	}
 	return worst(codes...)
@@ -171,6 +171,26 @@ func (f *auditFlags) audit(ctx context.Context, requests []audit.Request, set *r
 	r, err := auditor.Run(ctx, requests[0])
 	set.Reports = []*report.Report{r}
 	return nil, err
+}
+
+// checkOverwrites refuses to write a file that the audit reads, or that another flag writes.
+func (f *auditFlags) checkOverwrites(requests []audit.Request) error {
+	taken := []string{f.certificate.keyFile, f.policy}
+	for _, r := range requests {
+		taken = append(taken, r.Target, r.Config)
+	}
+	for _, flag := range []struct {
+		name  string
+		files []string
+	}{{"output", f.outputs.files}, {"sbom", []string{f.sbom}}, {"certificate", f.certificate.files()}} {
+		for _, file := range flag.files {
+			if i := slices.IndexFunc(taken, func(other string) bool { return sameFile(file, other) }); i >= 0 {
+				return fault.Input("--%s would overwrite %s: choose another name", flag.name, taken[i])
+			}
+		}
+		taken = append(taken, flag.files...)
+	}
+	return nil
 }
 
 // prepareSBOM returns what writes the file once the audit is over.

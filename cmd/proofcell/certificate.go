@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,19 +55,19 @@ func (f *certificateFlags) prepare() (err error) {
 	if f.validity, err = parseValidity(f.validFor); err != nil {
 		return err
 	}
-	taken, _ := flags.GetStringArray("output") // a command without that flag writes no such file
-	for _, file := range []string{f.file, f.file + provenanceEnding} {
-		for _, other := range append(taken, f.keyFile) {
-			if sameFile(file, other) {
-				return fault.Input("--certificate would overwrite %s: choose another name", other)
-			}
-		}
-		if err := checkWritable(file); err != nil {
-			return err
-		}
+	if err := cmp.Or(checkWritable(f.file), checkWritable(f.file+provenanceEnding)); err != nil {
+		return err
 	}
 	f.key, err = readSigningKey(f.keyFile)
 	return err
+}
+
+// files returns those that one certificate takes, if any is wanted.
+func (f *certificateFlags) files() []string {
+	if f.file == "" {
+		return nil
+	}
+	return []string{f.file, f.file + provenanceEnding}
 }
 
 // parseValidity reads a number of days, or a Go duration.
@@ -82,18 +83,6 @@ func parseValidity(text string) (time.Duration, error) {
 		return 0, fault.Input("--valid-for %q is not a time from 1s to %dd: write one such as 30d or 12h", text, longest)
 	}
 	return validity, nil
-}
-
-// sameFile also compares names, for files that do not exist yet.
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return os.SameFile(infoA, infoB)
-	}
-	a, errA = filepath.Abs(a)
-	b, errB = filepath.Abs(b)
-	return errA == nil && errB == nil && a == b
 }
 
 // write certifies each report that can be. Several are numbered in their order,

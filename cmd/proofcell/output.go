@@ -77,6 +77,21 @@ func checkWritable(file string) error {
 	return errors.Join(trial.Close(), os.Remove(trial.Name()))
 }
 
+// sameFile reports whether two names are one regular file, which need not exist yet.
+func sameFile(a, b string) bool {
+	if a == "" || b == "" || a == standardOutput {
+		return false
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA == nil && errB == nil {
+		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	a, errA = filepath.Abs(a)
+	b, errB = filepath.Abs(b)
+	return errA == nil && errB == nil && a == b
+}
+
 func writeFile(file string, content []byte) error {
 	switch {
 	case file == standardOutput:

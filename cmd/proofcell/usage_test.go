@@ -20,6 +20,7 @@ func write(t *testing.T, name, content string) string {
 
 func TestBadInputGetsOneLineAndStatus2(t *testing.T) {
 	broken := write(t, "mcp.json", "{\n  \"mcpServers\": {\n    \"a\" {}\n")
+	config, policy := write(t, "mcp.json", `{"mcpServers": {"wiki": {"url": "https://wiki.example/mcp"}}}`), write(t, "policy.yml", "{}")
 	for _, test := range []struct{ args, want string }{
 		{"frobnicate", `unknown command "frobnicate"`},
 		{"audit @scope/name", "a package would be npm:@scope/name"},
@@ -47,6 +48,11 @@ func TestBadInputGetsOneLineAndStatus2(t *testing.T) {
 		{"audit . --command '", "open quote"},
 		{"audit . --kernel /absent", "/absent"},
 		{"audit . --output /absent/r.json", "cannot write"},
+		{"audit " + config + " --output " + config, "--output would overwrite " + config},
+		{"audit . --policy " + policy + " --sbom " + policy, "--sbom would overwrite " + policy},
+		{"audit . --sign me.key --certificate c --output me.key", "--output would overwrite me.key"},
+		{"audit . --output r.json --sbom ./r.json", "--sbom would overwrite r.json"},
+		{"audit . --sign me.key --certificate c --output c.provenance", "--certificate would overwrite c.provenance"},
 		{"audit . --server a", "client config"},
 		{"audit " + testenv.Fixture(t) + " --with no-such-program", "no-such-program"},
 		{"run", "give a target"},
@@ -63,6 +69,13 @@ func TestBadInputGetsOneLineAndStatus2(t *testing.T) {
 		if run.Code != 2 || run.Stdout != "" || strings.Count(run.Stderr, "\n") != 1 || !strings.Contains(run.Stderr, test.want) {
 			t.Errorf("%s: got status %d, %q and %q; want one line with %q", test.args, run.Code, run.Stdout, run.Stderr, test.want)
 		}
+	}
+}
+
+func TestAVerdictNamesAnEntryWithNoTarget(t *testing.T) {
+	config := write(t, "mcp.json", `{"mcpServers": {"wiki": {"url": "https://wiki.example/mcp"}}}`)
+	if run := testenv.Proofcell(t, "audit", config, "--output", os.DevNull); run.Code != 3 || !strings.Contains(run.Stderr, "INCONCLUSIVE: wiki: ") {
+		t.Errorf("got %+v", run)
 	}
 }
 

@@ -24,7 +24,9 @@ func decodeStrict[T any](data []byte, value *T) error {
 		return err
 	}
 	err := json.Unmarshal(data, value)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field == "" {
+		return fmt.Errorf("it is a JSON %s, and not an object", inert.Clip(mismatch.Value, 40))
+	} else if ok {
 		return fmt.Errorf("it has an unexpected %s at .%s", inert.Clip(mismatch.Value, 40), mismatch.Field)
 	}
 	return err

@@ -64,7 +64,7 @@ func hostileCertificates(t testing.TB, key *PrivateKey) []hostile {
 		{good[:len(good)/2], Malformed, "cut short"},
 		{slices.Concat(good, good), Malformed, "after top-level value"},
 		{[]byte("null"), Malformed, "no payload"},
-		{[]byte("[1]"), Malformed, "unexpected array"},
+		{[]byte("[1]"), Malformed, "a JSON array, and not an object"},
 		{[]byte("\x7fELF\x02\x01\x01\x00 binary data"), Malformed, "not a text file"},
 		{bytes.Repeat([]byte("["), 1000), Malformed, "nested"},
 		{bytes.Replace(good, []byte("{"), []byte(`{"p\u0061yload": "e30=",`), 1), Malformed, "occurs twice"},

@@ -84,7 +84,7 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 	client := http.Client{Timeout: time.Minute, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("reach the site: %w", err)
+		return nil, fmt.Errorf("reach the site: %w; start `proofcell serve`, or give its address with --url", err)
 	}
 	defer func() { _ = response.Body.Close() }()
 	data, err := readReply(response.Body, maxReply)
@@ -92,7 +92,9 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 		return data, err
 	}
 	why := errorBody{response.Status}
-	_ = json.Unmarshal(data, &why) // a proxy's answer has only its status
+	if json.Unmarshal(data, &why) == nil && response.StatusCode == http.StatusNotFound { // a proxy's answer has only its status
+		return nil, fault.Input("the catalogue at %s has no such result or server: give a result's number, or a server's name such as npm:NAME", o.URL)
+	}
 	if response.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("the site answered: %s", why.Error)
 	}

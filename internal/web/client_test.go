@@ -3,6 +3,8 @@ package web
 import (
 	"strings"
 	"testing"
+
+	"proofcell/internal/fault"
 )
 
 func TestAnOverlongReplyIsNotTakenForWhole(t *testing.T) {
@@ -11,5 +13,13 @@ func TestAnOverlongReplyIsNotTakenForWhole(t *testing.T) {
 	}
 	if got, err := readReply(strings.NewReader("abcd"), 3); err == nil || !strings.Contains(err.Error(), "over the limit of 3 bytes") {
 		t.Errorf("past the limit it gives %q and %v", got, err)
+	}
+}
+
+func TestTheOperatorIsToldWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	_, _, err := Operator{start(t).url, operatorToken}.SetReleased(t.Context(), "42", true)
+	if !fault.IsInput(err) || !strings.Contains(err.Error(), "no such result or server") {
+		t.Errorf("got %v", err)
 	}
 }
