@@ -5,11 +5,15 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
@@ -88,6 +92,23 @@ func TestADamagedLocalImageIsBadInput(t *testing.T) {
 }
 
 // Whatever an image's documents say, it is refused as input, or holds only what its layer does.
+func TestIndexesNestUpToTheLimit(t *testing.T) {
+	for depth, want := range map[int]bool{4: true, 5: false} {
+		left := depth
+		document := func(v1.Hash) ([]byte, error) {
+			if left--; left < 0 {
+				return []byte(`{"config":{}}`), nil
+			}
+			return []byte(`{"manifests":[{}]}`), nil
+		}
+		top, _ := document(v1.Hash{})
+		_, err := store{document, func(v1.Hash) (io.ReadCloser, error) { return nil, fs.ErrNotExist }}.image(top)
+		if reached := errors.Is(err, fs.ErrNotExist); reached != want || !reached && !strings.Contains(err.Error(), "nest over 4") {
+			t.Errorf("below %d indexes: %v", depth, err)
+		}
+	}
+}
+
 func FuzzDocuments(f *testing.F) {
 	f.Add(sampleIndex, sampleManifest, sampleConfig)
 	f.Add(sampleSaved, "", sampleConfig)

@@ -21,7 +21,7 @@ type store struct {
 // image returns the image that a manifest describes, or the one for this host in an index.
 func (s store) image(document []byte) (*Image, error) {
 	const maxIndexes = 4
-	for range maxIndexes {
+	for range maxIndexes + 1 { // and the manifest below them
 		var parsed struct {
 			Manifests, Layers []v1.Descriptor
 			Config            *v1.Descriptor
