@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"runtime"
 	"strconv"
@@ -77,8 +78,13 @@ func testTime(t *testing.T, b bench) {
 	}
 }
 
+var largeHost = flag.Bool("large-host", false, "test limits in an emulated host of six CPUs, which takes minutes")
+
 // The emulated host has cgroup v2, whatever this one has, and as many CPUs as it is given.
 func TestLimitsOnALargeHost(t *testing.T) {
+	if !*largeHost && !kvmtest.Emulated() {
+		t.Skip("it needs -large-host")
+	}
 	image := subjectImage(t)
 	testenv.Binary(t)
 	t.Setenv("KVM_HOST_CPUS", "6")
