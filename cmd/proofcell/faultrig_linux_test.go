@@ -23,7 +23,8 @@ import (
 )
 
 // greeter is a server in the shell, whose name shows its TOKEN. With the argument "stuck" it answers one call, and no more.
-const greeter = `while IFS= read -r line; do
+const greeter = `[ "$1" = stuck ] || set --
+while IFS= read -r line; do
 	case $line in *'"id":'*) id=${line#*\"id\":} ;; *) continue ;; esac
 	case $line in
 	*'"initialize"'*) reply='"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"greeter'"${TOKEN:+ $TOKEN}"'","version":"1"}}' ;;
