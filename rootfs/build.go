@@ -17,6 +17,7 @@ import (
 	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/launcher"
 )
 
 // A Builder makes images. It is safe for concurrent use if its fields are.
@@ -53,6 +54,12 @@ type Options struct {
 	Runtime string
 	// Before, if set, leaves out the dependencies that were published later.
 	Before time.Time
+	// Launcher is how the user's own launcher would install the target.
+	Launcher launcher.Settings
+	// Untrusted says that a stranger chose the target, so that none of the user's logins may be used for it.
+	Untrusted bool
+	// Outputs are the absolute paths of the files that this run writes. They are no part of a folder that is the target.
+	Outputs []string
 }
 
 // A job is one call of Build.

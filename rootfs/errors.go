@@ -27,6 +27,15 @@ func (e *IntegrityError) Error() string {
 	return fmt.Sprintf("it has the hash %s, and the registry lists %s", e.Got, e.Want)
 }
 
+// A MismatchError reports that what the user would run cannot be had here, and that nothing was put in its place.
+// Both fields are inert, and hold no secret.
+type MismatchError struct {
+	Problem string // such as "its entry names the registry packages.corp.example, and your npm settings do not"
+	Remedy  string // such as "add that registry to your .npmrc"
+}
+
+func (e *MismatchError) Error() string { return e.Problem + "; " + e.Remedy }
+
 // An inertError makes safe to show an error that may quote a target.
 type inertError struct{ error }
 

@@ -1,6 +1,7 @@
 package attest
 
 import (
+	"proofcell/internal/launcher"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
 )
@@ -39,6 +40,8 @@ type buildParameters struct {
 	With       []string `json:"with,omitempty"`
 	Base       string   `json:"base,omitempty"`
 	AllowHosts []string `json:"allow_hosts,omitempty"`
+
+	Launcher launcher.Settings `json:"launcher,omitzero"`
 }
 
 // sealProvenance returns the signed provenance of a report's image.
@@ -46,7 +49,10 @@ func sealProvenance(r *report.Report, key *PrivateKey) (*envelope, error) {
 	var p provenance
 	build, given := &p.BuildDefinition, r.Server.Launch.Given
 	build.BuildType = buildType
-	build.ExternalParameters = buildParameters{r.Target.Ref, given.Command, given.Bin, given.Requires, given.With, given.Base, given.AllowHosts}
+	build.ExternalParameters = buildParameters{
+		Target: r.Target.Ref, Command: given.Command, Bin: given.Bin, Requires: given.Requires,
+		With: given.With, Base: given.Base, AllowHosts: given.AllowHosts, Launcher: given.Launcher,
+	}
 	build.InternalParameters.Runtime = r.Target.Runtime
 	build.ResolvedDependencies = []resource{newResource(r.Target.Ref, r.Target.Digest)}
 	for _, d := range r.Dependencies {

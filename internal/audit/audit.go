@@ -108,7 +108,8 @@ func (j *job) audit(ctx, limited context.Context) (err error) {
 	for err == nil && j.RetryWeaker && j.failedToStart() && j.weaken(limited) {
 		err = j.probe(limited)
 	}
-	mismatch, tampered := errors.AsType[*rootfs.IntegrityError](err)
+	wrongHash, tampered := errors.AsType[*rootfs.IntegrityError](err)
+	mismatch, mismatched := errors.AsType[*rootfs.MismatchError](err)
 	switch failure, unbuilt := errors.AsType[*rootfs.BuildError](err); {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -119,9 +120,11 @@ func (j *job) audit(ctx, limited context.Context) (err error) {
 	case fault.IsHost(err):
 		return err
 	case tampered:
-		j.tampered(mismatch)
+		j.tampered(wrongHash)
 	case unbuilt:
 		return j.unbuilt(failure)
+	case mismatched:
+		j.mismatched(mismatch)
 	default:
 		return err
 	}

@@ -97,10 +97,19 @@ func (j *job) unbuilt(failure *rootfs.BuildError) error {
 	j.addProvenance(failure.Provenance)
 	line, _, _ := strings.Cut(failure.Error(), "\n")
 	j.cause, j.obstacle = report.BuildFailed, "the target could not be built: "+inert.Clip(strings.TrimSuffix(line, ":"), 400)
+	if mismatch, ok := errors.AsType[*rootfs.MismatchError](failure); ok {
+		j.mismatched(mismatch)
+	}
 	if step, ok := errors.AsType[*rootfs.StepError](failure); ok {
 		j.report.Server.Stderr = step.Log
 	}
 	return j.keep(failure.Records)
+}
+
+// mismatched reports a target that cannot be installed as the user's launcher would install it.
+func (j *job) mismatched(mismatch *rootfs.MismatchError) {
+	j.cause = report.OtherArtifact
+	j.obstacle = "what you would run could not be audited: " + inert.Clip(mismatch.Error(), 800)
 }
 
 func (j *job) addBuildRecords() {

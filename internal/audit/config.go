@@ -50,6 +50,7 @@ func FromEntry(e clientconfig.Entry, base Request) Request {
 	r := base
 	r.Target, r.Bin, r.Requires, r.Args, r.Settings = e.Target, e.Bin, e.Requires, slices.Concat(e.Args, base.Args), e.Env
 	r.Config, r.Entry, r.Changes, r.Unauditable = e.File, e.Name, e.Changes, e.Unauditable
+	r.Launcher = e.Launcher
 	if len(r.Command) == 0 {
 		r.Command = e.Command
 	}

@@ -40,7 +40,8 @@ func (a *Auditor) Recheck(ctx context.Context, request Request, earlier *report.
 		return nil, nil
 	}
 	facts, err := j.inventory(limited, earlier, since)
-	if _, unbuilt := errors.AsType[*rootfs.BuildError](err); unbuilt || errors.As(err, new(*rootfs.IntegrityError)) || errors.Is(err, errNoImage) {
+	if _, unbuilt := errors.AsType[*rootfs.BuildError](err); unbuilt || errors.As(err, new(*rootfs.IntegrityError)) ||
+		errors.As(err, new(*rootfs.MismatchError)) || errors.Is(err, errNoImage) {
 		return nil, nil // a Run reports on it
 	}
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {

@@ -89,6 +89,7 @@ func (a *Auditor) Replay(ctx context.Context, r *report.Report, f finding.Findin
 		}
 	}
 	request.Args, request.Command, request.Bin, request.Requires = given.Args, given.Command, given.Bin, given.Requires
+	request.Launcher = given.Launcher
 	request.Seed, request.FailOn, request.DenyLicenses = &r.Audit.Seed, finding.Info, r.Audit.DenyLicenses
 	request.Timeout = cmp.Or(request.Timeout, min(max(time.Duration(r.Audit.TimeoutMS)*time.Millisecond, DefaultTimeout), time.Hour))
 	if memory := r.Sandbox.Limits.Memory; request.Limits.Memory == 0 && memory > request.limits().Memory {

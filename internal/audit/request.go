@@ -15,6 +15,7 @@ import (
 	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
+	"proofcell/internal/launcher"
 	"proofcell/internal/report"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
@@ -37,6 +38,10 @@ type Request struct {
 	With       []string
 	Base       string
 	AllowHosts []string
+	Launcher   launcher.Settings
+	// Untrusted and Outputs are as in [rootfs.Options].
+	Untrusted bool
+	Outputs   []string
 
 	// Live lets an audited server reach AllowHosts, as a build and a relayed server always can.
 	Live bool
@@ -119,7 +124,10 @@ func (r *Request) limits() wire.Limits {
 }
 
 func (r *Request) options() rootfs.Options {
-	return rootfs.Options{With: r.With, Command: r.Command, Base: r.Base, AllowHosts: r.AllowHosts, Bin: r.Bin, Requires: r.Requires}
+	return rootfs.Options{
+		With: r.With, Command: r.Command, Base: r.Base, AllowHosts: r.AllowHosts, Bin: r.Bin, Requires: r.Requires,
+		Launcher: r.Launcher, Untrusted: r.Untrusted, Outputs: r.Outputs,
+	}
 }
 
 // shownEnv is the variables as a report may hold them.
@@ -147,6 +155,6 @@ func (r *Request) envNames() []string {
 func (r *Request) given() report.Given {
 	return report.Given{
 		Args: r.Args, Env: r.shownEnv(), Command: r.Command, Bin: r.Bin, Requires: r.Requires,
-		With: r.With, Base: r.Base, AllowHosts: r.AllowHosts,
+		With: r.With, Base: r.Base, AllowHosts: r.AllowHosts, Launcher: r.Launcher,
 	}
 }

@@ -138,7 +138,8 @@ func (j *job) facts() repair.Facts {
 }
 
 func (j *job) recipeKey() string {
-	return cache.Key(version.Rules, j.image.Digest, fmt.Sprintf("%q %v", j.given(), j.Limits))
+	given, _ := json.Marshal(j.given()) // it is plain data
+	return cache.Key(version.Rules, j.image.Digest, string(given), fmt.Sprint(j.Limits))
 }
 
 var errNoImage = errors.New("the recipe's image cannot be built here")

@@ -20,6 +20,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
 )
@@ -48,6 +49,7 @@ type Entry struct {
 	// package by its module. If it is empty, the target says how it starts.
 	Command  []string
 	Requires []string // further Python requirements
+	Launcher launcher.Settings
 	Args     []string
 	Env      []string // K=V
 	Unpinned bool     // the entry may run other code tomorrow

@@ -23,13 +23,13 @@ var (
 	quoted     = lazy.Regexp(`'[^']*'|"(?:[^"\\]|\\.)*"`)
 )
 
-// A launcher finds the target in a program's arguments.
-type launcher func(m *mapping, args []string) error
+// A targetFinder finds the target in a program's arguments.
+type targetFinder func(m *mapping, args []string) error
 
 // A wrapper returns the command that a program's arguments would run.
 type wrapper func(m *mapping, args []string) ([]string, error)
 
-func launcherFor(program string) launcher {
+func launcherFor(program string) targetFinder {
 	switch program {
 	case "npx", "bunx", "pnpx":
 		return (*mapping).npx

@@ -12,6 +12,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/launcher"
 	"proofcell/internal/scan"
 	"proofcell/rootfs"
 )
@@ -39,6 +40,9 @@ type Spec struct {
 	Command   []string `json:"command,omitempty"`
 	Bin       string   `json:"bin,omitempty"`
 	Requires  []string `json:"requires,omitempty"`
+
+	Launcher  launcher.Settings `json:"launcher,omitzero"`
+	Untrusted bool              `json:"untrusted,omitempty"`
 
 	// Backends, if not empty, is a demand: only a worker that has one of them takes the job.
 	Backends     []string         `json:"backends,omitempty"`
@@ -76,6 +80,7 @@ func (s Spec) request() audit.Request {
 		Target: s.Target, Args: s.Args, Settings: s.Settings, Command: s.Command, Bin: s.Bin, Requires: s.Requires,
 		Backends: s.Backends, RetryWeaker: s.RetryWeaker, Limits: s.Limits, Timeout: s.Timeout, Seed: s.Seed, FailOn: s.FailOn,
 		DenyLicenses: s.DenyLicenses, Entry: s.Entry, Changes: s.Changes, Warnings: s.Warnings, Unauditable: s.Unauditable,
+		Launcher: s.Launcher, Untrusted: s.Untrusted,
 	}
 }
 

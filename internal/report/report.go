@@ -8,6 +8,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/launcher"
 	"proofcell/probe"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
@@ -140,6 +141,8 @@ type Given struct {
 	With       []string `json:"with,omitempty"`
 	Base       string   `json:"base,omitempty"`
 	AllowHosts []string `json:"allow_hosts,omitempty"`
+	// Launcher is what the entry in a config or a list says about the install.
+	Launcher launcher.Settings `json:"launcher,omitzero"`
 }
 
 // Coverage is what was and was not tested.

@@ -32,12 +32,14 @@ type Cause string
 const (
 	Unauditable Cause = "unauditable"
 	BuildFailed Cause = "build-failed"
-	Stopped     Cause = "stopped"
-	TimedOut    Cause = "timeout"
-	Unprobed    Cause = "unprobed"
-	Unreached   Cause = "unreached"
-	EventsLost  Cause = "events-lost"
-	ListingCut  Cause = "listing-cut-short"
+	// OtherArtifact means that the code which the user would run could not be had.
+	OtherArtifact Cause = "other-artifact"
+	Stopped       Cause = "stopped"
+	TimedOut      Cause = "timeout"
+	Unprobed      Cause = "unprobed"
+	Unreached     Cause = "unreached"
+	EventsLost    Cause = "events-lost"
+	ListingCut    Cause = "listing-cut-short"
 )
 
 // Decide gives the report its verdict, score and risk. An obstacle, if the

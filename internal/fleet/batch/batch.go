@@ -102,6 +102,7 @@ func (r *run) item(row list.Row) (fleet.Item, error) {
 		Target: q.Target, Args: q.Args, Settings: slices.Clone(q.Settings), Variables: row.Variables, Command: q.Command, Bin: q.Bin, Requires: q.Requires,
 		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
 		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
+		Launcher: q.Launcher, Untrusted: q.Untrusted,
 	}}
 	// What a row says counts over what the command line says for all. A registry's variables are only its defaults.
 	own := slices.Concat(row.Entry.Env, row.Env, row.Variables)
