@@ -103,6 +103,10 @@ func (f *cellFlags) parse(cmd *cobra.Command) (r audit.Request, err error) {
 			return r, fault.Input("--%s must be above zero", flag)
 		}
 	}
+	if !cmd.Flags().Changed("backend") {
+		r.Backends = nil // the flag's default is no demand
+		return r, nil
+	}
 	return r, sandbox.CheckNames(r.Backends)
 }
 

@@ -39,7 +39,16 @@ func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	return j.keep(image.Records)
 }
 
-func (a *Auditor) builder(ctx context.Context) *rootfs.Builder {
+// builder downloads in the job's own back end, unless the request named none.
+func (j *job) builder(ctx context.Context) *rootfs.Builder {
+	builder := j.fastestBuilder(ctx)
+	if !j.anyBackend {
+		builder.Runner = j.sandbox
+	}
+	return builder
+}
+
+func (a *Auditor) fastestBuilder(ctx context.Context) *rootfs.Builder {
 	fastest := sync.OnceValues(func() (*sandbox.Sandbox, error) { return sandbox.Fastest(ctx, a.Host) })
 	return &rootfs.Builder{Cache: a.Host.Store, Runner: lazyRunner(fastest), Progress: a.Step}
 }
@@ -50,7 +59,7 @@ func (a *Auditor) Digest(ctx context.Context, ref string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return a.builder(ctx).Digest(ctx, target)
+	return a.fastestBuilder(ctx).Digest(ctx, target)
 }
 
 // A lazyRunner chooses its back end only if the build has something to download.

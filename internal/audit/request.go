@@ -52,6 +52,8 @@ type Request struct {
 	// Warn, if not nil, is told what the user must see at once. It may be text from a cell.
 	Warn func(string)
 
+	// Backends are those to try, in order, and hold for downloads too. With none
+	// named, all are tried, and downloads use the fastest.
 	Backends    []string
 	RetryWeaker bool
 	Limits      wire.Limits // those that the user set, which no repair raises
@@ -78,6 +80,8 @@ type Request struct {
 	hosts  []egress.Host
 	cni    *cni.Config
 	copies []copied
+
+	anyBackend bool // none was named
 }
 
 // complete checks the request and fills in its defaults.
@@ -92,7 +96,8 @@ func (r *Request) complete() (err error) {
 			return fault.Input("a variable is not of the form NAME=VALUE: write --env NAME=VALUE, or NAME={secret} for a decoy")
 		}
 	}
-	if r.Backends == nil {
+	if len(r.Backends) == 0 {
+		r.anyBackend = true
 		r.Backends = sandbox.Names()
 	}
 	if r.Seed == nil {
