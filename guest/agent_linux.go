@@ -7,6 +7,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"syscall"
 
 	"proofcell/guest/internal/decoynet"
 	"proofcell/guest/internal/feed"
@@ -91,6 +92,13 @@ func (a *agent) perform(req wire.Request) (outcome, error) {
 		return a.stderr()
 	case req.Op == wire.OpWait:
 		return a.wait()
+	case req.Op == wire.OpSignal:
+		return outcome{}, a.signal(syscall.Signal(req.Signal))
+	case req.Op == wire.OpTrack:
+		return outcome{}, c.fs.Track(req.Paths)
+	case req.Op == wire.OpChanges:
+		changes, err := c.fs.Changes()
+		return outcome{Response: wire.Response{Changes: &changes}}, err
 	case req.Op == wire.OpAttach:
 		return a.attach()
 	case req.Op == wire.OpUnpack:

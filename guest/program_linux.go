@@ -19,6 +19,7 @@ import (
 // A program is the server, or a step of a build, with all that it starts.
 type program struct {
 	stdin, stdout, stderr *os.File // the agent's ends
+	signals               observe.Signaller
 	done                  chan struct{}
 	exit                  wire.Exit // set before done closes
 }
@@ -63,11 +64,11 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 	tracer := observe.Tracer{Feed: a.feed, Network: a.network, Root: cellfs.Root, Machine: a.machine, Tasks: c.setup.Limits.Tasks, Watches: c.fs.Watches}
 	run := tracer.Run
 	if command.Untraced {
-		run = observe.Await
+		run = p.signals.Await
 	}
 	go func() {
 		defer close(p.done)
-		p.exit = c.explain(run(launcher.Start))
+		p.exit = c.explain(run(p.signals.Follow(launcher.Start)))
 	}()
 	if err := launcher.Result(); err != nil {
 		<-p.done
@@ -137,6 +138,19 @@ func (a *agent) stderr() (outcome, error) {
 	}
 	shift := a.shift
 	return outcome{then: func(s *wire.Stream) { shift.drain(s, p.stderr) }}, nil
+}
+
+func (a *agent) signal(signal unix.Signal) error {
+	p := a.current()
+	if p == nil {
+		return errNoProgram
+	}
+	select {
+	case <-p.done:
+		return nil
+	default:
+		return p.signals.Send(signal)
+	}
 }
 
 func (a *agent) wait() (outcome, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 	"time"
 )
 
@@ -115,6 +116,15 @@ func (c *Client) Wait(ctx context.Context) (Exit, error) {
 		return Exit{}, errors.New("the cell gave no exit status")
 	}
 	return *r.Exit, nil
+}
+
+// Signal sends a signal to the program's first process, and does nothing once
+// the program has ended. If it kills that process of an untraced program, as it
+// does a shell that wraps a server, the rest of the process group gets it next,
+// and the program lasts until they have ended.
+func (c *Client) Signal(ctx context.Context, signal syscall.Signal) error {
+	_, err := c.call(ctx, Request{Op: OpSignal, Signal: int(signal)})
+	return err
 }
 
 // Sync returns the events since the last Sync, after giving the processes that

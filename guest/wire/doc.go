@@ -14,7 +14,7 @@ package wire
 
 // version changes with any change to the frames or messages. Both sides are
 // one binary, so it only guards against a stale image or snapshot.
-const version = 2
+const version = 3
 
 // AgentPath is where the agent's binary lies in the agent part, and the name
 // that it is invoked by. Its first argument is the [Machine].

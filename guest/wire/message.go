@@ -27,6 +27,9 @@ const (
 	OpStart   Op = "start"   // then the program's standard input and output
 	OpStderr  Op = "stderr"  // then the program's standard error
 	OpWait    Op = "wait"    // answered when the program and all that it started have ended
+	OpSignal  Op = "signal"  // send the program a signal
+	OpTrack   Op = "track"   // remember what lies at and below Paths
+	OpChanges Op = "changes" // compare that with what lies there now
 	OpSync    Op = "sync"    // on the events stream: send a Synced event after all that has happened so far
 	OpUnpack  Op = "unpack"  // then a tar stream from the host, and a second Response
 	OpPack    Op = "pack"    // then a tar stream from the agent
@@ -50,6 +53,8 @@ type Request struct {
 	Serial  uint64        `json:"serial,omitempty"` // sync
 	Dir     string        `json:"dir,omitempty"`    // unpack, pack
 	Addr    string        `json:"addr,omitempty"`   // listen, dial
+	Signal  int           `json:"signal,omitempty"` // Linux's number
+	Paths   []string      `json:"paths,omitempty"`  // track
 }
 
 // A Response answers a Request.
@@ -58,6 +63,7 @@ type Response struct {
 	Network  *Network  `json:"network,omitempty"`  // setup, resume
 	Enforced *Enforced `json:"enforced,omitempty"` // setup
 	Exit     *Exit     `json:"exit,omitempty"`     // wait
+	Changes  *Changes  `json:"changes,omitempty"`
 }
 
 // Setup describes the cell that the agent is to build.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -25,6 +26,7 @@ type FS struct {
 	places  []place // in the order of mounting
 	holder  int
 	watcher *watcher
+	tracked atomic.Pointer[folder] // by path within Root
 }
 
 // A place is a mount in the cell.

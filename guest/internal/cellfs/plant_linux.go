@@ -35,12 +35,17 @@ func (f *FS) Plant(files []wire.File) error {
 	return errors.Join(errs...)
 }
 
+// resolveParent returns a path of the cell with no link in it but its last element.
+func (f *FS) resolveParent(name string) (string, error) {
+	parent, err := f.Outside(path.Dir(name))
+	return path.Join("/", strings.TrimPrefix(parent, Root), path.Base(name)), err
+}
+
 func (f *FS) plant(file wire.File) error {
-	parent, err := f.Outside(path.Dir(file.Path))
+	full, err := f.resolveParent(file.Path)
 	if err != nil {
 		return err
 	}
-	full := path.Join("/", strings.TrimPrefix(parent, Root), path.Base(file.Path))
 	place, name := f.placeOf(full)
 	// The server may be running, and swapping folders for links.
 	root, err := os.OpenRoot(place.view)
