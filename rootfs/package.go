@@ -16,10 +16,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
+	"proofcell/internal/inert"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -117,6 +119,19 @@ type checksum struct {
 
 func (c checksum) String() string {
 	return fmt.Sprintf("%s:%.64x", strings.ReplaceAll(strings.ToLower(c.algorithm.String()), "-", ""), c.sum)
+}
+
+// checkListedHash fails unless a target has the hash that its listing gives, if that gives one.
+// The first of digests is the target's own, and any others are further names of it.
+func checkListedHash(listed string, digests ...string) error {
+	if listed == "" || slices.Contains(digests, "sha256:"+listed) {
+		return nil
+	}
+	return &MismatchError{
+		Problem: fmt.Sprintf("its listing gives the hash sha256:%s, and the file that your registry serves for this system has %s",
+			inert.Line(inert.Clip(listed, 2*sha256.Size)), digests[0]),
+		Remedy: "have its publisher correct the listing, or get the listed file and audit that by its path",
+	}
 }
 
 // fetchPackage stores a registry's file as the archive in dir.

@@ -126,23 +126,10 @@ func (p registryPackage) rank() int {
 	return rank
 }
 
-// noteOrigin says what a target cannot carry of a package's identity. It holds a
-// name and a version, and the user's settings choose the registry.
-func (m *mapping) noteOrigin(p registryPackage) {
-	if address := strings.TrimSpace(p.RegistryBaseURL); address != "" && p.kind() != "oci" {
-		host := "a registry"
-		if base, err := url.Parse(address); err == nil && base.Hostname() != "" {
-			host = label(base.Hostname())
-		}
-		m.note("It is listed on %s, and was taken from the registry in your own settings: if they differ, it may be another package.", host)
-	}
-	if p.FileSHA256 != "" {
-		m.note("Its fileSha256 was not checked: compare it with the target's digest.")
-	}
-}
-
 func (m *mapping) listed(p registryPackage) error {
-	m.noteOrigin(p)
+	if err := m.setOrigin(p); err != nil {
+		return err
+	}
 	for _, v := range p.EnvironmentVariables {
 		if value, ok := m.settle(v, "The variable "+label(v.Name)); ok {
 			m.setenv(v.Name, value)
@@ -195,6 +182,10 @@ func (m *mapping) listed(p registryPackage) error {
 // host apart, and without that it names someone else's image.
 func onRegistry(baseURL, image string) string {
 	first, _, nested := strings.Cut(image, "/")
+	baseURL = strings.TrimSpace(baseURL)
+	if !strings.Contains(baseURL, "://") {
+		baseURL = "https://" + baseURL
+	}
 	base, err := url.Parse(baseURL)
 	if err != nil || base.Host == "" || nested && strings.ContainsAny(first, ".:") {
 		return image

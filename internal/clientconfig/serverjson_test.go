@@ -1,6 +1,7 @@
 package clientconfig
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -19,19 +20,25 @@ func TestImageOnItsListedRegistry(t *testing.T) {
 	}
 }
 
-func TestWhatANameDoesNotIdentifyIsNoted(t *testing.T) {
+func TestAListingDemandsItsRegistryAndHash(t *testing.T) {
+	sum := strings.Repeat("ab", 32)
 	for _, kind := range []string{"npm", "pypi"} {
-		for fields, note := range map[string]string{
-			`"registryBaseUrl":"","fileSha256":null`:                     "",
-			`"registryBaseUrl":"https://me:PLANTED@r.test:8443/PLANTED"`: "listed on r.test,",
-			`"registry_base_url":"https://r.test"`:                       "listed on r.test,",
-			`"registryBaseUrl":"https://%PLANTED"`:                       "listed on a registry,",
-			`"file_sha256":"ab"`:                                         "fileSha256 was not checked",
+		for fields, want := range map[string]struct{ registry, sum, refusal string }{
+			`"registryBaseUrl":"","fileSha256":null`:                           {},
+			`"registryBaseUrl":"https://me:PLANTED@R.test:8443/npm?k=PLANTED"`: {registry: "https://r.test:8443/npm"},
+			`"registry_base_url":" r.test "`:                                   {registry: "https://r.test"},
+			`"fileSha256":"` + strings.ToUpper(sum) + `"`:                      {sum: sum},
+			`"registryBaseUrl":"https://%PLANTED"`:                             {refusal: "not an http or https URL"},
+			`"registryBaseUrl":"https://me:12/PLANTED@r.test"`:                 {refusal: "seems to hold a secret"},
+			`"registryBaseUrl":"https://r.test/PLANTED9x8y7z6w5v4u/npm"`:       {refusal: "seems to hold a secret"},
+			`"file_sha256":"ab"`:                                               {refusal: "64 hexadecimal digits"},
 		} {
-			e, err := ParseServerJSON([]byte(`{"name":"com.example/a","packages":[{"registryType":"` + kind + `","identifier":"a","version":"1.0.0",` + fields + `}]}`))
-			notes := strings.Join(e.Changes, " ")
-			if err != nil || e.Target != kind+":a@1.0.0" || (notes == "") != (note == "") || !strings.Contains(notes, note) || strings.Contains(notes, "PLANTED") {
-				t.Errorf("%s, %s: got %+v (%v), want the note %q", kind, fields, e, err, note)
+			e, err := ParseServerJSON([]byte(`{"name":"com.example/a","packages":[{"registryType":"` + kind +
+				`","identifier":"a","version":"1.0.0",` + fields + `}]}`))
+			refusedRightly := strings.Contains(e.Unauditable, want.refusal) && (e.Target == "") == (want.refusal != "")
+			demanded := e.Launcher.Registry == want.registry && e.Launcher.SHA256 == want.sum
+			if err != nil || !refusedRightly || !demanded || strings.Contains(fmt.Sprint(e), "PLANTED") {
+				t.Errorf("%s, %s: got %+v (%v), want %+v", kind, fields, e, err, want)
 			}
 		}
 	}
