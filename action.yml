@@ -35,7 +35,7 @@ inputs:
     description: Tells apart the uploads of several audits.
     default: proofcell
   untrusted:
-    description: Whether the target comes from a stranger, and must pass `proofcell admit`.
+    description: Whether the target comes from a stranger, and so must pass `proofcell admit` and is fetched without the runner's logins.
     default: "false"
   issue-field:
     description: Take the target from the field with this label in the issue's form. Implies untrusted.

@@ -56,7 +56,8 @@ type Options struct {
 	Before time.Time
 	// Launcher is how the user's own launcher would install the target.
 	Launcher launcher.Settings
-	// Untrusted says that a stranger chose the target, so that none of the user's logins may be used for it.
+	// Untrusted says that a stranger chose the target, so that the user's logins are used neither
+	// for it nor for its dependencies, and the cache gives it nothing that they fetched.
 	Untrusted bool
 	// Outputs are the absolute paths of the files that this run writes. They are no part of a folder that is the target.
 	Outputs []string
@@ -67,6 +68,7 @@ type job struct {
 	*Builder
 	options    Options
 	allowed    []egress.Host
+	logins     *loginPolicy // nil for the user's own target
 	image      *Image
 	needs      needs
 	given      *container // the base, if it is not the host's
@@ -107,7 +109,7 @@ func (b *Builder) build(ctx context.Context, target Target, j *job) (*Image, err
 	}
 	if err != nil {
 		_ = j.image.Close()
-		return nil, err
+		return nil, j.logins.explain(err)
 	}
 	j.image.Records, j.image.Notes = j.history.Records, j.history.Notes
 	return j.image, nil
@@ -115,6 +117,14 @@ func (b *Builder) build(ctx context.Context, target Target, j *job) (*Image, err
 
 func (j *job) readOptions(ctx context.Context) error {
 	o := j.options
+	if o.Untrusted {
+		logins, err := strangersPolicy()
+		if err != nil {
+			return err
+		}
+		j.logins = logins
+		j.image.logins = logins
+	}
 	for _, text := range o.AllowHosts {
 		host, err := egress.ParseHost(text)
 		if err != nil {
@@ -141,6 +151,9 @@ func (j *job) buildCode(ctx context.Context, c *code) (err error) {
 	if j.digestOnly {
 		j.image.Digest = c.Digest
 		return nil
+	}
+	if err := checkListedHash(j.options.Launcher.SHA256, c.Digest); err != nil {
+		return err
 	}
 	if c.files, err = j.image.open(c.part); err != nil {
 		return err

@@ -54,12 +54,17 @@ func (t imageTarget) build(ctx context.Context, j *job) error {
 		return errWithContainer
 	}
 	m := j.image
-	c, err := j.container(ctx, t.Reference, m.Ref)
+	c, err := j.container(ctx, t.Reference, m.Ref, j.logins)
 	if err != nil {
 		return err
 	}
 	if m.Digest = c.digest; j.digestOnly {
 		return nil
+	}
+	// An image that is named by the digest of its index has been checked against that too.
+	_, pinned, _ := strings.Cut(t.Pinned(), "@")
+	if err := checkListedHash(j.options.Launcher.SHA256, c.digest, pinned); err != nil {
+		return err
 	}
 	// A cell can write only to the part at AppDir, which hides that folder of the base.
 	app, err := m.part(ctx, j.Cache, appRole, "the "+AppDir+" of "+m.Ref, []string{"container", c.part.Digest}, func() (fileSet, error) {
@@ -111,15 +116,23 @@ func (j *job) useBase(ctx context.Context) error {
 	if err != nil {
 		return fault.Input("--base: %w", err)
 	}
-	if j.given, err = j.container(ctx, ref, j.options.Base); err == nil && hasEntries(j.given.files, AppDir[1:]) {
+	// The user chose the base, whoever chose the target, so their logins serve for it.
+	if j.given, err = j.container(ctx, ref, j.options.Base, nil); err == nil && hasEntries(j.given.files, AppDir[1:]) {
 		j.note("the target's %s hides that of the base", AppDir)
 	}
 	return err
 }
 
 // container returns an image from the cache, and puts it there first if need be.
-func (j *job) container(ctx context.Context, ref oci.Reference, label string) (*container, error) {
-	c, err := j.loadContainer(ctx, ref, label)
+func (j *job) container(ctx context.Context, ref oci.Reference, label string, logins *loginPolicy) (*container, error) {
+	withheld := !ref.Local() && !logins.allows(ref.Repository())
+	if withheld {
+		ref = ref.Anonymous()
+	}
+	c, err := j.loadContainer(ctx, ref, label, logins)
+	if refused, ok := errors.AsType[*oci.RefusedError](err); ok && withheld {
+		err = fault.Input("%w", logins.refused(refusal{refused.Status, refused.Host}))
+	}
 	if changed, ok := errors.AsType[*oci.LayerError](err); ok {
 		err = &IntegrityError{Want: changed.Want, Got: changed.Got}
 	}
@@ -129,7 +142,7 @@ func (j *job) container(ctx context.Context, ref oci.Reference, label string) (*
 	return c, nil
 }
 
-func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string) (*container, error) {
+func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string, logins *loginPolicy) (*container, error) {
 	var image *oci.Image
 	open := func() error {
 		j.progress("looking up %s", label)
@@ -147,7 +160,8 @@ func (j *job) loadContainer(ctx context.Context, ref oci.Reference, label string
 		key = image.Digest
 	}
 	const digestFile = "digest.json"
-	dir, err := j.image.entry(ctx, j.Cache, baseRole.name, label, []string{"container", key}, func(dir string) error {
+	// The key names the policy again, since the base and the target of one build may differ in it.
+	dir, err := j.image.entry(ctx, j.Cache, baseRole.name, label, logins.cacheKey("container", key), func(dir string) error {
 		if image == nil {
 			if err := open(); err != nil {
 				return err

@@ -173,7 +173,7 @@ func (r repository) git(ctx context.Context, j *job, script string) (out fileSet
 		t.input.graft("/repository", objects)
 		t.launch = shell(script, "file://"+AppDir+"/repository", r.ref)
 	} else {
-		if remote, err = newGitProxy(r.url); err != nil {
+		if remote, err = newGitProxy(r.url, j.logins); err != nil {
 			return nil, err
 		}
 		t.proxy, t.launch = remote, shell(script, proxyURL+gitRoute, r.ref)

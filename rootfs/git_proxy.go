@@ -28,13 +28,13 @@ type gitProxy struct {
 	failure error
 }
 
-func newGitProxy(u *url.URL) (*gitProxy, error) {
+func newGitProxy(u *url.URL, logins *loginPolicy) (*gitProxy, error) {
 	a := access{caFiles: []string{os.Getenv("GIT_SSL_CAINFO")}, proxies: *httpproxy.FromEnvironment()}
 	base, err := a.addRegistry(u.String())
 	if err != nil {
 		return nil, err
 	}
-	client, err := a.client()
+	client, err := a.clientFor(logins)
 	return &gitProxy{client: client, base: base}, err
 }
 
@@ -87,7 +87,7 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 	if status := response.StatusCode; fault.HostStatus(status) {
 		return refusal{status, u.Host}
 	} else if status != http.StatusOK {
-		return fault.Input("%w; check the URL, and put a login in it if the repository is private", refusal{status, u.Host})
+		return fault.Input("%w; check the URL, and put a login in it if the repository is private", p.client.refused(u, response))
 	}
 	kind := response.Header.Get("Content-Type")
 	if !strings.HasPrefix(kind, "application/x-git-upload-pack-") {

@@ -50,7 +50,7 @@ func (j *job) buildGo(ctx context.Context, c *code, programs []string) (Part, er
 		if err != nil {
 			return nil, err
 		}
-		p, err := g.proxy(j.Cache)
+		p, err := g.proxy(j.Cache, j.logins)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +93,7 @@ func (j *job) goToolchain(ctx context.Context, g *goInstallation) (Part, error) 
 }
 
 // proxy serves the module proxy protocol from the proxies in GOPROXY.
-func (g *goInstallation) proxy(store *cache.Store) (*proxy, error) {
+func (g *goInstallation) proxy(store *cache.Store, logins *loginPolicy) (*proxy, error) {
 	a := access{proxies: *httpproxy.FromEnvironment()}
 	var upstream []*url.URL
 	for _, address := range strings.FieldsFunc(g.Proxies, func(r rune) bool { return r == ',' || r == '|' }) {
@@ -101,7 +101,7 @@ func (g *goInstallation) proxy(store *cache.Store) (*proxy, error) {
 			upstream = append(upstream, u)
 		}
 	}
-	client, err := a.client()
+	client, err := a.clientFor(logins)
 	if err != nil {
 		return nil, err
 	}

@@ -52,8 +52,9 @@ type Image struct {
 	Integrity  string
 	Provenance Provenance
 
-	files  Part   // what Files returns
-	readme string // its name there
+	files  Part         // what Files returns
+	readme string       // its name there
+	logins *loginPolicy // of its build, which decides whose cache entries it shares
 
 	holder
 }

@@ -84,7 +84,8 @@ func readJSON(name string, value any) error {
 
 // entry returns the folder of a cache entry, which stays until the image is closed.
 func (m *Image) entry(ctx context.Context, store *cache.Store, kind, label string, key []string, fill func(dir string) error) (string, error) {
-	entry, err := store.Get(ctx, kind, cache.Key(append([]string{recipe}, key...)...), label, fill)
+	key = m.logins.cacheKey(append([]string{recipe}, key...)...)
+	entry, err := store.Get(ctx, kind, cache.Key(key...), label, fill)
 	if err != nil {
 		return "", err
 	}

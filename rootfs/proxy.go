@@ -65,6 +65,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	err := p.route(p, w, r)
+	if errors.As(err, new(loginRefusal)) {
+		p.fail(r, err) // a client would go on without an optional package
+	}
 	if refused, ok := errors.AsType[refusal](err); ok {
 		http.Error(w, http.StatusText(refused.status), refused.status)
 	} else if err != nil {
@@ -81,7 +84,8 @@ func (p *proxy) fail(r *http.Request, err error) {
 	}
 }
 
-// close returns the first failure to read from a registry, refusals aside, or the limit that was passed.
+// close returns the first failure to read from a registry, or the limit that was passed.
+// A refusal counts only if it is for a login that was withheld.
 func (p *proxy) close() error {
 	p.client.close()
 	p.mu.Lock()

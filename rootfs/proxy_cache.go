@@ -41,6 +41,11 @@ type listedFile struct {
 // errUnfit is for a download that has the wrong hash, or is not known to be whole.
 var errUnfit = errors.New("it may not be kept")
 
+// cacheKey returns the key of something that the proxy's client has read.
+func (p *proxy) cacheKey(parts ...string) string {
+	return cache.Key(p.client.logins.cacheKey(append([]string{recipe}, parts...)...)...)
+}
+
 // serve answers with a file, which is downloaded once.
 func (p *proxy) serve(w http.ResponseWriter, r *http.Request, f listedFile) error {
 	u, err := url.Parse(f.URL)
@@ -51,7 +56,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, f listedFile) erro
 		return p.relay(w, r, u)
 	}
 	// A query may be a signature, new in each listing.
-	key := cache.Key(recipe, u.Host, u.Path, string(f.Sum))
+	key := p.cacheKey(u.Host, u.Path, string(f.Sum))
 	entry, err := p.store.Get(r.Context(), downloadKind, key, inert.Clip(path.Base(u.Path), 200), func(dir string) error {
 		return p.fetch(r.Context(), u, f, filepath.Join(dir, contentFile))
 	})
@@ -111,7 +116,7 @@ type keptListing[T any] struct {
 // asked every time, but a listing that is unchanged is not parsed again, nor
 // sent again if it has an ETag.
 func currentListing[T any](ctx context.Context, p *proxy, u *url.URL, accept string, parse func(body []byte, from *url.URL) (T, error)) (value T, err error) {
-	key := cache.Key(recipe, u.String(), accept)
+	key := p.cacheKey(u.String(), accept)
 	kept := loadListing[T](p.store, key)
 	response, err := p.client.getUnless(ctx, u, accept, kept.ETag)
 	if refused, ok := errors.AsType[refusal](err); ok && refused.status == http.StatusNotModified && kept.ETag != "" {

@@ -50,7 +50,7 @@ func TestNothingIsDownloadedTwice(t *testing.T) {
 		mu.Lock()
 		latest, tarball, sent = build.latest, build.tarball, nil
 		mu.Unlock()
-		client, err := settings.client()
+		client, err := settings.clientFor(nil)
 		Must(t, err)
 		p := newProxy(store, client, settings.route)
 		page := ask(p, "GET", "/x").Body.String()

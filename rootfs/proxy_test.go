@@ -35,7 +35,7 @@ func npmProxy(t *testing.T) *proxy {
 	Must(t, err)
 	settings, err := newNPMSettings(values)
 	Must(t, err)
-	client, err := settings.client()
+	client, err := settings.clientFor(nil)
 	Must(t, err)
 	return newProxy(emptyStore(t), client, settings.route)
 }
@@ -101,7 +101,7 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 	defer registry.Close()
 	settings, err := newNPMSettings(map[string]string{"registry": strings.Replace(registry.URL, "//", "//me:secret@", 1)})
 	Must(t, err)
-	client, err := settings.client()
+	client, err := settings.clientFor(nil)
 	Must(t, err)
 	if got := ask(newProxy(emptyStore(t), client, settings.route), "GET", "/x/-/x-1.0.0.tgz").Body.String(); got != "[]" {
 		t.Errorf("the storage host answered %q, want it to have seen no credentials", got)
@@ -138,7 +138,7 @@ func TestPipProxyServesOnlyListedWheels(t *testing.T) {
 	u, err := url.Parse(index.URL + "/simple/")
 	Must(t, err)
 	settings := &pipSettings{indexes: []*url.URL{u}}
-	client, err := settings.client()
+	client, err := settings.clientFor(nil)
 	Must(t, err)
 	p := newProxy(emptyStore(t), client, pipIndex{pipSettings: settings}.route)
 

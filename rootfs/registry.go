@@ -76,10 +76,14 @@ func basicAuth(user, password string) string {
 // A registryClient reads from registries on the host.
 type registryClient struct {
 	credentials map[string]string
+	logins      *loginPolicy
 	transport   *http.Transport
 }
 
-func (a *access) client() (*registryClient, error) {
+func (a *access) client() (*registryClient, error) { return a.clientFor(nil) }
+
+// clientFor returns a client that sends the credentials where logins allows it.
+func (a *access) clientFor(logins *loginPolicy) (*registryClient, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
 		roots = x509.NewCertPool()
@@ -94,7 +98,7 @@ func (a *access) client() (*registryClient, error) {
 		}
 	}
 	proxyFor := a.proxies.ProxyFunc()
-	return &registryClient{a.credentials, &http.Transport{
+	return &registryClient{a.credentials, logins, &http.Transport{
 		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
 		TLSClientConfig:     &tls.Config{RootCAs: roots, InsecureSkipVerify: a.insecure},
 		TLSHandshakeTimeout: 30 * time.Second,
@@ -111,7 +115,7 @@ func (c *registryClient) RoundTrip(r *http.Request) (*http.Response, error) {
 	if from := r.Response; from != nil && from.Request.URL.Scheme == "https" && r.URL.Scheme != "https" {
 		return nil, errors.New("the registry redirects from https to http")
 	}
-	if header := credentialFor(c.credentials, r.URL); header != "" {
+	if header := credentialFor(c.credentials, r.URL); header != "" && c.logins.allows(r.URL) {
 		r = r.Clone(r.Context())
 		r.Header.Set("Authorization", header)
 	}
@@ -126,6 +130,16 @@ type refusal struct {
 
 func (r refusal) Error() string {
 	return fmt.Sprintf("%s answers %d %s", r.host, r.status, http.StatusText(r.status))
+}
+
+// refused returns the error for a response that refuses a request for u.
+func (c *registryClient) refused(u *url.URL, response *http.Response) error {
+	r := refusal{response.StatusCode, u.Host}
+	last := response.Request.URL
+	if credentialFor(c.credentials, last) != "" && !c.logins.allows(last) {
+		return c.logins.refused(r)
+	}
+	return r
 }
 
 // get returns a response with status 200, trying again after a passing failure.
@@ -157,7 +171,7 @@ func (c *registryClient) getUnless(ctx context.Context, u *url.URL, accept, etag
 			}
 			_ = response.Body.Close()
 			if !fault.HostStatus(status) {
-				return nil, refusal{status, u.Host}
+				return nil, c.refused(u, response)
 			}
 			err = fmt.Errorf("it answers %d %s", status, http.StatusText(status))
 		} else if failed, ok := errors.AsType[*url.Error](err); ok {

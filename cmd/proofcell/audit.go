@@ -62,6 +62,7 @@ func auditCommand() *cobra.Command {
 	flags.StringVar(&f.sbom, "sbom", "", "write a CycloneDX list of what is installed to `FILE`")
 	flags.StringVar(&f.server, "server", "", "audit only the server of this `NAME` in a config")
 	flags.BoolVar(&f.installed, "installed", false, "audit the servers in this user's client configs")
+	flags.BoolVar(&f.request.Untrusted, "untrusted", false, "a stranger chose the target: fetch it and its dependencies without your logins")
 	flags.BoolVar(&f.trace, "trace", false, "print every call and its reply on standard error")
 	return cmd
 }

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"runtime"
 	"slices"
@@ -37,6 +38,7 @@ const (
 type Reference struct {
 	remote    name.Reference
 	path, tag string // of a layout or a saved archive
+	anonymous bool
 }
 
 // Parse reads PATH[:TAG] if there is such a path, and otherwise a registry's reference.
@@ -60,6 +62,28 @@ func Parse(text string) (Reference, error) {
 
 // Local reports whether r is a layout or a saved archive, and not a registry's image.
 func (r Reference) Local() bool { return r.remote == nil }
+
+// Anonymous returns r, to be read without the user's logins.
+func (r Reference) Anonymous() Reference {
+	r.anonymous = true
+	return r
+}
+
+// Repository returns the address of a registry's image, less its tag or digest.
+func (r Reference) Repository() *url.URL {
+	repository := r.remote.Context()
+	return &url.URL{Scheme: repository.Scheme(), Host: repository.RegistryStr(), Path: "/" + repository.RepositoryStr()}
+}
+
+// A RefusedError is a registry's answer that it has no such image, or will not give it.
+type RefusedError struct {
+	Host   string
+	Status int
+}
+
+func (e *RefusedError) Error() string {
+	return fmt.Sprintf("%s answers %d %s", e.Host, e.Status, http.StatusText(e.Status))
+}
 
 // Pinned returns the full name of a registry's image that is given by digest, or "".
 func (r Reference) Pinned() string {
@@ -107,14 +131,18 @@ func (r Reference) Open(ctx context.Context, scratch string) (*Image, error) {
 	}
 	image, err := r.pull(ctx)
 	if refused, ok := errors.AsType[*transport.Error](err); ok && !fault.HostStatus(refused.StatusCode) {
-		return nil, fault.Input("%s answers %d %s; check the name, and log in to it if the image is private",
-			r.remote.Context().RegistryStr(), refused.StatusCode, http.StatusText(refused.StatusCode))
+		return nil, fault.Input("%w; check the name, and log in to it if the image is private",
+			&RefusedError{r.remote.Context().RegistryStr(), refused.StatusCode})
 	}
 	return image, err
 }
 
 func (r Reference) pull(ctx context.Context) (*Image, error) {
-	puller, err := remote.NewPuller(remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithUserAgent("proofcell"), remote.WithTransport(stall.Guard(remote.DefaultTransport)))
+	login := remote.WithAuthFromKeychain(authn.DefaultKeychain)
+	if r.anonymous {
+		login = remote.WithAuth(authn.Anonymous)
+	}
+	puller, err := remote.NewPuller(login, remote.WithUserAgent("proofcell"), remote.WithTransport(stall.Guard(remote.DefaultTransport)))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,124 @@
+package rootfs
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/inert"
+)
+
+// publicRegistriesVariable lists the registries that need a login and yet hold
+// nothing private, such as a company's mirror of a public registry.
+const publicRegistriesVariable = "PROOFCELL_PUBLIC_REGISTRIES"
+
+// A loginPolicy says where a build may send the user's logins. It is the one
+// place that decides this, for packages, modules, repositories and images.
+// The nil policy is for the user's own targets, and sends them everywhere.
+type loginPolicy struct {
+	// public are the only places that get a login, each as "HOST[:PORT]/PATH/".
+	public []string
+	// hiding is a host that answered "not found" when its login was withheld.
+	hiding atomic.Pointer[string]
+}
+
+// strangersPolicy returns the policy for a target that a stranger chose.
+func strangersPolicy() (*loginPolicy, error) {
+	policy := new(loginPolicy)
+	list := strings.ReplaceAll(os.Getenv(publicRegistriesVariable), ",", " ")
+	for i, address := range strings.Fields(list) {
+		if !strings.Contains(address, "://") {
+			address = "https://" + address
+		}
+		u, err := url.Parse(address)
+		if err != nil || u.Host == "" || strings.Contains(u.Host, "*") {
+			return nil, fmt.Errorf("entry %d of %s is not of the form HOST[:PORT][/PATH]", i+1, publicRegistriesVariable)
+		}
+		policy.public = append(policy.public, placeOf(u))
+	}
+	slices.Sort(policy.public)
+	return policy, nil
+}
+
+// placeOf returns a URL's host and path in the one spelling that can be compared, ending in a slash.
+func placeOf(u *url.URL) string {
+	host := strings.ToLower(u.Host)
+	switch u.Scheme {
+	case "http":
+		host = strings.TrimSuffix(host, ":80")
+	case "https":
+		host = strings.TrimSuffix(host, ":443")
+	}
+	return path.Join(host, path.Clean("/"+u.Path)) + "/"
+}
+
+// allows reports whether a request for u may carry a login.
+func (l *loginPolicy) allows(u *url.URL) bool {
+	if l == nil {
+		return true
+	}
+	// Some servers read these as separators or decode them again, and would so leave the public path.
+	if strings.ContainsAny(u.Path, `\;%`) {
+		return false
+	}
+	place := placeOf(u)
+	return slices.ContainsFunc(l.public, func(public string) bool { return strings.HasPrefix(place, public) })
+}
+
+// cacheKey returns the parts of a cache key, with what keeps them apart from those of
+// any other policy. So no build is handed what a login fetched that it could not use itself.
+func (l *loginPolicy) cacheKey(parts ...string) []string {
+	if l == nil {
+		return parts
+	}
+	return append([]string{"for strangers", strings.Join(l.public, " ")}, parts...)
+}
+
+// A loginRefusal is a registry's demand for a login that the policy withheld.
+type loginRefusal struct{ refusal }
+
+func (r loginRefusal) Unwrap() error { return r.refusal }
+
+// refused returns the error for a refusal of a request whose login was withheld.
+func (l *loginPolicy) refused(r refusal) error {
+	switch r.status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return loginRefusal{r}
+	case http.StatusNotFound:
+		l.hiding.Store(&r.host)
+	}
+	return r
+}
+
+// explain words a build's failure as the want of a login, if it is that.
+func (l *loginPolicy) explain(err error) error {
+	if l == nil {
+		return err
+	}
+	const remedy = "if all that the login can read there is public, the operator can list the registry in " +
+		publicRegistriesVariable
+	failed, isBuildError := errors.AsType[*BuildError](err)
+	if locked, ok := errors.AsType[loginRefusal](err); ok {
+		mismatch := &MismatchError{
+			Problem: inert.Line(locked.host) + " wants a login, and none is used for a stranger's target",
+			Remedy:  remedy,
+		}
+		if !isBuildError {
+			return mismatch
+		}
+		failed.Err = mismatch
+		return failed
+	}
+	// Some registries hide from a stranger even that they want a login.
+	if host := l.hiding.Load(); host != nil && !isBuildError && fault.IsInput(err) {
+		return fmt.Errorf("%w; no login is sent to %s for a stranger's target: %s", err, inert.Line(*host), remedy)
+	}
+	return err
+}
