@@ -75,7 +75,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	var found *release
 	connect := func() (_ *registryClient, err error) {
 		if client == nil {
-			client, err = settings.client()
+			client, err = settings.clientFor(j.logins)
 		}
 		return client, err
 	}

@@ -69,7 +69,7 @@ func (j *job) installNPM(ctx context.Context, n npmJob) (Part, error) {
 }
 
 func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings *npmSettings, inputs []fileSet) (app fileSet, err error) {
-	client, err := settings.client()
+	client, err := settings.clientFor(j.logins)
 	if err != nil {
 		return nil, err
 	}
