@@ -84,8 +84,9 @@ func (a *Advisories) Date() time.Time {
 	return oldest
 }
 
-// Match returns a finding for each package and flaw: confirmed for the target,
-// suspected for a dependency. It skips the ecosystems that it does not cover.
+// Match returns a finding for each package and flaw. That of a dependency is only suspected,
+// since the target may never reach it, unless the dependency is malware.
+// It skips the ecosystems that it does not cover.
 func (a *Advisories) Match(f *Facts) ([]finding.Finding, error) {
 	var found packageFindings
 	for i, c := range f.all() {
@@ -98,7 +99,7 @@ func (a *Advisories) Match(f *Facts) ([]finding.Finding, error) {
 		}
 		for _, flaw := range flaws {
 			one := f.flawed(c, flaw)
-			if i == 0 {
+			if i == 0 || flaw.Malware {
 				one.Confidence = finding.Confirmed
 			}
 			found.add(one)
@@ -121,7 +122,7 @@ func (f *Facts) flawed(c Component, flaw osv.Flaw) finding.Finding {
 	}
 	one := suspect(finding.VulnerableDependency, osv.CanonicalName(c.Ecosystem, c.Name)+" "+flaw.ID, summary+".", f.evidence(c, events...))
 	one.Severity = cmp.Or(flaw.Severity, one.Severity)
-	if flaw.Malware() {
+	if flaw.Malware {
 		one.CWE, one.Remedy = "CWE-506", "Do not install this package. If you have run it, replace the keys that it could reach."
 	}
 	return one

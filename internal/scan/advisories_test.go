@@ -98,13 +98,42 @@ func TestMatch(t *testing.T) {
 		return fmt.Sprintf("%s %s %s %s:%d", f.Parameter, f.Confidence, f.Severity, f.Evidence.File, f.Evidence.Line)
 	}),
 		"@acme/server GHSA-self confirmed high package.json:1",
-		"real MAL-1 suspected critical package.json:5",
+		"real MAL-1 confirmed critical package.json:5",
 		"util GHSA-both suspected critical package.json:3",
 		"util GHSA-old suspected medium package.json:3")
 	expect(t, []string{found[0].Summary}, "@acme/server 1.0.0 is affected by GHSA-self: Runs commands.")
 	expect(t, found[2].Evidence.Events,
 		"util 1.0.0 comes in through web (node_modules/util/package.json).", "Version 9.0.0 fixes it.", "It is also known as A-1, CVE-1.",
 		"util 2.0.0 is a dependency of the target (node_modules/@acme/server/node_modules/util/package.json).")
+}
+
+func TestOnlyLiveMalwareIsConfirmedInADependency(t *testing.T) {
+	const withdrawn = `"withdrawn":"2025-01-01T00:00:00Z",`
+	a := install(t, newStore(t), export(t,
+		advisory("MAL-1", "", "npm hijacked 2.0.0"),
+		advisory("MAL-4", "", "PyPI Hi_Jacked 2.0"),
+		advisory("GHSA-1", `"aliases":["MAL-1"],`, "npm hijacked 3.0.0"),
+		advisory("MAL-2", withdrawn, "npm cleared 2.0.0", "npm half-cleared 2.0.0"),
+		advisory("GHSA-2", `"aliases":["MAL-2"],`, "npm half-cleared 2.0.0"),
+		advisory("GHSA-3", `"aliases":["MAL-3"],`, "npm aliased 2.0.0"),
+	))
+	for component, want := range map[string]string{
+		"npm hijacked 1.0.0":     "hijacked MAL-1 confirmed critical",
+		"PyPI hi.jacked 1.0":     "hi-jacked MAL-4 confirmed critical",
+		"npm aliased 1.0.0":      "aliased GHSA-3 confirmed critical",
+		"npm hijacked 2.0.0":     "hijacked GHSA-1 suspected medium",
+		"npm half-cleared 1.0.0": "half-cleared GHSA-2 suspected medium",
+		"npm hijacked 3.0.0":     "",
+		"npm cleared 1.0.0":      "",
+		"PyPI hijacked 1.0":      "",
+	} {
+		words := strings.Fields(component)
+		found := match(t, a, &Facts{Components: []Component{{Ecosystem: words[0], Name: words[1], Version: words[2]}}})
+		got := each(found, func(f finding.Finding) string { return fmt.Sprint(f.Parameter, " ", f.Confidence, " ", f.Severity) })
+		if strings.Join(got, "\n") != want {
+			t.Errorf("%s: got %q, want %q", component, got, want)
+		}
+	}
 }
 
 func TestRealAdvisories(t *testing.T) {

@@ -74,9 +74,7 @@ func (e *entry) records(ecosystem string) []*record {
 			})
 		}
 		r := records[i]
-		if r.Severity = worst(r.Severity, cmp.Or(a.level(), e.level())); strings.HasPrefix(e.ID, malwarePrefix) {
-			r.Severity = finding.Critical
-		}
+		r.Severity = worst(r.Severity, cmp.Or(a.level(), e.level()))
 		r.Versions = append(r.Versions, a.Versions...)
 		for _, span := range a.Ranges {
 			if span.Type == "SEMVER" || span.Type == "ECOSYSTEM" {

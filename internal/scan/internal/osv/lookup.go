@@ -17,10 +17,8 @@ type Flaw struct {
 	Summary  string
 	Severity finding.Severity // empty if no advisory rates it
 	Fixed    string           // the next version without it, if one is known
+	Malware  bool             // whether the version is malicious rather than flawed
 }
-
-// Malware reports whether the package is malicious rather than flawed.
-func (f Flaw) Malware() bool { return strings.HasPrefix(f.ID, malwarePrefix) }
 
 // Lookup returns the flaws of one version of a package.
 func (t *Table) Lookup(name, version string) ([]Flaw, error) {
@@ -36,15 +34,34 @@ func (t *Table) Lookup(name, version string) ([]Flaw, error) {
 
 	var flaws []Flaw
 	for _, r := range records {
-		if affected, fixed := r.affects(order(t.ecosystem), version); affected && !r.Withdrawn {
-			flaws = add(flaws, Flaw{r.ID, r.Aliases, r.Summary, r.Severity, fixed})
+		affected, fixed := r.affects(order(t.ecosystem), version)
+		if !affected || r.Withdrawn {
+			continue
 		}
+		flaw := Flaw{ID: r.ID, Aliases: r.Aliases, Summary: r.Summary, Severity: r.Severity, Fixed: fixed}
+		if r.reportsMalware(records) {
+			flaw.Malware = true
+			flaw.Severity = finding.Critical
+		}
+		flaws = add(flaws, flaw)
 	}
 	for i, f := range flaws {
 		aliases := slices.Compact(slices.Sorted(slices.Values(f.Aliases)))
 		flaws[i].Aliases = slices.DeleteFunc(aliases, func(id string) bool { return id == f.ID })
 	}
 	return flaws, nil
+}
+
+// reportsMalware reports whether r is a malware record, or stands in for one that is not among the
+// package's records. One that is among them speaks for itself: it may be withdrawn, or list other versions.
+func (r *record) reportsMalware(all []*record) bool {
+	if strings.HasPrefix(r.ID, malwarePrefix) {
+		return true
+	}
+	return slices.ContainsFunc(r.Aliases, func(alias string) bool {
+		present := slices.ContainsFunc(all, func(other *record) bool { return other.ID == alias })
+		return strings.HasPrefix(alias, malwarePrefix) && !present
+	})
 }
 
 // preference orders the ids of one flaw. The first names it.
@@ -74,6 +91,7 @@ func add(flaws []Flaw, next Flaw) []Flaw {
 			into.Aliases = append(into.Aliases, f.Aliases...)
 			into.Summary, into.Fixed = cmp.Or(into.Summary, f.Summary), cmp.Or(into.Fixed, f.Fixed)
 			into.Severity = worst(into.Severity, f.Severity)
+			into.Malware = into.Malware || f.Malware
 		}
 	}
 	return kept
