@@ -130,7 +130,7 @@ func (j *job) runPip(ctx context.Context, p pipJob, r cellRuntime, sources bool)
 	if err != nil {
 		return nil, err
 	}
-	client, err := settings.client()
+	client, err := settings.clientFor(j.logins)
 	if err != nil {
 		return nil, err
 	}

@@ -50,7 +50,7 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	connect := func() (*registryClient, error) {
 		settings, err := j.pipSettings(ctx)
 		if err == nil && client == nil {
-			client, err = settings.client()
+			client, err = settings.clientFor(j.logins)
 		}
 		return client, err
 	}
