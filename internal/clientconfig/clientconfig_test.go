@@ -55,7 +55,7 @@ func TestSamples(t *testing.T) {
 		"claude_desktop.json": {"files npm:@acme/files@1.2.3 args[{dir}] env[ACME_TOKEN={secret} RETRIES=3]",
 			"broken unauditable", "files-2 npm:files unpinned disabled"},
 		"claude_code.json":     {"notes pypi:notes@1.0", "notes-2 pypi:notes unpinned disabled"},
-		"cursor.json":          {"git pypi:acme-git args[--repository {repo}] unpinned"},
+		"cursor.json":          {"git pypi:acme-git args[--repository {repo}] env[LOG_LEVEL=debug] unpinned"},
 		"vscode.json":          {"hub oci:acme/hub env[A={secret} B=eu] unpinned"},
 		"vscode_settings.json": {"a npm:a unpinned", "b npm:b unpinned"},
 		"windsurf.json":        {"far unauditable", "near npm:near unpinned"},

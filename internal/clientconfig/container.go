@@ -61,8 +61,14 @@ func (m *mapping) docker(args []string) error {
 
 func (m *mapping) containerOptions(options []option, outer []variable) error {
 	m.container = true
-	for _, o := range options {
+	fromFiles, err := m.containerEnvFiles(options)
+	if err != nil {
+		return err
+	}
+	// An -e wins over a file, wherever it stands.
+	for _, o := range append(fromFiles, options...) {
 		switch o.name {
+		case "--env-file":
 		case "-e", "--env":
 			name, value, given := strings.Cut(o.value, "=")
 			if !given {

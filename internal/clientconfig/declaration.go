@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,11 @@ var errRemote = errors.New("it is a remote server, whose code cannot be run in a
 type scope struct {
 	workspace string
 	inputs    map[string]input
+	// foreign says that the config only names the workspace, and so may read no file of variables there.
+	foreign bool
+
+	envFiles   []envFile // that the launcher's options name
+	noEnvFiles bool      // whether an option tells the launcher to read none
 }
 
 // A declaration is one server in a client's config. The clients' settings do not
@@ -61,7 +67,13 @@ func (m *mapping) declared(raw json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	return m.launch(append(argv, args...))
+	if err := m.launch(append(argv, args...)); err != nil {
+		return err
+	}
+	if err := m.loadLauncherEnvFiles(); err != nil {
+		return err
+	}
+	return m.loadOwnEnvFile()
 }
 
 func withoutCommand(settings object) error {
@@ -97,8 +109,8 @@ func (m *mapping) declaredEnv(settings object) error {
 			m.inherit(name)
 		}
 	}
-	if settings.get("envFile") != nil {
-		m.note("The envFile was not read.")
+	if err := m.declaredEnvFile(settings.get("envFile")); err != nil {
+		return err
 	}
 	raw := settings.get("env")
 	if raw == nil {
@@ -111,6 +123,7 @@ func (m *mapping) declaredEnv(settings object) error {
 	for _, v := range env {
 		switch v.value[0] {
 		case 'n':
+			m.unset(v.name)
 		case '{', '[':
 			m.setenv(v.name, string(v.value))
 		default:
@@ -118,4 +131,20 @@ func (m *mapping) declaredEnv(settings object) error {
 		}
 	}
 	return nil
+}
+
+// declaredEnvFile loads the file that the client reads before it applies "env".
+func (m *mapping) declaredEnvFile(raw json.RawMessage) error {
+	var name string
+	if raw != nil && json.Unmarshal(raw, &name) != nil {
+		return errors.New(`its "envFile" is not a string`)
+	}
+	if name == "" {
+		return nil
+	}
+	return m.loadEnvFiles(m.envFileAt(name, false))
+}
+
+func (m *mapping) unset(name string) {
+	m.env = slices.DeleteFunc(m.env, func(v variable) bool { return v.name == name })
 }

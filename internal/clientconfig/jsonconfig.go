@@ -29,7 +29,7 @@ func parseJSON(text []byte, workspace string) ([]server, error) {
 
 func serversIn(parent object, workspace string) ([]server, error) {
 	var servers []server
-	in := scope{workspace, inputsOf(parent)}
+	in := scope{workspace: workspace, inputs: inputsOf(parent)}
 	disabled := disabledIn(parent)
 	for _, m := range parent {
 		switch m.name {
@@ -56,8 +56,10 @@ func serversIn(parent object, workspace string) ([]server, error) {
 			for _, p := range optional[object](m.value) {
 				project := optional[object](p.value)
 				off := disabledIn(project)
+				// Only the user's own file, in their home, speaks for other folders.
+				folder := scope{workspace: p.name, foreign: !isHome(workspace)}
 				for _, s := range optional[object](project.get("mcpServers")) {
-					servers = append(servers, declaration{s.name, s.value, scope{workspace: p.name}, off(s.name)})
+					servers = append(servers, declaration{s.name, s.value, folder, off(s.name)})
 				}
 			}
 		}

@@ -58,7 +58,6 @@ func TestLocalTargets(t *testing.T) {
 	for line, want := range map[string]string{
 		"node ~/n/dist/a.js x":                "/n run[node dist/a.js] args[x]",
 		"node ${workspaceFolder}/dist/a.js":   "/n run[node dist/a.js]",
-		"node --env-file .env dist/a.js":      "/n run[node dist/a.js]",
 		"npx tsx dist/a.js":                   "/n",
 		"python3 ${HOME}/lone/a.py":           "/lone run[python a.py]",
 		"~/p/.venv/bin/python -m m":           "/p run[python -m m]",

@@ -205,6 +205,11 @@ func leadsToCredentials(home, p string) bool {
 	})
 }
 
+func isHome(dir string) bool {
+	home, err := os.UserHomeDir()
+	return err == nil && realPath(home) == realPath(dir)
+}
+
 func realPath(p string) string {
 	if resolved, err := filepath.EvalSymlinks(p); err == nil {
 		return resolved

@@ -33,11 +33,14 @@ func leadingOptions(args []string, valued grammar) (options []option, rest []str
 }
 
 // drop lists an option as dropped, unless it is one of those that change nothing.
+// A file of variables is kept, to be read once the launcher is done.
 func (m *mapping) drop(launcher string, o option, harmless string) {
 	switch {
 	case among(o.name, harmless):
-	case strings.HasPrefix(o.name, "--env-file"):
-		m.note("The file of --env-file was not read.")
+	case among(o.name, "--env-file --env-file-if-exists"):
+		m.envFiles = append(m.envFiles, m.envFileAt(o.value, o.name != "--env-file"))
+	case o.name == "--no-env-file":
+		m.noEnvFiles = true
 	default:
 		m.note("The %s option %s was dropped.", launcher, label(o.name))
 	}

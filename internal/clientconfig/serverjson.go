@@ -56,7 +56,11 @@ func (l listing) entry() Entry {
 	slices.SortStableFunc(packages, func(a, b registryPackage) int { return a.rank() - b.rank() })
 	for _, p := range packages {
 		m := &mapping{out: Entry{Name: failure.Name}}
-		e := m.finish(m.listed(p))
+		err := m.listed(p)
+		if err == nil {
+			err = m.loadLauncherEnvFiles()
+		}
+		e := m.finish(err)
 		if e.Unauditable == "" {
 			return e
 		}
