@@ -158,11 +158,7 @@ func TestFindPassesOverUnfitVersions(t *testing.T) {
 	} {
 		store := emptyStore(t)
 		onPath := Programs{filepath.Join(os.Getenv("PATH"), "firecracker"), filepath.Join(os.Getenv("PATH"), "jailer")}
-		for path, line := range map[string]string{onPath.Firecracker: "Firecracker " + test.firecracker, onPath.Jailer: "Jailer " + test.jailer} {
-			if err := os.WriteFile(path, []byte("#!/bin/sh\necho "+line+"\necho\n"), 0o755); err != nil {
-				t.Fatal(err)
-			}
-		}
+		putVersions(t, onPath, test.firecracker, test.jailer)
 		got, err := find(store, true)
 		if test.want == "" {
 			if err != nil || got != onPath {
@@ -176,6 +172,52 @@ func TestFindPassesOverUnfitVersions(t *testing.T) {
 		own, err := Install(t.Context(), store, localSource(t, releaseArchive(t, elf.EM_NONE, "firecracker", "jailer")), nil)
 		if got, _ := find(store, true); err != nil || got != own {
 			t.Errorf("%v: after an install (%v), find() = %v", test, err, got)
+		}
+	}
+}
+
+// putVersions makes programs that only tell their versions.
+func putVersions(t *testing.T, p Programs, firecracker, jailer string) {
+	t.Helper()
+	if err := os.MkdirAll(filepath.Dir(p.Firecracker), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for path, line := range map[string]string{p.Firecracker: "Firecracker " + firecracker, p.Jailer: "Jailer " + jailer} {
+		if err := os.WriteFile(path, []byte("#!/bin/sh\necho "+line+"\necho\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestFindPrefersASupportedVersion(t *testing.T) {
+	for _, test := range []struct {
+		onPath, installed            string
+		wantInstalled, wantSupported bool
+	}{
+		{"v1.14.4", pinnedVersion, true, true},
+		{"v1.8.0", pinnedVersion, true, true},
+		{"unknown", pinnedVersion, true, true},
+		{"v1.15.0", pinnedVersion, false, true},
+		{"v1.18.0", pinnedVersion, false, true},
+		{"v1.14.4", "v1.7.0", false, false},
+		{"v1.14.4", "", false, false},
+	} {
+		store := emptyStore(t)
+		want := Programs{filepath.Join(os.Getenv("PATH"), "firecracker"), filepath.Join(os.Getenv("PATH"), "jailer")}
+		putVersions(t, want, test.onPath, test.onPath)
+		if test.installed != "" {
+			putVersions(t, installed(store), test.installed, test.installed)
+		}
+		if test.wantInstalled {
+			want = installed(store)
+		}
+		for _, needJailer := range []bool{false, true} {
+			if got, err := find(store, needJailer); err != nil || got != want {
+				t.Errorf("%+v: find(%t) = %v, %v", test, needJailer, got, err)
+			}
+		}
+		if err := want.CheckSupport(); (err == nil) != test.wantSupported {
+			t.Errorf("%+v: CheckSupport() = %v", test, err)
 		}
 	}
 }

@@ -17,7 +17,8 @@ type Programs struct {
 }
 
 // Find returns the firecracker on PATH, or else the installed one, passing over a
-// version that is known not to work. A jailer must match its Firecracker, so root
+// version that is known not to work. One that is out of support, or does not tell
+// its version, yields to a better one. A jailer must match its Firecracker, so root
 // takes both from the same of these sources.
 func Find(store *cache.Store) (Programs, error) {
 	return find(store, os.Geteuid() == 0)
@@ -27,13 +28,26 @@ func find(store *cache.Store, needJailer bool) (Programs, error) {
 	onPath := Programs{program("firecracker"), program("jailer")}
 	own := installed(store)
 	var unfit error
+	var best Programs
+	var bestSupport support
 	for _, p := range []Programs{onPath, {program(own.Firecracker), program(own.Jailer)}} {
 		if p.Firecracker == "" || p.Jailer == "" && needJailer {
 			continue
 		}
-		if unfit = p.checkVersions(needJailer); unfit == nil {
-			return p, nil
+		version := versionOf(p.Firecracker)
+		if unfit = p.checkVersions(version, needJailer); unfit != nil {
+			continue
 		}
+		if best == (Programs{}) || supportOf(version) > bestSupport {
+			best = p
+			bestSupport = supportOf(version)
+		}
+		if bestSupport == supported {
+			break
+		}
+	}
+	if best != (Programs{}) {
+		return best, nil
 	}
 	if unfit != nil {
 		return Programs{}, fmt.Errorf("%w: run `proofcell setup`", unfit)

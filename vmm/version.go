@@ -13,14 +13,15 @@ import (
 const (
 	// oldestVersion brought ACPI, by which alone the guest's kernel finds its devices.
 	oldestVersion = "v1.8.0"
+	// oldestSupported is the first that its makers still fix. Check it whenever pinnedVersion is raised.
+	oldestSupported = "v1.15.0"
 	// muteVersion may never again pass on what a restored guest sends over vsock.
 	muteVersion = "v1.16.0"
 )
 
 // checkVersions fails for programs that are known not to work. Those that do not
 // tell their version are left for a boot to judge.
-func (p Programs) checkVersions(needJailer bool) error {
-	version := versionOf(p.Firecracker)
+func (p Programs) checkVersions(version string, needJailer bool) error {
 	switch {
 	case version == "":
 		return nil
@@ -33,6 +34,33 @@ func (p Programs) checkVersions(needJailer bool) error {
 	}
 	if jailer := versionOf(p.Jailer); jailer != "" && jailer != version {
 		return fmt.Errorf("%s is %s, but %s is %s, and the two must match", p.Firecracker, version, p.Jailer, jailer)
+	}
+	return nil
+}
+
+// A support ranks the versions that work.
+type support int
+
+const (
+	outOfSupport support = iota
+	unknownSupport
+	supported
+)
+
+func supportOf(version string) support {
+	switch {
+	case version == "":
+		return unknownSupport
+	case semver.Compare(version, oldestSupported) < 0:
+		return outOfSupport
+	}
+	return supported
+}
+
+// CheckSupport fails for a Firecracker that works, but gets no more security fixes.
+func (p Programs) CheckSupport() error {
+	if version := versionOf(p.Firecracker); supportOf(version) == outOfSupport {
+		return fmt.Errorf("%s is %s, which gets no more security fixes: run `proofcell setup firecracker`", p.Firecracker, version)
 	}
 	return nil
 }

@@ -36,7 +36,8 @@ func (f *setupFlags) components() []component {
 			if err := sandbox.Supported(); err != nil {
 				return "", err
 			}
-			if have, err := vmm.Find(store); err == nil && f.firecracker == (vmm.Source{}) {
+			have, err := vmm.Find(store)
+			if err == nil && f.firecracker == (vmm.Source{}) && have.CheckSupport() == nil {
 				return have.Firecracker, nil
 			}
 			programs, err := vmm.Install(cmd.Context(), store, f.firecracker, step)
