@@ -36,6 +36,9 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 			return outcome{}, errors.New("a program is still running")
 		}
 	}
+	if err := c.prepareWatchdog(); err != nil {
+		return outcome{}, fmt.Errorf("prepare the memory watchdog: %w", err)
+	}
 	p := &program{done: make(chan struct{})}
 	theirs, err := p.openPipes(c.fs.Owner())
 	if err != nil {
@@ -68,7 +71,13 @@ func (a *agent) start(c *cell, command wire.Command) (outcome, error) {
 	}
 	go func() {
 		defer close(p.done)
-		p.exit = c.explain(run(p.signals.Follow(launcher.Start)))
+		stop := func() {}
+		if c.memory != nil {
+			stop = c.watchdog.Watch(c.memory, c.setup.Limits.Memory)
+		}
+		exit := run(p.signals.Follow(launcher.Start))
+		stop()
+		p.exit = c.explain(exit)
 	}()
 	if err := launcher.Result(); err != nil {
 		<-p.done
@@ -118,6 +127,7 @@ func environment(env []string, limits wire.Limits) []string {
 
 // explain adds to an exit the limits that the program met.
 func (c *cell) explain(exit wire.Exit) wire.Exit {
+	exit.OutOfMemory = c.watchdog.OOMKills() > 0
 	if c.group != nil {
 		exit.OutOfMemory = c.group.OOMKills() > 0
 		exit.OutOfTasks = exit.OutOfTasks || c.group.TaskRefusals() > 0

@@ -12,6 +12,7 @@ import (
 	"proofcell/guest/internal/decoynet"
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
+	"proofcell/internal/watchdog"
 )
 
 // A cell is what setup has built.
@@ -23,6 +24,9 @@ type cell struct {
 	direct   []*os.File    // the host's pipes, until a program takes them
 	enforced wire.Enforced
 	nproc    int // the task limit, where no cgroup holds it
+
+	watchdog watchdog.Watchdog
+	memory   watchdog.Subject // nil until a program starts under the watchdog
 }
 
 func (a *agent) setup(setup wire.Setup, wake *wire.Wake) (outcome, error) {
@@ -66,10 +70,22 @@ func (c *cell) limit(machine wire.Machine) error {
 		got := c.group.Enforced()
 		c.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks, Scratch: want.Scratch}
 	}
+	if c.setup.PollMemory {
+		c.enforced.Limits.Memory = want.Memory
+	}
 	if !c.setup.TasksBounded && c.enforced.Limits.Tasks == 0 {
 		c.nproc, c.enforced.Limits.Tasks = want.Tasks, want.Tasks
 	}
 	return nil
+}
+
+// prepareWatchdog is called before each program. As with a cgroup, the files
+// that the first one is given are not charged to it.
+func (c *cell) prepareWatchdog() (err error) {
+	if c.setup.PollMemory && c.memory == nil {
+		c.memory, err = watchdog.Namespace([]int{os.Getpid(), c.fs.Holder()}, c.fs.Stores())
+	}
+	return err
 }
 
 // wake gives a new or restored machine the time, entropy and its loopback, and

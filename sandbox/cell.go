@@ -20,7 +20,9 @@ type Enforced struct {
 	Limits wire.Limits
 	// Overhead is memory on top of the limit that the sandbox shares with the server.
 	Overhead int64
-	Landlock bool
+	// MemoryPolled says that a watchdog holds the memory limit, for lack of a cgroup.
+	MemoryPolled bool
+	Landlock     bool
 	// Unjailed says that Firecracker ran without its jailer, which needs root.
 	Unjailed bool
 }
@@ -113,18 +115,21 @@ func (b *boot) unwind() error {
 	return errors.Join(errs...)
 }
 
+// ranOutOfMemory is for a cell that has a group.
+func (b *boot) ranOutOfMemory() bool { return b.group.OOMKills() > 0 || b.watchdog.OOMKills() > 0 }
+
 // Enforced returns what the cell is held to.
 func (c *Cell) Enforced() Enforced { return c.boot.enforced }
 
-// Wait waits for the program to end, and adds what the host's cgroup saw.
+// Wait waits for the program to end, and adds what the host's cgroup and watchdog saw.
 func (c *Cell) Wait(ctx context.Context) (wire.Exit, error) {
 	exit, err := c.Client.Wait(ctx)
 	if group := c.boot.group; group != nil {
 		exit.OutOfTasks = exit.OutOfTasks || group.TaskRefusals() > 0
-		exit.OutOfMemory = exit.OutOfMemory || group.OOMKills() > 0
+		exit.OutOfMemory = exit.OutOfMemory || c.boot.ranOutOfMemory()
 	}
 	if errors.Is(err, wire.ErrClosed) && exit.OutOfMemory {
-		// gVisor shares the server's cgroup, and dies with it.
+		// gVisor shares the server's limit, and dies with it.
 		const sigkill = 9
 		exit.Code, exit.Signal, err = 128+sigkill, sigkill, nil
 	}

@@ -20,6 +20,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
 	"proofcell/internal/gvisor"
+	"proofcell/internal/watchdog"
 )
 
 // What gVisor and the agent get on top of the server's limits. The host's
@@ -66,9 +67,6 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 	}
 	b.group = group
 	got := group.Enforced()
-	if got.Memory > 0 {
-		b.enforced.Limits.Memory, b.enforced.Overhead = want.Memory, sentryMemory
-	}
 
 	// The kernel's own errors would go nowhere. Only the end of the log is kept.
 	args := []string{"--panic-log=/proc/self/fd/2", "--traceback=single", gvisor.CellCommand, "--from=" + b.from, "cell"}
@@ -86,8 +84,19 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 	head, err := b.spawn(ctx, &exec.Cmd{
 		Path: g.host.Executable, Args: gvisor.Args(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
-	if b.save = head.checkpoint; err != nil || got.CPUs == 0 {
+	if err != nil {
 		return err
+	}
+	b.save = head.checkpoint
+	if limits.Memory > 0 && got.Memory == 0 {
+		b.enforced.MemoryPolled = b.pollMemory(head, limits.Memory)
+	}
+	if got.Memory > 0 || b.enforced.MemoryPolled {
+		b.enforced.Limits.Memory = want.Memory
+		b.enforced.Overhead = sentryMemory
+	}
+	if got.CPUs == 0 {
+		return nil
 	}
 	// gVisor runs the guest's code in the processes that its kernel starts. That
 	// kernel, the child of the head, spins as it waits for them, which under one
@@ -100,6 +109,20 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 		})
 	})
 	return nil
+}
+
+// pollMemory has the watchdog hold gVisor to a limit, and reports whether the host lets it.
+func (b *boot) pollMemory(head child, limit int64) bool {
+	subject, err := watchdog.GVisor(head.Process)
+	if err != nil {
+		return false
+	}
+	stop := b.watchdog.Watch(subject, limit)
+	b.undo = append(b.undo, func() error {
+		stop()
+		return nil
+	})
+	return true
 }
 
 // annotateSize gives gVisor's machine the size of its limits. runsc does so only

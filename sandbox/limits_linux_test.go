@@ -12,22 +12,42 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/cgroup"
 	"proofcell/internal/kvmtest"
 	"proofcell/internal/testenv"
 	"proofcell/sandbox"
 )
 
+// Each way to take memory counts, and counts once, whether a cgroup or the watchdog holds the limit.
 func testMemory(t *testing.T, b bench) {
-	c := b.open(t, func(l *wire.Limits) { l.Memory = 64 << 20 })
-	if r := c.run(subject, "eat", "40"); r.exit != (wire.Exit{}) {
-		t.Errorf("below the limit it ended with %v", r.exit)
+	const limit = 64 << 20
+	ways := []string{"private", "forked", "processes", "shared", "memfd", "file", "segment"}
+	if kvmtest.Emulated() {
+		ways = ways[:1] // the others would test only its kernel, slowly
 	}
-	enforced := c.Enforced()
-	r := c.run(subject, "eat", strconv.Itoa(80+int(enforced.Overhead>>20)))
-	if killed := r.exit.OutOfMemory && r.exit.Signal == 9; killed != (enforced.Limits.Memory == 64<<20) {
-		t.Errorf("the cell reports a limit of %d, and over 64 MiB it ended with %v", enforced.Limits.Memory, r.exit)
+	for _, way := range ways {
+		t.Run(way, func(t *testing.T) {
+			c := b.open(t, func(l *wire.Limits) { l.Memory, l.Scratch = limit, 512<<20 })
+			enforced := c.Enforced()
+			if enforced.Limits.Memory != limit || enforced.MemoryPolled == hasMemoryCgroup(t) {
+				t.Errorf("the cell reports %+v", enforced)
+			}
+			if r := c.run(subject, "eat", way, "44", "200ms"); r.exit != (wire.Exit{}) {
+				t.Errorf("below the limit it ended with %v: %s", r.exit, r.stdout)
+			}
+			r := c.run(subject, "eat", way, strconv.Itoa(80+int(enforced.Overhead>>20)), "1m")
+			if !r.exit.OutOfMemory || way == "private" && r.exit.Signal != 9 {
+				t.Errorf("over the limit it ended with %v: %s", r.exit, r.stdout)
+			}
+		})
 	}
-	c.needs(enforced.Limits.Memory > 0)
+}
+
+func hasMemoryCgroup(t *testing.T) bool {
+	group, err := cgroup.New(nil, cgroup.Limits{Memory: 64 << 20})
+	must(t, err)
+	must(t, group.Close())
+	return group.Enforced().Memory > 0
 }
 
 // A busy machine only lowers the share, so this cannot fail by being slow.

@@ -112,7 +112,7 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 	})
 	head := child{cmd, ended}
 	b.line = &line{ReadWriteCloser: conn}
-	b.killed = func() bool { return head.killed() && b.group.OOMKills() == 0 }
+	b.killed = func() bool { return head.killed() && !b.ranOutOfMemory() }
 	if b.client, err = wire.NewClient(ctx, b.line); err != nil {
 		return child{}, err
 	}

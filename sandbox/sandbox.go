@@ -24,6 +24,7 @@ import (
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/journal"
+	"proofcell/internal/watchdog"
 	"proofcell/rootfs"
 )
 
@@ -76,10 +77,11 @@ type boot struct {
 	killed      func() bool  // from outside; for when the line has broken
 	direct      *directPipes // nil in a microVM
 	save        func(ctx context.Context, dir string) error
-	enforced    Enforced       // what the host holds the cell to
-	group       meter          // the cgroup that does, if any
-	diagnostics func() string  // the end of the console or log
-	meanwhile   errgroup.Group // what may go on during the setup, and must end before the cell is used
+	enforced    Enforced          // what the host holds the cell to
+	group       meter             // the cgroup that does, if any
+	watchdog    watchdog.Watchdog // for gVisor, where the cgroup does not hold memory
+	diagnostics func() string     // the end of the console or log
+	meanwhile   errgroup.Group    // what may go on during the setup, and must end before the cell is used
 	undo        []func() error
 }
 

@@ -50,6 +50,8 @@ func (s seccomp) boot(ctx context.Context, b *boot) error {
 	got := group.Enforced()
 	b.enforced.Limits = wire.Limits{Memory: got.Memory, CPUs: got.CPUs, Tasks: got.Tasks}
 	b.setup.CgroupFiles, b.setup.TasksBounded, b.setup.OneUser = len(joins), got.Tasks > 0, os.Geteuid() != 0
+	b.setup.PollMemory = limits.Memory > 0 && got.Memory == 0
+	b.enforced.MemoryPolled = b.setup.PollMemory
 
 	attr, server := new(syscall.SysProcAttr), os.Geteuid()
 	if b.setup.OneUser {

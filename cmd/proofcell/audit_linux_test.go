@@ -76,9 +76,8 @@ func TestWithoutRoot(t *testing.T) {
 	}
 	for _, backend := range []string{sandbox.GVisor, sandbox.Seccomp} {
 		limits := expectFixtureVerdicts(t, backend).Sandbox.Limits
-		// The report must claim a memory limit exactly when a greedy server meets one.
 		hungry := testenv.Audit(t, backend, testenv.Fixture(t), "--memory", "64m", "--", "hungry")
-		if stopped := hungry.Cause == "memory-limit"; stopped != (limits.Memory > 0) || limits.Tasks != 64 {
+		if hungry.Cause != "memory-limit" || limits.Memory != 256<<20 || limits.Tasks != 64 {
 			t.Errorf("%s reports %+v, and the greedy server got: %s", backend, limits, hungry.Reason)
 		}
 	}

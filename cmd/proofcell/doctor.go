@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/internal/cgroup"
 	"proofcell/internal/inert"
 	"proofcell/kernels"
 	"proofcell/sandbox"
@@ -28,7 +29,10 @@ func checks() []check {
 		{"kvm", func(context.Context, sandbox.Host) (string, error) { return "/dev/kvm is usable", vmm.Check() }},
 		{"vmm", func(_ context.Context, h sandbox.Host) (string, error) {
 			programs, err := vmm.Find(h.Store)
-			return programs.Firecracker, err
+			if err != nil {
+				return "", err
+			}
+			return programs.Firecracker, programs.CheckSupport()
 		}},
 		{"kernel", func(_ context.Context, h sandbox.Host) (string, error) { return kernels.Find(h.Store, h.Kernel) }},
 		{"advisories", func(_ context.Context, h sandbox.Host) (string, error) { return describeAdvisories(h.Store) }},
@@ -54,14 +58,32 @@ func checkBackend(ctx context.Context, host sandbox.Host, name string) (string, 
 		return "", err
 	}
 	enforced, err := s.Trial(ctx)
-	found := "a trial cell ran, with all limits"
-	if enforced.Limits.Memory == 0 || enforced.Limits.CPUs == 0 {
-		found = "a trial cell ran, but memory or CPU is not limited: run as root, or under `systemd-run --user --scope -p Delegate=yes`"
-	}
+	found := "a trial cell ran, " + describeLimits(enforced)
 	if enforced.Unjailed {
 		found += "; the jailer needs root"
 	}
 	return found, err
+}
+
+func describeLimits(enforced sandbox.Enforced) string {
+	var gaps []string
+	if enforced.Limits.Memory == 0 {
+		gaps = append(gaps, "memory is not limited")
+	} else if enforced.MemoryPolled {
+		gaps = append(gaps, "memory is limited by a watchdog")
+	}
+	if enforced.Limits.CPUs == 0 {
+		gaps = append(gaps, "CPU is not limited")
+	}
+	if len(gaps) == 0 {
+		return "with all limits"
+	}
+	cause := "proofcell may not make cgroups with the cpu and memory controllers here"
+	if err := cgroup.EnterScope(); err != nil {
+		cause = err.Error()
+	}
+	return "but " + strings.Join(gaps, " and ") + "\n" + cause +
+		"\nfor the kernel's limits, run as root with cgroups writable, or have systemd's user@.service delegate cpu and memory"
 }
 
 func doctorCommand() *cobra.Command {

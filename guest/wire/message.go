@@ -83,10 +83,12 @@ type Setup struct {
 	// given the agent, as the standard input and output of a Direct command.
 	DirectFD int `json:"direct_fd,omitempty"`
 	// Limits are the server's. In a microVM the agent enforces them all;
-	// elsewhere memory and CPU are the host's to enforce.
+	// elsewhere CPU is the host's to enforce, and so is memory without PollMemory.
 	Limits Limits `json:"limits"`
 	// TasksBounded says that one of those cgroups holds the task limit.
 	TasksBounded bool `json:"tasks_bounded,omitempty"`
+	// PollMemory, under Namespaces, says that none holds the memory limit, which falls to the agent's watchdog.
+	PollMemory bool `json:"poll_memory,omitempty"`
 }
 
 // A Mount places one part of the image.

@@ -67,6 +67,7 @@ func (c *cells) open(ctx context.Context) (probe.Cell, error) {
 	}
 	enforced, s := cell.Enforced(), &c.report.Sandbox
 	s.Limits, s.Overhead, s.Landlock, s.Jailed = enforced.Limits, enforced.Overhead, enforced.Landlock, nil
+	s.MemoryPolled = enforced.MemoryPolled
 	if s.Backend == sandbox.Firecracker {
 		s.Jailed = new(!enforced.Unjailed)
 	}

@@ -33,6 +33,7 @@ func New(record func(path string) error, limits Limits) (*Group, error) {
 	if err := limits.check(); err != nil {
 		return nil, err
 	}
+	_ = EnterScope() // without one, the group enforces less and says so
 	own, err := ownCgroups()
 	if err != nil {
 		return nil, fmt.Errorf("find our own cgroup: %w", err)

@@ -82,6 +82,7 @@ func TestOnV2(t *testing.T) {
 	if kvmtest.InEmulator(t) {
 		testGroup(t)
 		t.Run("placement", testPlacement)
+		t.Run("scope", testScope)
 	}
 }
 
@@ -193,9 +194,7 @@ func testJoin(t *testing.T) {
 
 // testPlacement builds the trees that systemd and containers give a process.
 func testPlacement(t *testing.T) {
-	const root, user = "/sys/fs/cgroup/", 54321
-	self, err := os.Executable()
-	check(t, err)
+	const root, user = cgroupRoot, 54321
 	for _, test := range []struct {
 		name, setUp, start string
 		uid                uint32
@@ -210,25 +209,46 @@ func testPlacement(t *testing.T) {
 		{"top of a container", "mkdir d; chown -R 54321 d", "d", user, fmt.Sprint(root, "d ", limits)},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			setUp := exec.Command("sh", "-ec", "echo +memory +cpu +pids >cgroup.subtree_control; "+test.setUp)
-			setUp.Dir = root
-			check(t, setUp.Run())
-			start, err := os.Open(root + test.start)
-			check(t, err)
-			defer func() { _ = start.Close() }()
-			program, err := os.Open(self) // its folder is private
-			check(t, err)
-			defer func() { _ = program.Close() }()
-
-			cmd := exec.Command("/proc/self/fd/3")
-			cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{reportVariable + "=1"}, []*os.File{program}
-			cmd.SysProcAttr = &syscall.SysProcAttr{
-				UseCgroupFD: true, CgroupFD: int(start.Fd()),
-				Credential: &syscall.Credential{Uid: test.uid, Gid: test.uid},
-			}
-			if got, err := cmd.CombinedOutput(); err != nil || string(got) != test.want {
-				t.Errorf("got %q, %v, want %q", got, err, test.want)
+			setUpTree(t, test.setUp)
+			if got := reportFrom(t, test.start, test.uid); got != test.want {
+				t.Errorf("got %q, want %q", got, test.want)
 			}
 		})
 	}
+}
+
+const cgroupRoot = "/sys/fs/cgroup/"
+
+func setUpTree(t *testing.T, script string) {
+	t.Helper()
+	setUp := exec.Command("sh", "-ec", "echo +memory +cpu +pids >cgroup.subtree_control; "+script)
+	setUp.Dir = cgroupRoot
+	check(t, setUp.Run())
+}
+
+// place makes a command start in a cgroup, as a user.
+func place(t *testing.T, cmd *exec.Cmd, group string, uid uint32) {
+	t.Helper()
+	dir, err := os.Open(cgroupRoot + group)
+	check(t, err)
+	t.Cleanup(func() { _ = dir.Close() })
+	cmd.Dir = "/"
+	cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(dir.Fd()), Credential: &syscall.Credential{Uid: uid, Gid: uid}}
+}
+
+// reportFrom returns the output of [report] in another process.
+func reportFrom(t *testing.T, group string, uid uint32, env ...string) string {
+	t.Helper()
+	program, err := os.Open("/proc/self/exe") // its folder is private
+	check(t, err)
+	defer func() { _ = program.Close() }()
+	cmd := exec.Command("/proc/self/fd/3")
+	cmd.Env = append(env, reportVariable+"=1")
+	cmd.ExtraFiles = []*os.File{program}
+	place(t, cmd, group, uid)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+	return string(output)
 }

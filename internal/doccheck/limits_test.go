@@ -20,6 +20,7 @@ const root = "../.."
 // units has those of the docs, and those of package time.
 var units = map[string]int64{
 	"": 1, "KiB": 1 << 10, "MiB": 1 << 20, "GiB": 1 << 30, "TiB": 1 << 40,
+	"ms": int64(time.Millisecond), "Millisecond": int64(time.Millisecond),
 	"s": int64(time.Second), "Second": int64(time.Second), "min": int64(time.Minute), "Minute": int64(time.Minute),
 }
 
@@ -32,7 +33,7 @@ func TestLimitsAreTheCodes(t *testing.T) {
 	if len(rows) != len(sources) {
 		t.Errorf("the table has %d rows, and sources has %d", len(rows), len(sources))
 	}
-	figure := regexp.MustCompile(`(\d+(?:[,.]\d+)*)(?: ([KMGT]iB|s|min)\b)?`)
+	figure := regexp.MustCompile(`(\d+(?:[,.]\d+)*)(?: ([KMGT]iB|ms|s|min)\b)?`)
 	packages := map[string]declarations{}
 	for i, source := range sources[:min(len(sources), len(rows))] {
 		what, figures, names := rows[i][1], figure.FindAllStringSubmatch(rows[i][2], -1), strings.Fields(source.names)

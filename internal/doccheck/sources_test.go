@@ -5,6 +5,9 @@ package doccheck
 var sources = []struct{ what, names string }{
 	{"the server's memory, CPUs and tasks", "sandbox.DefaultLimits DefaultLimits DefaultLimits"},
 	{"what those flags take", "internal/audit.complete complete complete complete complete complete"},
+	{"the wait for a scope from the user's systemd", "internal/cgroup.scopeTime"},
+	{"the watchdog's pause between two measurements", "internal/watchdog.shortestPause longestPause"},
+	{"changed files of a cell that are listed by name", "guest/wire.MaxChanges"},
 	{"each writable folder", "sandbox.DefaultLimits"},
 	{"a process's open files", "guest/internal/launch.maxOpenFiles"},
 	{"a build's memory, CPUs, tasks and each writable folder", "sandbox.buildLimits buildLimits buildLimits buildLimits"},

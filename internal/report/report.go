@@ -106,6 +106,8 @@ type Sandbox struct {
 	Overhead int64       `json:"overhead_bytes,omitempty"`
 	Landlock bool        `json:"landlock,omitempty"`
 	Jailed   *bool       `json:"jailed,omitempty"` // only for Firecracker
+	// MemoryPolled says that a watchdog held the memory limit, for lack of a cgroup.
+	MemoryPolled bool `json:"memory_polled,omitempty"`
 	// Live lists the real destinations, as NAME:PORT, that the running server was allowed to reach.
 	Live []string `json:"live,omitempty"`
 	// Network is what the tunnel's host side was attached to, such as "cni:NAME". Empty is the host's own.

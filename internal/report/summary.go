@@ -152,12 +152,16 @@ func (s Sandbox) lines() []string {
 	if s.Jailed != nil && !*s.Jailed {
 		parts[0] += " without its jailer"
 	}
+	memory := units.BytesSize(float64(s.Limits.Memory))
+	if s.MemoryPolled {
+		memory += " by watchdog"
+	}
 	var lacking []string
 	for _, limit := range []struct {
 		enforced   bool
 		name, text string
 	}{
-		{s.Limits.Memory > 0, "memory", units.BytesSize(float64(s.Limits.Memory))},
+		{s.Limits.Memory > 0, "memory", memory},
 		{s.Limits.CPUs > 0, "CPU", strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 64) + " CPU"},
 		{s.Limits.Tasks > 0, "tasks", count(s.Limits.Tasks, "task")},
 	} {

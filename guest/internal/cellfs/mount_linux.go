@@ -73,6 +73,17 @@ func (f *FS) Writable() []string {
 	return paths
 }
 
+// Stores lists the agent's paths to the mounts in which the server can store files.
+func (f *FS) Stores() []string {
+	var views []string
+	for _, p := range f.places {
+		if p.writable {
+			views = append(views, p.view)
+		}
+	}
+	return views
+}
+
 func (f *FS) mountParts() error {
 	if err := errors.Join(mount("tmpfs", "/mnt", "tmpfs", hardened, "mode=755"), os.Mkdir(Root, 0o755)); err != nil {
 		return err
