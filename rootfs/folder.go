@@ -29,8 +29,10 @@ func parseFolder(ref string) (source, error) {
 	if err != nil {
 		return nil, fault.Input("find the folder %q: %w", ref, err)
 	}
-	return fetcher(folder(dir).fetch), nil
+	return folder(dir), nil
 }
+
+func (f folder) build(ctx context.Context, j *job) error { return fetcher(f.fetch).build(ctx, j) }
 
 func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 	root, err := os.OpenRoot(string(f))
@@ -43,7 +45,7 @@ func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 		return nil, err
 	}
 
-	c := &code{folder: filepath.Base(string(f))}
+	c := &code{folder: filepath.Base(string(f)), hostDir: string(f)}
 	tree, state := root.FS(), sha256.New()
 	var used usage
 	var recent []string

@@ -50,7 +50,9 @@ type code struct {
 	name, version string // if the source knows them; otherwise the project's count
 	folder        string // its name, if neither of them gives one
 	revision      string // its version, likewise
+	hostDir       string // the folder on the host, if the target is one
 	leftOut       []string
+	rebuild       bool // whether build output was left out, so that the project must be built
 	provenance    Provenance
 
 	format    format
@@ -99,6 +101,12 @@ func ParseTarget(ref string) (Target, error) {
 		}
 	}
 	return Target{}, fault.Input("the target %q is not a folder, a .tgz, .whl or .mcpb file, npm:NAME, pypi:NAME, git+URL or oci:REF%s", shown, likelyMeant(shown))
+}
+
+// Folder returns the absolute path of a target that is a folder, or "".
+func (t Target) Folder() string {
+	dir, _ := t.source.(folder)
+	return string(dir)
 }
 
 var bareName = lazy.Regexp(`^(@[\w.-]+/)?\w[\w-]*(@[\w.-]+)?$`)
