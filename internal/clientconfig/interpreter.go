@@ -2,10 +2,12 @@ package clientconfig
 
 import (
 	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 )
 
@@ -15,13 +17,15 @@ const (
 )
 
 var (
-	errInline = errors.New("it runs code that is written in the config: save that in a folder, and audit the folder by name")
+	errInline   = errors.New("it runs code that is written in the config: save that in a folder, and audit the folder by name")
+	errNoModule = errors.New("its module is in no folder or virtual environment that the config names: " +
+		"audit its package or folder by name, with the version that `pip show` gives")
 
 	// nodeSwitch matches the options that change how Node runs and name no file.
 	nodeSwitch = lazy.Regexp(`^--(experimental-[a-z-]+|no-[a-z-]+|enable-source-maps|expose-gc|max-old-space-size)$`)
 	digits     = lazy.Regexp(`^\d+$`)
 	moduleName = lazy.Regexp(`^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$`)
-	venvPython = lazy.Regexp(`^(.+)/\.?v?env/(?:bin|Scripts)/[^/]+$`)
+	venvPython = lazy.Regexp(`^(.+)/(?:bin|Scripts)/[^/]+$`)
 )
 
 func (m *mapping) node(args []string) error {
@@ -58,6 +62,10 @@ func (m *mapping) typeScript(args []string) error {
 	script, err := m.localScript(args[i], nodeScripts, nodeManifests)
 	if err != nil {
 		return err
+	}
+	options, _ := allOptions(args[:i], takesValue("--env-file --env-file-if-exists"))
+	for _, o := range options {
+		m.drop("TypeScript runner", o, "")
 	}
 	m.args = args[i+1:]
 	if hasManifest(m.out.Target, nodeManifests) {
@@ -97,11 +105,38 @@ func (m *mapping) python(args []string) error {
 	return err
 }
 
-// enterVenv takes the project of a virtual environment as the place of a module.
-func (m *mapping) enterVenv(interpreter string, args []string) {
-	if parts := venvPython().FindStringSubmatch(slashed(interpreter)); parts != nil && m.cwd == "" && slices.Contains(args, "-m") {
-		m.chdir(parts[1])
+// interpreter maps a command that starts Python itself, which installs nothing. If it is
+// a virtual environment's, that tells which versions the server runs with.
+func (m *mapping) interpreter(program string, args []string) error {
+	if i := slices.Index(args, "-m"); i >= 0 && i+1 < len(args) && among(args[i+1], "uv pipx") {
+		return m.python(args)
 	}
+	python := &m.out.Launcher.Python
+	python.Program = launcher.Interpreter
+	python.Versions, _ = launcher.PythonVersions(program)
+	if len(args) > 0 && strings.HasPrefix(args[0], "-3") { // the py launcher's choice of version
+		python.Versions, _ = launcher.PythonVersions(args[0][1:])
+	}
+	var venv string
+	if parts := venvPython().FindStringSubmatch(slashed(program)); parts != nil {
+		venv = m.resolve(parts[1])
+		if among(path.Base(parts[1]), ".venv venv .env env") && m.cwd == "" && slices.Contains(args, "-m") {
+			m.chdir(path.Dir(parts[1])) // the environment's project is the place of a module
+		}
+	}
+	if venv != "" {
+		m.useVenv(venv)
+	}
+	err := m.python(args)
+	if errors.Is(err, errNoModule) && venv != "" {
+		if provider, ok := readVenv(venv).ProviderOf(m.out.Command[2]); ok {
+			return m.pypiPackage(provider.Pin())
+		}
+	}
+	if err != nil || !m.out.Local {
+		return err
+	}
+	return m.enterWorkspace()
 }
 
 func (m *mapping) pythonModule(module string, args []string) error {
@@ -120,18 +155,10 @@ func (m *mapping) pythonModule(module string, args []string) error {
 			return m.localModule(dir, file)
 		}
 	}
-	if len(m.out.Requires) > 0 {
-		spec := providerOf(distributionOf(module), m.out.Requires)
-		m.out.Requires = slices.DeleteFunc(m.out.Requires, func(r string) bool { return r == spec })
-		return m.pypiPackage(spec)
+	if len(m.out.Requires) == 0 {
+		return errNoModule // a package of the module's name may be a stranger's
 	}
-	// A general name such as "server" would be a stranger's package.
-	name := distributionOf(module)
-	if !strings.Contains(name, "mcp") || name == "mcp" {
-		return errors.New("its module is in no folder that the config names: audit its package or folder by name")
-	}
-	m.note("The module was taken to come from the package of the same name, which the config does not confirm.")
-	return m.pypiPackage(name)
+	return m.pypiPackage(m.takeRequirement(distributionOf(module)))
 }
 
 func distributionOf(module string) string {

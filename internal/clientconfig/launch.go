@@ -78,10 +78,10 @@ func (m *mapping) launch(argv []string) error {
 		}
 		argv[0] = m.expandDefaults(argv[0])
 		program := programOf(argv[0])
+		if pythonName().MatchString(program) {
+			return m.interpreter(argv[0], argv[1:])
+		}
 		if launch := launcherFor(program); launch != nil {
-			if pythonName().MatchString(program) {
-				m.enterVenv(argv[0], argv[1:])
-			}
 			return launch(m, argv[1:])
 		}
 		unwrap := wrapperFor(program)
@@ -89,7 +89,7 @@ func (m *mapping) launch(argv []string) error {
 		case endsIn(program, nodeScripts):
 			return m.node(argv)
 		case endsIn(program, pythonScripts):
-			return m.python(argv)
+			return m.interpreter("python", argv)
 		case unwrap == nil:
 			return fmt.Errorf("it is started by %s, which is not a known launcher: audit its package, image or folder by name", label(baseName(argv[0])))
 		}

@@ -16,11 +16,10 @@ var launches = [][2]string{
 	{`wsl -d U -- bash -lc "env A=b PATH=/x npx a@1.0.0"`, "npm:a@1.0.0 env[A=b]"},
 	{`cmd.exe /d /c "uvx a@1"`, "pypi:a@1"},
 	{"uvx -p 3.12 --with b[x,y],c@2 --from a[z]==1.0 tool", "pypi:a[z]@1.0 bin[tool] with[b[x,y] c==2]"},
-	{"uv tool run 'a>=1'", "pypi:a unpinned"},
+	{"uv tool run 'a>=1'", "pypi:a@>=1 unpinned"},
 	{"uvx --from git+ssh://git@example.com/o/r@v1#subdirectory=s/t x", "git+https://example.com/o/r#v1:s/t bin[x] unpinned"},
 	{"uv run --with b --with a==1 a x", "pypi:a@1 bin[a] with[b] args[x]"},
 	{"pipx run --spec a==1 tool", "pypi:a@1 bin[tool]"},
-	{"py -3 -m mcp_tides x", "pypi:mcp-tides run[python -m mcp_tides] args[x] unpinned"},
 	{`podman run -it --privileged --network host -v C:\d:/d:ro -eA=1 --entrypoint /bin/s a/b:1.2.3 /d/x.db /app/c.yml`,
 		"oci:a/b:1.2.3 bin[/bin/s] args[{db} /app/c.yml] env[A=1]"},
 	{"npx a@1.0.0 ~/n ~/c.yml --endpoint /mcp -p 80 --no-auth --max-tokens 9 --model Meta-Llama-3.1-8B-Instruct --dirs=/a,/b",
@@ -37,7 +36,7 @@ func TestLaunchers(t *testing.T) {
 		}
 	}
 	for _, line := range []string{"java -jar a.jar", "sh -c 'cd a && npx a'", "npx file:a", "npx ../a", "npx a.tgz", "uvx a.whl",
-		"uvx --from git+file:///a a", "docker run oci:a", "docker run ./a", "node -e 1", "python -m server", "npm run a"} {
+		"uvx --from git+file:///a a", "docker run oci:a", "docker run ./a", "node -e 1", "python -m server", "py -3 -m mcp_tides x", "npm run a"} {
 		if e := mapped(t.TempDir(), line, nil, nil); e.Target != "" || !strings.Contains(e.Unauditable, "by name") {
 			t.Errorf("%s: got %+v", line, e)
 		}

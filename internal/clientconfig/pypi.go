@@ -1,15 +1,15 @@
 package clientconfig
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
+	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 )
-
-const uvHarmless = "-q --quiet -v -vv --verbose -n --no-cache --no-progress --isolated --refresh --frozen --locked --no-sync -s --script"
 
 var (
 	// requirement has the groups name, extras, operator and version.
@@ -18,19 +18,8 @@ var (
 	directURL   = lazy.Regexp(`^[\w.-]+(\[[\w.,-]+\])?@(git\+.*)$`)
 )
 
-// uvGrammar serves pipx too. It lists the switches, so that the value of an
-// unknown option is never taken for the package.
-func uvGrammar(name string) bool {
-	if strings.HasPrefix(name, "--no-") {
-		return endsIn(name, "-package -group -extra")
-	}
-	return !among(name, uvHarmless+` -U --upgrade --reinstall --offline --native-tls --system-certs --managed-python
-		--compile-bytecode --preview --active --exact --inexact --dev --only-dev --all-extras --all-groups --all-packages
-		--lfs -m --module --path --pypackages --system-site-packages -e --editable`)
-}
-
 func (m *mapping) uvx(args []string) error {
-	return m.pythonTool(leadingOptions(args, uvGrammar))
+	return m.uvTool(leadingOptions(args, uvGrammar))
 }
 
 func (m *mapping) pipx(args []string) error {
@@ -38,8 +27,18 @@ func (m *mapping) pipx(args []string) error {
 	if len(rest) == 0 || rest[0] != "run" {
 		return errors.New(`of pipx's commands, only "run" starts a server`)
 	}
-	options, rest := leadingOptions(rest[1:], uvGrammar)
-	return m.pythonTool(append(before, options...), rest)
+	// The value of --pip-args starts with a dash, so it would be taken for another option.
+	args = slices.Clone(rest[1:])
+	if i := slices.Index(args, "--pip-args"); i >= 0 && i+1 < len(args) {
+		args = slices.Replace(args, i, i+2, "--pip-args="+args[i+1])
+	}
+	options, rest := leadingOptions(args, uvGrammar)
+	m.out.Launcher.Python.Program = launcher.Pipx
+	from, err := m.pipxOptions(append(before, options...))
+	if err != nil {
+		return err
+	}
+	return m.pythonTool(from, rest)
 }
 
 func (m *mapping) uv(args []string) error {
@@ -47,7 +46,7 @@ func (m *mapping) uv(args []string) error {
 	switch {
 	case len(rest) > 1 && rest[0] == "tool" && among(rest[1], "run uvx"):
 		options, rest := leadingOptions(rest[2:], uvGrammar)
-		return m.pythonTool(append(before, options...), rest)
+		return m.uvTool(append(before, options...), rest)
 	case len(rest) > 0 && rest[0] == "run":
 		options, rest := leadingOptions(rest[1:], uvGrammar)
 		return m.uvRun(append(before, options...), rest)
@@ -55,13 +54,24 @@ func (m *mapping) uv(args []string) error {
 	return errors.New(`of uv's commands, only "run" and "tool run" start a server`)
 }
 
-func (m *mapping) pythonTool(options []option, rest []string) error {
-	from := m.toolOptions(options)
+func (m *mapping) uvTool(options []option, rest []string) error {
+	m.out.Launcher.Python.Program = launcher.UVX
+	from, err := m.uvOptions(options)
+	if err != nil {
+		return err
+	}
+	return m.pythonTool(from, rest)
+}
+
+// pythonTool finds the target in the command of uvx or pipx. from is the package that an option names, if any.
+func (m *mapping) pythonTool(from string, rest []string) error {
 	if len(rest) == 0 {
 		return errNothing
 	}
-	if i := runnerScript(rest); i >= 0 && from == "" {
-		m.require(rest[0])
+	if i := runnerScript(rest); i >= 0 {
+		if err := m.require(cmp.Or(from, rest[0])); err != nil {
+			return err
+		}
 		return m.runner(rest, i)
 	}
 	m.args = rest[1:]
@@ -74,88 +84,34 @@ func (m *mapping) pythonTool(options []option, rest []string) error {
 	return m.pypiTarget(from)
 }
 
-// toolOptions applies the options of uvx or pipx, and returns the package that
-// they name, if any.
-func (m *mapping) toolOptions(options []option) (from string) {
-	for _, o := range options {
-		switch o.name {
-		case "--from", "--spec":
-			from = o.value
-		case "--with", "-w":
-			m.require(o.value)
-		default:
-			m.drop("Python installer", o, uvHarmless)
-		}
+// listedPyPI makes a server.json's package the target.
+func (m *mapping) listedPyPI(id, version string, runtimeArguments []string) error {
+	options, operands := allOptions(runtimeArguments, uvGrammar)
+	from, err := m.uvOptions(options)
+	if err != nil {
+		return err
 	}
+	// The package is always the listed one: --from may add only extras.
+	if parts := requirement().FindStringSubmatch(from); parts != nil && parts[1] == id {
+		id += parts[2]
+		m.listedBin(operands)
+	}
+	if version != "" && !strings.ContainsAny(id, "@=") {
+		id += "@" + version
+	}
+	return m.pypiPackage(id)
+}
+
+func (m *mapping) toolOptions(options []option) string {
+	from, _ := m.uvOptions(options)
 	return from
 }
 
-func (m *mapping) uvRun(options []option, rest []string) error {
-	var project string
-	var others []option
-	for _, o := range options {
-		switch o.name {
-		case "--directory":
-			m.chdir(o.value)
-		case "--project", "--with-editable":
-			project = o.value
-		case "-m", "--module":
-			rest = append([]string{"python", "-m"}, rest...)
-		default:
-			others = append(others, o)
-		}
-	}
-	m.toolOptions(others)
-	if len(rest) == 0 {
-		return errNothing
-	}
-	if endsIn(rest[0], pythonScripts) {
-		return m.python(rest)
-	}
-	if i := runnerScript(rest); i >= 0 {
-		return m.runner(rest, i)
-	}
-	if pythonName().MatchString(programOf(rest[0])) {
-		if slices.Contains(rest, "-m") {
-			m.chdir(project)
-		}
-		return m.python(rest[1:])
-	}
-	m.chdir(project)
-	m.args = rest[1:]
-	if m.cwd == "" && len(m.out.Requires) > 0 {
-		spec := providerOf(rest[0], m.out.Requires)
-		m.out.Requires = slices.DeleteFunc(m.out.Requires, func(r string) bool { return r == spec })
-		if err := m.setBin(rest[0]); err != nil {
-			return err
-		}
-		return m.pypiTarget(spec)
-	}
-	if !programName().MatchString(rest[0]) || looksSecret(rest[0]) {
-		return errBin
-	}
-	m.out.Command = []string{rest[0]}
-	return m.localProject()
-}
-
-// requirementStart finds the commas between requirements, and those in extras.
-var requirementStart = lazy.Regexp(`\[[^\]]*\]|,[A-Za-z]`)
-
-// require adds the requirements of one --with.
-func (m *mapping) require(list string) {
-	list = requirementStart().ReplaceAllStringFunc(strings.ReplaceAll(list, " ", ""), func(s string) string {
-		if s[0] == ',' {
-			return "\n" + s[1:]
-		}
-		return s
-	})
-	for spec := range strings.SplitSeq(list, "\n") {
-		if !requirement().MatchString(spec) || isLocalSpec(spec) {
-			m.note("A requirement of --with was dropped: it is not a registry's package.")
-			continue
-		}
-		m.out.Requires = append(m.out.Requires, strings.Replace(strings.TrimSuffix(spec, "@latest"), "@", "==", 1))
-	}
+// takeRequirement returns the requirement that is likeliest to provide a program, which becomes the target.
+func (m *mapping) takeRequirement(program string) string {
+	spec := providerOf(program, m.out.Requires)
+	m.out.Requires = slices.DeleteFunc(m.out.Requires, func(r string) bool { return r == spec })
+	return spec
 }
 
 func (m *mapping) pypiTarget(spec string) error {
@@ -165,9 +121,7 @@ func (m *mapping) pypiTarget(spec string) error {
 	}
 	if parts := directURL().FindStringSubmatch(spec); parts != nil {
 		spec = parts[2]
-		if parts[1] != "" {
-			m.note("The extras of the repository's package were dropped.")
-		}
+		m.out.Launcher.Python.Extras = parts[1]
 	}
 	address, fragment, _ := strings.Cut(spec, "#")
 	if !isGit(address) {
@@ -198,7 +152,7 @@ func (m *mapping) pypiPackage(spec string) error {
 	if !m.out.Unpinned {
 		m.out.Target += "@" + version
 	} else if version != "" && version != "latest" {
-		m.note("The range of versions was dropped, and the newest version is audited.")
+		m.out.Target += "@" + strings.TrimPrefix(operator, "@") + version
 	}
 	return nil
 }
