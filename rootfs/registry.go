@@ -80,8 +80,6 @@ type registryClient struct {
 	transport   *http.Transport
 }
 
-func (a *access) client() (*registryClient, error) { return a.clientFor(nil) }
-
 // clientFor returns a client that sends the credentials where logins allows it.
 func (a *access) clientFor(logins *loginPolicy) (*registryClient, error) {
 	roots, err := x509.SystemCertPool()
