@@ -6,12 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"proofcell/internal/egress"
 	"proofcell/internal/excerpt"
 	"proofcell/internal/fault"
 	"proofcell/internal/lazy"
@@ -21,6 +24,7 @@ import (
 type repository struct {
 	url         *url.URL
 	ref, subdir string
+	gate        *egress.Gate // the only way to it, if a target and not the user chose it
 }
 
 func parseGit(ref string) (source, error) {
@@ -55,7 +59,8 @@ func withoutLogin(ref string) string { return login().ReplaceAllString(ref, "://
 
 func isCommit(ref string) bool { return len(ref) == 40 && strings.Trim(ref, "0123456789abcdef") == "" }
 
-// checkOut leaves in AppDir the tree and the id of revision $2 of repository $1.
+// checkOut leaves in AppDir the tree and the id of revision $2 of repository $1,
+// and the lists of its submodules and its LFS files.
 // Not every server gives a commit by its id, and none by a short one.
 const checkOut = `
 set -e
@@ -69,7 +74,10 @@ else
 fi
 rm -rf repository
 mkdir tree
-git --work-tree=tree read-tree --reset -u "$(cat commit)"`
+git --work-tree=tree read-tree --reset -u "$(cat commit)"
+git ls-files -z --stage >/tmp/files
+grep -az '^160000 ' /tmp/files >submodules || [ $? = 1 ]
+git -C tree --work-tree=. ls-files -z -- ':(attr:filter=lfs)' >large`
 
 // peek leaves in AppDir the id that $2 has in repository $1, if only one reference
 // has that name. An annotated tag's commit comes after the tag.
@@ -97,25 +105,7 @@ func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 			r.ref = commit
 		}
 	}
-	var tree fileSet
-	commit := r.ref
-	clone := func() (err error) {
-		j.progress("cloning %s", label)
-		tree, commit, err = r.clone(ctx, j)
-		return err
-	}
-	if !isCommit(r.ref) {
-		if err := clone(); err != nil {
-			return nil, err
-		}
-	}
-	whole, err := j.image.part(ctx, j.Cache, appRole, label, []string{label, commit}, func() (fileSet, error) {
-		if tree != nil {
-			return tree, nil
-		}
-		err := clone()
-		return tree, err
-	})
+	whole, state, err := r.stored(ctx, j, label)
 	if err != nil {
 		return nil, err
 	}
@@ -123,42 +113,108 @@ func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isFile(files, ".gitmodules") {
-		j.note("the repository's submodules were left out")
-	}
 
-	c := &code{part: whole, revision: commit, folder: strings.TrimSuffix(path.Base(path.Join(r.url.Path, r.subdir)), ".git")}
-	if r.subdir == "." {
-		c.Digest = whole.Digest
+	c := &code{part: whole, revision: state.Commit, folder: strings.TrimSuffix(path.Base(path.Join(r.url.Path, r.subdir)), ".git")}
+	dir := r.subdir // the folder that goes in
+	if dir != "." {
+		member, err := isWorkspace(files, dir)
+		if err != nil {
+			return nil, fault.Input("read the repository: %w", err)
+		}
+		if member && isFolder(files, dir) {
+			c.workspace, dir = dir, "."
+		}
+	}
+	state = state.within(path.Join("/", dir))
+	switch {
+	case dir == ".":
+	case isFolder(files, dir):
+		c.part, err = j.image.part(ctx, j.Cache, appRole, label+" "+dir, []string{whole.Digest, dir}, func() (fileSet, error) {
+			return readSubtree(files, dir)
+		})
+	case len(state.Submodules) == 0:
+		return nil, r.errNoFolder()
+	default: // the folder lies in a submodule
+		c.part.Digest = bindDigest(whole.Digest, map[string]string{"folder": dir})
+	}
+	if err != nil {
+		return nil, err
+	}
+	// A commit fixes its submodules and an LFS pointer its file, so the digest needs neither fetched.
+	c.Digest = bindDigest(c.part.Digest, state.Submodules)
+	if j.digestOnly || len(state.Submodules)+len(state.LargeFiles) == 0 {
 		return c, nil
 	}
-	switch member, failure := isWorkspace(files, r.subdir); {
-	case failure != nil:
-		return nil, fault.Input("read the repository: %w", failure)
-	case !isFolder(files, r.subdir):
-		return nil, fault.Input("the repository has no folder %q at %s", r.subdir, r.ref)
-	case member:
-		c.workspace = r.subdir
-	default:
-		c.part, err = j.image.part(ctx, j.Cache, appRole, label+" "+r.subdir, []string{whole.Digest, r.subdir}, func() (fileSet, error) {
-			return readSubtree(files, r.subdir)
-		})
+
+	if slices.ContainsFunc(slices.Collect(maps.Keys(state.LargeFiles)), isMedia) {
+		j.note("the pictures and films that the repository keeps in LFS were not fetched")
 	}
-	c.Digest = c.part.Digest
+	key := []string{"completed", label, state.Commit, dir, fmt.Sprint(slices.Sorted(slices.Values(j.options.AllowHosts)))}
+	c.part, err = j.image.part(ctx, j.Cache, appRole, label+" with its submodules and LFS files", key, func() (fileSet, error) {
+		tree, err := readFileSet(files, nil)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.complete(ctx, j, tree, state, new(int)); err != nil {
+			return nil, err
+		}
+		if dir == "." {
+			return tree, nil
+		}
+		if tree["/"+dir].mode != modeFolder {
+			return nil, r.errNoFolder()
+		}
+		return tree.subtree("/" + dir), nil
+	})
 	return c, err
+}
+
+func (r repository) errNoFolder() error {
+	return fault.Input("the repository has no folder %q at %s", r.subdir, r.ref)
+}
+
+// stored returns the tree as it was committed, from the cache if the commit is known and is there.
+func (r repository) stored(ctx context.Context, j *job, label string) (Part, checkout, error) {
+	const checkoutFile = "checkout.json"
+	var tree fileSet
+	state := checkout{Commit: r.ref}
+	clone := func() (err error) {
+		j.progress("cloning %s", label)
+		tree, state, err = r.clone(ctx, j)
+		return err
+	}
+	if !isCommit(r.ref) {
+		if err := clone(); err != nil {
+			return Part{}, state, err
+		}
+	}
+	dir, err := j.image.entry(ctx, j.Cache, appRole.name, label, []string{"checkout", label, state.Commit}, func(dir string) error {
+		if tree == nil {
+			if err := clone(); err != nil {
+				return err
+			}
+		}
+		return errors.Join(writePart(ctx, dir, appRole, tree), writeJSON(filepath.Join(dir, checkoutFile), state))
+	})
+	if err != nil {
+		return Part{}, state, err
+	}
+	part, err := readPart(dir)
+	if err == nil {
+		err = readJSON(filepath.Join(dir, checkoutFile), &state)
+	}
+	return part, state, err
 }
 
 func commitIn(out fileSet) string { return strings.TrimSpace(string(out.read("/commit"))) }
 
-func (r repository) clone(ctx context.Context, j *job) (tree fileSet, commit string, err error) {
+func (r repository) clone(ctx context.Context, j *job) (fileSet, checkout, error) {
 	out, err := r.git(ctx, j, checkOut)
 	if err != nil {
-		return nil, "", err
+		return nil, checkout{}, err
 	}
-	if commit = commitIn(out); !isCommit(commit) {
-		return nil, "", errors.New("clone the repository: git gave no commit")
-	}
-	return out.subtree("/tree"), commit, nil
+	state, err := readCheckout(out)
+	return out.subtree("/tree"), state, err
 }
 
 // git runs a script in a cell that can reach this one repository.
@@ -173,9 +229,11 @@ func (r repository) git(ctx context.Context, j *job, script string) (out fileSet
 		t.input.graft("/repository", objects)
 		t.launch = shell(script, "file://"+AppDir+"/repository", r.ref)
 	} else {
-		if remote, err = newGitProxy(r.url, j.logins); err != nil {
+		client, base, err := r.connect(j)
+		if err != nil {
 			return nil, err
 		}
+		remote = &gitProxy{client: client, base: base}
 		t.proxy, t.launch = remote, shell(script, proxyURL+gitRoute, r.ref)
 	}
 	out, err = j.run(ctx, t)

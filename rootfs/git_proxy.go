@@ -1,9 +1,11 @@
 package rootfs
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -13,6 +15,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"proofcell/internal/download"
+	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 )
 
@@ -28,14 +31,37 @@ type gitProxy struct {
 	failure error
 }
 
-func newGitProxy(u *url.URL, logins *loginPolicy) (*gitProxy, error) {
-	a := access{caFiles: []string{os.Getenv("GIT_SSL_CAINFO")}, proxies: *httpproxy.FromEnvironment()}
-	base, err := a.addRegistry(u.String())
+// connect returns a client for the repository's host, and its address less any login.
+func (r repository) connect(j *job) (*registryClient, *url.URL, error) {
+	a := gitAccess()
+	base, err := a.addRegistry(r.url.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.gate != nil {
+		client, err := gatedClient(r.gate)
+		return client, base, err
+	}
+	if header := credentialFor(a.credentials, base); header != "" {
+		a.authorise("//"+base.Host+lfsRoot(base), header)
+	}
+	client, err := a.clientFor(j.logins)
+	return client, base, err
+}
+
+func gitAccess() *access {
+	return &access{caFiles: []string{os.Getenv("GIT_SSL_CAINFO")}, proxies: *httpproxy.FromEnvironment()}
+}
+
+// gatedClient returns a client for the addresses that a target chooses. It has no login, and dials only through gate.
+func gatedClient(gate *egress.Gate) (*registryClient, error) {
+	client, err := gitAccess().clientFor(nil)
 	if err != nil {
 		return nil, err
 	}
-	client, err := a.clientFor(logins)
-	return &gitProxy{client: client, base: base}, err
+	client.transport.Proxy = nil
+	client.transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return gate.Dial(ctx, address) }
+	return client, nil
 }
 
 func (p *gitProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

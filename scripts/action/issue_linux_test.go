@@ -2,6 +2,7 @@ package action
 
 import (
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,6 +30,15 @@ func TestTheIssueWorkflow(t *testing.T) {
 		return heading + "\r\n\r\n" + target + "\r\n\r\n### Notes\r\n\r\n" + hostile + "\n" + heading + "\nnpm:other"
 	}
 	registry := h.hostPackage(t, "rude", rude)
+
+	// The runner has a login that can read a private package.
+	h.HandleFunc("/npm/private", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the runner's login was used for a stranger's target")
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	registry = strings.Replace(registry, "//", "//runner:password@", 1)
 
 	// ask runs the two jobs, each on a machine of its own, and returns the answer.
 	ask := func(body string, with vars) string {
@@ -66,6 +76,7 @@ func TestTheIssueWorkflow(t *testing.T) {
 		filled("_No response_"):                       "empty",
 		"npm:rude, see " + heading + " in the manual": "empty",
 		filled("npm:absent"):                          "has no package absent",
+		filled("npm:private"):                         "wants a login",
 	} {
 		if got := ask(body, nil); !strings.Contains(got, want) {
 			t.Errorf("%q: the answer lacks %q: %s", body, want, got)

@@ -34,7 +34,7 @@ func ParseSubmodules(text []byte) (map[string]Submodule, error) {
 }
 
 // scpLike matches [USER@]HOST:PATH.
-var scpLike = lazy.Regexp(`^(?:[^@/:]+@)?([\w.-]+):/?([^/].*)$`)
+var scpLike = lazy.Regexp(`^(?:[^@/:]+@)?([\w.-]+):/?([^/:].*)$`)
 
 // Address returns where to read a submodule of the repository at parent, with no login. There
 // are no keys for ssh, so https stands in. It returns false for an address on the host's disk.
