@@ -96,7 +96,7 @@ func (f *auditFlags) requests(cmd *cobra.Command, args []string) (requests []aud
 	case !clientconfig.Is(request.Target) && f.server != "":
 		return nil, false, fault.Input("--server picks a server from a client config, and %s is none", request.Target)
 	case !clientconfig.Is(request.Target):
-		return []audit.Request{request}, false, nil
+		return []audit.Request{audit.WithOwnSettings(request)}, false, nil
 	}
 	requests, err = audit.FromConfigs(files, f.server, request)
 	describesOne := strings.HasSuffix(request.Target, "server.json")

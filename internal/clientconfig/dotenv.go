@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
@@ -18,12 +17,11 @@ var dotenvLoader = lazy.Regexp(`(?i)dotenv|pydantic[-_]settings|python-decouple|
 
 // Folder returns the entry of a folder that the user names as the target.
 // Its Env has the settings of the folder's own .env, if the server loads that.
-// A variable in given, each K=V, is left out, since no loader replaces one that is set.
+// A variable whose name is in given is left out, since no loader replaces one that is set.
 func Folder(dir string, given []string) Entry {
 	m := &mapping{out: Entry{Target: dir, Local: true}}
 	err := m.loadOwnEnvFile()
-	for _, pair := range given {
-		name, _, _ := strings.Cut(pair, "=")
+	for _, name := range given {
 		m.unset(name)
 	}
 	return m.finish(err)

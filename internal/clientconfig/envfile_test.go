@@ -117,7 +117,7 @@ func TestAFoldersOwnEnvFile(t *testing.T) {
 	expectEntryEnv(t, "a server that does not load it", Folder(dir, nil), "")
 
 	write(t, filepath.Join(dir, "package.json"), `{"dependencies":{"dotenv":"16"}}`)
-	expectEntryEnv(t, "a server that loads it", Folder(dir, []string{"LOG_LEVEL=info"}), "API_TOKEN={secret} MODE=full")
+	expectEntryEnv(t, "a server that loads it", Folder(dir, []string{"LOG_LEVEL"}), "API_TOKEN={secret} MODE=full")
 	expectEnv(t, filepath.Join(dir, ".mcp.json"), `{"mcpServers":{"s":{"command":"node a.js","env":{"MODE":"own"}}}}`,
 		"MODE=own API_TOKEN={secret} LOG_LEVEL=debug")
 
