@@ -32,25 +32,64 @@ func parseFolder(ref string) (source, error) {
 	return folder(dir), nil
 }
 
-func (f folder) build(ctx context.Context, j *job) error { return fetcher(f.fetch).build(ctx, j) }
+func (f folder) build(ctx context.Context, j *job) error {
+	r, err := f.read(ctx, j, false)
+	if err != nil {
+		return err
+	}
+	c := r.code
+	if !j.digestOnly {
+		if c, err = f.withoutStaleOutput(ctx, j, r); err != nil {
+			return err
+		}
+		if err := r.unaudited.checkUnused(c.files); err != nil {
+			return err
+		}
+	}
+	c.Digest = r.digestWith(c.part)
+	return j.buildCode(ctx, c)
+}
 
-func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
+// A folderReading is a folder as it was when it was read.
+type folderReading struct {
+	code      *code
+	tree      fs.FS                // the folder itself, until the job ends
+	modified  map[string]time.Time // of the regular files that went in
+	unaudited leftOutCode
+}
+
+// digestWith returns the folder's digest, given the part that holds what went in.
+func (r *folderReading) digestWith(part Part) string {
+	return bindDigest(part.Digest, r.unaudited.hashes)
+}
+
+// read stores the folder as a part. proofcell's own reports and certificates go in only with keepOutputs.
+func (f folder) read(ctx context.Context, j *job, keepOutputs bool) (*folderReading, error) {
 	root, err := os.OpenRoot(string(f))
 	if err != nil {
 		return nil, f.unreadable(err)
 	}
-	defer func() { _ = root.Close() }()
+	j.scratch.hold(root)
 	home, err := os.Stat(j.Cache.Home())
 	if err != nil {
 		return nil, err
 	}
 
 	c := &code{folder: filepath.Base(string(f)), hostDir: string(f)}
-	tree, state := root.FS(), sha256.New()
+	r := &folderReading{code: c, tree: root.FS(), modified: map[string]time.Time{}}
+	state := sha256.New()
 	var used usage
 	var recent []string
-	files, err := readFileSet(tree, func(name string, info fs.FileInfo) (bool, error) {
-		if os.SameFile(info, home) || leaveOut(tree, name, info) {
+	files, err := readFileSet(r.tree, func(name string, info fs.FileInfo) (bool, error) {
+		if os.SameFile(info, home) {
+			c.leftOut = append(c.leftOut, name)
+			return false, nil
+		}
+		if leaveOut(r.tree, name, info) {
+			c.leftOut = append(c.leftOut, name)
+			return false, r.unaudited.add(ctx, r.tree, name, info)
+		}
+		if !keepOutputs && isOutput(r.tree, name, info) {
 			c.leftOut = append(c.leftOut, name)
 			return false, nil
 		}
@@ -58,6 +97,9 @@ func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 			return false, err
 		}
 		state.Write([]byte(name + "\x00"))
+		if info.Mode().IsRegular() {
+			r.modified[name] = info.ModTime()
+		}
 		if !info.IsDir() {
 			state.Write([]byte(stampOf(info)))
 			// File times are coarse, so a second change so soon might not show in them.
@@ -86,8 +128,7 @@ func (f folder) fetch(ctx context.Context, j *job) (*code, error) {
 	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) && files.has("/"+denied.Path) {
 		return nil, f.unreadable(denied)
 	}
-	c.Digest = c.part.Digest
-	return c, err
+	return r, err
 }
 
 func (f folder) unreadable(err error) error {

@@ -3,8 +3,11 @@ package rootfs
 import (
 	"bytes"
 	"io/fs"
+	"os"
 	"path"
 	"strings"
+
+	"proofcell/rootfs/internal/loadable"
 )
 
 // privateNames match, in lower case and at any depth, what holds a user's
@@ -39,4 +42,17 @@ func leaveOut(tree fs.FS, name string, info fs.FileInfo) bool {
 		return err != nil || bytes.Contains(content, []byte("PRIVATE KEY-----"))
 	}
 	return info.Mode().Type() != fs.ModeSymlink
+}
+
+// isOutput reports whether an entry of a folder is a report or the like that proofcell wrote,
+// or the empty file that a shell has opened for the one to come.
+func isOutput(tree fs.FS, name string, info fs.FileInfo) bool {
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	if info.Size() == 0 {
+		stdout, err := os.Stdout.Stat()
+		return err == nil && os.SameFile(info, stdout)
+	}
+	return loadable.IsOutput(tree, name, info)
 }

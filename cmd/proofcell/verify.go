@@ -18,6 +18,7 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
 	"proofcell/internal/textfile"
+	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
 
@@ -26,6 +27,7 @@ const maxVerifyInput = 256 << 20
 
 type verifyFlags struct {
 	keys, revoked, verdicts                []string
+	skipInstalled                          bool
 	threshold                              int
 	minBackend, target, report, provenance string
 }
@@ -50,6 +52,8 @@ func verifyCommand() *cobra.Command {
 	flags.StringVar(&f.minBackend, "min-backend", "", "the weakest `BACKEND` to accept: "+strings.Join(sandbox.Names(), ", "))
 	flags.StringArrayVar(&f.revoked, "revoked", nil, "a `FILE` with one revoked certificate id, digest or key id a line; may be repeated")
 	flags.StringVar(&f.target, "target", "", "check that it is about this very `TARGET`, or this sha256:DIGEST")
+	flags.BoolVar(&f.skipInstalled, "skip-installed", false,
+		"accept a node_modules or virtual environment that has changed in a --target folder since the audit")
 	flags.StringVar(&f.report, "report", "", "check that it binds the JSON report in `FILE`")
 	flags.StringVar(&f.provenance, "provenance", "", "check that it binds the image's provenance in `FILE`")
 	_ = cmd.MarkFlagRequired("key") // the flag exists
@@ -71,12 +75,34 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return showVerification(nil, err)
 	}
-	if f.target != "" {
-		if want.Digest, err = digestOfTarget(cmd.Context(), f.target); err != nil {
-			return err
-		}
+	authentic, err := certificate.Verify(want, time.Now())
+	if f.target == "" || authentic == nil {
+		return showVerification(authentic, err)
 	}
-	return showVerification(certificate.Verify(want, time.Now()))
+	target, err := f.compareTarget(cmd.Context(), certifiedBy(authentic, args[0]))
+	if err != nil {
+		return err
+	}
+	want.Digest = target.Digest
+	authentic, err = certificate.Verify(want, time.Now())
+	if refusal, refused := errors.AsType[*attest.Refusal](err); target.Unaudited != "" && (!refused || refusal.Cause == attest.WrongTarget) {
+		err = &attest.Refusal{Cause: attest.WrongTarget, Detail: target.Unaudited}
+	}
+	if err == nil && len(target.Unchecked) > 0 {
+		fmt.Fprintln(os.Stderr, "proofcell: the certificate does not cover", inert.Line(inert.Clip(strings.Join(target.Unchecked, ", "), 500)))
+	}
+	return showVerification(authentic, err)
+}
+
+// certifiedBy returns what the certificate in a file says of its target.
+func certifiedBy(a *attest.Authentic, file string) rootfs.Certified {
+	// The time of issue is in whole seconds. Within that second, the file's own time is the closer one.
+	issued := a.Issued.Add(time.Second)
+	if info, err := os.Stat(file); err == nil && info.ModTime().After(a.Issued) && info.ModTime().Before(issued) {
+		issued = info.ModTime()
+	}
+	filesOnly := a.Audit.Rules == "1" || a.Audit.Rules == "2"
+	return rootfs.Certified{Digest: a.Target.Digest, Time: issued, FilesOnly: filesOnly}
 }
 
 // requirements returns all that the flags ask for but the target, which may take a download.
@@ -135,22 +161,22 @@ func readEnvelope(file string) ([]byte, error) {
 	return data, nil
 }
 
-// digestOfTarget returns the digest that an audit of the target would report.
-func digestOfTarget(ctx context.Context, target string) (string, error) {
+// compareTarget returns the target's digest, and what else in it could run.
+func (f *verifyFlags) compareTarget(ctx context.Context, want rootfs.Certified) (rootfs.Comparison, error) {
 	const prefix = "sha256:"
-	if strings.HasPrefix(target, prefix) {
-		sum, err := download.ParseSum(target)
-		return prefix + sum, err
+	if strings.HasPrefix(f.target, prefix) {
+		sum, err := download.ParseSum(f.target)
+		return rootfs.Comparison{Digest: prefix + sum}, err
 	}
-	if info, err := os.Stat(target); err == nil && !info.IsDir() {
-		sum, err := download.Sum(target, "")
-		return prefix + sum, err
+	if info, err := os.Stat(f.target); err == nil && !info.IsDir() {
+		sum, err := download.Sum(f.target, "")
+		return rootfs.Comparison{Digest: prefix + sum}, err
 	}
 	host, err := thisHost("")
 	if err != nil {
-		return "", err
+		return rootfs.Comparison{}, err
 	}
-	return (&audit.Auditor{Host: host}).Digest(ctx, target)
+	return (&audit.Auditor{Host: host}).Compare(ctx, f.target, want, f.skipInstalled)
 }
 
 // showVerification prints the outcome and then the claims, if they are authentic.

@@ -53,13 +53,13 @@ func (a *Auditor) fastestBuilder(ctx context.Context) *rootfs.Builder {
 	return &rootfs.Builder{Cache: a.Host.Store, Runner: lazyRunner(fastest), Progress: a.Step}
 }
 
-// Digest returns the digest that an audit of the target would report.
-func (a *Auditor) Digest(ctx context.Context, ref string) (string, error) {
+// Compare compares a target with what a certificate says of it, as [rootfs.Builder.Compare] does.
+func (a *Auditor) Compare(ctx context.Context, ref string, want rootfs.Certified, skipInstalled bool) (rootfs.Comparison, error) {
 	target, err := rootfs.ParseTarget(ref)
 	if err != nil {
-		return "", err
+		return rootfs.Comparison{}, err
 	}
-	return a.fastestBuilder(ctx).Digest(ctx, target)
+	return a.fastestBuilder(ctx).Compare(ctx, target, want, skipInstalled)
 }
 
 // A lazyRunner chooses its back end only if the build has something to download.
