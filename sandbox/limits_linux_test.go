@@ -21,7 +21,7 @@ import (
 // Each way to take memory counts, and counts once, whether a cgroup or the watchdog holds the limit.
 func testMemory(t *testing.T, b bench) {
 	const limit = 64 << 20
-	ways := []string{"private", "forked", "processes", "shared", "memfd", "closed memfd", "file", "segment"}
+	ways := []string{"private", "forked", "vforked", "processes", "shared", "memfd", "closed memfd", "file", "segment"}
 	if b.Name() == sandbox.GVisor {
 		ways = append(ways, "unmapped", "sockets") // which the watchdog cannot see under seccomp
 	}
