@@ -121,10 +121,10 @@ func TestNodeDependencies(t *testing.T) {
 		more["x.js"] = `#!/usr/bin/env node
 			require("fs").writeFileSync("written", "")
 			console.log(require("dep"), require("native"), Object.keys(require("./package.json").devDependencies)[0])`
-		more[".npmrc"] = "ignore-scripts=false\nomit=optional\ndry-run=true\n"
+		more[".npmrc"] = "ignore-scripts=false\ndry-run=true\n"
 		return more
 	}
-	const lock = `{"lockfileVersion":3,"packages":{"node_modules/dep":{"version":"1.0.0","resolved":"https://elsewhere.test/a/dep/-/dep-1.0.0.tgz"}}}`
+	lock := `{"lockfileVersion":3,"packages":{"node_modules/dep":{"version":"1.0.0","resolved":"` + registry.URL + `/npm/dep/-/dep-1.0.0.tgz"}}}`
 	registry.Publish(t, server(rootfs.Files{}))
 
 	registry.Break("native")
@@ -134,15 +134,11 @@ func TestNodeDependencies(t *testing.T) {
 	registry.Break("")
 
 	for name, c := range map[string]struct{ ref, want string }{
-		"package":    {"npm:@s/x", "1.1.0 native private"},
-		"lock":       {server(rootfs.Files{"package-lock.json": lock, "node_modules/dep/index.js": ""}).Folder(t), "1.0.0 native private"},
-		"stale lock": {server(rootfs.Files{"package-lock.json": strings.ReplaceAll(lock, "1.0.0", "1.0.9")}).Folder(t), "1.1.0 native private"},
+		"package": {"npm:@s/x", "1.1.0 native private"},
+		"lock":    {server(rootfs.Files{"package-lock.json": lock, "node_modules/dep/index.js": ""}).Folder(t), "1.0.0 native private"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			image := built(t, b, c.ref, rootfs.Options{}, c.want, 0)
-			if strings.Contains(strings.Join(image.Notes, "\n"), "lock file would not install") != (name == "stale lock") {
-				t.Errorf("the notes are %q", image.Notes)
-			}
 			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(rootfs.RegistryToken)) {
 				t.Errorf("the app holds the registry's token (%v)", err)
 			}

@@ -95,7 +95,7 @@ func TestAnNPMPackageGetsNothingOfTheHost(t *testing.T) {
 	_, err := build(t, b, target, rootfs.Options{})
 	rootfs.WantInputFault(t, err, "the dependency from-git comes from "+hostOf(repository))
 	image := built(t, b, target, rootfs.Options{AllowHosts: []string{hostOf(repository)}}, "", 2)
-	bait.check(t, image, "loot", "node_modules/dep/loot", "node_modules/from-git/loot")
+	bait.check(t, image, "node_modules/x/loot", "node_modules/dep/loot", "node_modules/from-git/loot")
 	if collected.Load() > 0 || image.Readme() != "" {
 		t.Errorf("the target's registry had %d requests, and its README is %q", collected.Load(), image.Readme())
 	}

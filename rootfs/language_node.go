@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 const nodePrefix = "/opt/node"
@@ -49,16 +50,17 @@ func addNode(a *assembly, i *interpreter) error {
 	return nil
 }
 
-// findNPM returns the npm that came with a Node, or else the one on PATH.
+// findNPM returns the npm that the user starts with a Node. For the Node on PATH that is
+// the npm on PATH, which may be an update. Any other has the one that came with it.
 func findNPM(i *interpreter) (host, name string, err error) {
 	var dirs []string
 	for _, site := range i.Sites {
 		dirs = append(dirs, filepath.Join(site, "npm"))
 	}
-	if program, err := exec.LookPath("npm"); err == nil {
-		if program, err = filepath.EvalSymlinks(program); err == nil {
-			dirs = append(dirs, filepath.Join(program, "../.."))
-		}
+	if program := realProgram("npm"); program != "" && realProgram("node") == i.Exe {
+		dirs = slices.Insert(dirs, 0, filepath.Join(program, "../.."))
+	} else if program != "" {
+		dirs = append(dirs, filepath.Join(program, "../.."))
 	}
 	for _, dir := range dirs {
 		if _, err := os.Stat(filepath.Join(dir, npmScript)); err == nil {
@@ -66,6 +68,16 @@ func findNPM(i *interpreter) (host, name string, err error) {
 		}
 	}
 	return "", "", fmt.Errorf("the host has no npm for %s; install it", i.Exe)
+}
+
+// realProgram returns the file behind a program on PATH, or "".
+func realProgram(name string) string {
+	program, err := exec.LookPath(name)
+	if err != nil {
+		return ""
+	}
+	file, _ := filepath.EvalSymlinks(program) // "" for a link to nothing
+	return file
 }
 
 // npmScript is npm's program, within its package.

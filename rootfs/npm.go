@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"cmp"
 	"context"
 	"crypto"
 	_ "crypto/sha1" // for packages from before npm had integrity hashes
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/npm"
 	"proofcell/rootfs/internal/provenance"
 	"proofcell/rootfs/internal/sigstore"
 )
@@ -26,17 +29,34 @@ func parseNPM(ref string) (source, error) {
 	if !ok {
 		return nil, nil
 	}
+	p, err := parseNPMSpec(spec)
+	if err != nil {
+		return nil, err
+	}
+	return fetcher(p.fetch), nil
+}
+
+// parseNPMSpec reads NAME[@VERSION].
+func parseNPMSpec(spec string) (npmPackage, error) {
 	p := npmPackage{spec, anyVersion}
 	if at := strings.LastIndex(spec, "@"); at > 0 {
 		p = npmPackage{spec[:at], spec[at+1:]}
 	}
 	if !validPackageName(p.name) {
-		return nil, fault.Input("%q is not the name of an npm package; write npm:NAME or npm:@SCOPE/NAME", p.name)
+		return p, fault.Input("%q is not the name of an npm package; write npm:NAME or npm:@SCOPE/NAME", p.name)
 	}
 	if strings.TrimSpace(p.wanted) == "" || !isRange(p.wanted) && !isWord(p.wanted) {
-		return nil, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
+		return p, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
 	}
-	return fetcher(p.fetch), nil
+	return p, nil
+}
+
+// spec returns what a manifest says to get the package as a launcher would. All but npm take a bare name as a tag.
+func (p npmPackage) spec(client npm.Client) string {
+	if p.wanted == anyVersion && client.Name != launcher.NPM {
+		return "latest"
+	}
+	return p.wanted
 }
 
 func validPackageName(name string) bool {
@@ -60,6 +80,7 @@ type release struct {
 	version    string
 	published  time.Time
 	Deprecated any
+	Engines    any
 	Dist       struct {
 		Tarball, Integrity, Shasum string
 		Attestations               any // free-form, so that one odd version does not spoil a listing
@@ -67,10 +88,33 @@ type release struct {
 }
 
 func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
-	settings, err := j.npmSettings(ctx)
+	entry := j.options.Launcher
+	launching, err := npm.Launching(entry.Node.Client)
+	if err != nil {
+		return nil, fault.Input("read the launcher's settings: %w", err)
+	}
+	settings, err := j.npmSettings(ctx, launching, npm.Config{}, entry.Node)
 	if err != nil {
 		return nil, err
 	}
+	if err := cmp.Or(settings.checkRegistry(p.name), settings.checkListedRegistry(p.name, entry.Registry)); err != nil {
+		return nil, err
+	}
+	rule, err := j.pickRule(ctx, settings, p.name)
+	if err != nil {
+		return nil, err
+	}
+	pick := func(listing packument) (string, error) {
+		if launching.Name != launcher.NPM && exactVersion(p.wanted) == "" {
+			return j.askLauncher(ctx, launching, settings, p)
+		}
+		version := listing.pick(p.wanted, rule)
+		if version == "" && listing.pick(p.wanted, pickRule{}) != "" {
+			return "", tooNew(p.name+"@"+p.wanted, rule)
+		}
+		return version, nil
+	}
+
 	var client *registryClient
 	var found *release
 	connect := func() (_ *registryClient, err error) {
@@ -82,7 +126,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	resolve := func() (err error) {
 		j.progress("looking up %s", p.name)
 		if _, err = connect(); err == nil {
-			found, err = p.resolve(ctx, settings, client)
+			found, err = p.resolve(ctx, settings, client, pick)
 		}
 		return err
 	}
@@ -106,14 +150,10 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 				return origin{}, err
 			}
 		}
-		want, err := strongestHash(found.Dist.Integrity, found.Dist.Shasum)
-		if err != nil {
-			return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
-		}
 		j.progress("downloading %s", label)
-		o, err := fetchPackage(ctx, client, settings.tarballURL(p.name, version, found.Dist.Tarball), want, dir)
+		o, err := found.download(ctx, settings, client, p.name, dir)
 		if err != nil {
-			return o, fmt.Errorf("download %s: %w", label, err)
+			return o, err
 		}
 		listed, _ := found.Dist.Attestations.(map[string]any)
 		address, _ := listed["url"].(string)
@@ -123,6 +163,9 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !rule.before.IsZero() && c.Published.After(rule.before) {
+		return nil, tooNew(p.name+"@"+version, rule)
+	}
 	c.name, c.version, c.format = p.name, version, tarball
 	c.provenance, err = j.checkProvenance(ctx, c.origin, attestationSource{label, "application/json", connect,
 		func(root *sigstore.Root, document []byte) (*Signer, error) {
@@ -131,8 +174,25 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	return c, err
 }
 
+// download stores a release's tarball as the archive in dir, if it has the hash that the registry lists.
+func (r *release) download(ctx context.Context, settings *npmSettings, client *registryClient, name, dir string) (origin, error) {
+	label := fmt.Sprintf("npm:%s@%s", name, r.version)
+	want, err := strongestHash(r.Dist.Integrity, r.Dist.Shasum)
+	if err != nil {
+		return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
+	}
+	o, err := fetchPackage(ctx, client, settings.tarballURL(name, r.version, r.Dist.Tarball), want, dir)
+	if err != nil {
+		return o, fmt.Errorf("download %s: %w", label, err)
+	}
+	return o, nil
+}
+
+// A picker returns the version of a listing that is wanted, or "" if there is none.
+type picker func(packument) (string, error)
+
 // resolve returns the wanted release.
-func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient) (*release, error) {
+func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient, pick picker) (*release, error) {
 	body, err := client.read(ctx, settings.listingURL(p.name), acceptFullPackument, maxListing)
 	if refused, ok := errors.AsType[refusal](err); ok {
 		if refused.status == http.StatusNotFound {
@@ -148,7 +208,10 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, inertError{err})
 	}
 
-	version := listing.pick(p.wanted)
+	version, err := pick(listing)
+	if err != nil {
+		return nil, err
+	}
 	found := listing.Versions[version]
 	if found == nil || !isWord(version) {
 		if latest := listing.Tags["latest"]; isWord(latest) && listing.Versions[latest] != nil {
@@ -157,7 +220,7 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 		return nil, fault.Input("%s has no version %q", p.name, p.wanted)
 	}
 	found.version = version
-	found.published, _ = time.Parse(time.RFC3339, fmt.Sprint(listing.Time[version])) // zero if there is none
+	found.published = npm.Published(listing.Time, version)
 	return found, nil
 }
 

@@ -2,9 +2,9 @@ package rootfs
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -12,217 +12,303 @@ import (
 	"time"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/npm"
 )
 
-const (
-	lockFile       = "package-lock.json"
-	shrinkwrapFile = "npm-shrinkwrap.json"
-)
-
-// An npmJob is one installation by npm.
+// An npmJob is what a Node target needs installed.
 type npmJob struct {
 	*code
 	name     string
 	dir      string // the target's folder in the code
 	manifest manifest
 	repo     monorepo
+	entry    launcher.Node
 
+	// asPackage says that a launcher installs it, so that its own lock files, overrides and settings do not count.
+	asPackage    bool
 	asDependency bool // whether it goes under node_modules, as npx would put it
 	dev          bool // whether it needs its development dependencies
 	build        bool
+	onBun        bool // whether Bun is its runtime
 }
 
-// A layout is the inputs to try npm on, in order, and what to amend afterwards.
-type layout struct {
-	inputs []fileSet
-	finish func(app fileSet)
+// ownFolders returns the workspaces that the target needs, and last its own folder.
+func (n npmJob) ownFolders() []string {
+	return slices.Compact(append(n.repo.needed(n.dir, n.dev), n.dir))
 }
 
-// installNPM returns the app of a Node project. It is downloaded with no script
-// run, and then any scripts run, watched and with no registry.
-func (j *job) installNPM(ctx context.Context, n npmJob) (Part, error) {
+// An npmPlan is one installation by one client.
+type npmPlan struct {
+	npmJob
+	project  npm.Project // that the client sees; empty for a package
+	client   nodeClient
+	clients  []nodeClient // that one, and those that the target's scripts call or that it runs on
+	settings *npmSettings
+}
+
+// installNPM returns the app of a Node target, and the target's folder in it. It is downloaded
+// with no script run, and then any scripts run, watched and with no registry.
+func (j *job) installNPM(ctx context.Context, n npmJob) (app Part, dir string, err error) {
 	r, err := j.runtime(ctx, node)
 	if err != nil {
-		return Part{}, err
+		return Part{}, "", err
 	}
-	settings, err := j.npmSettings(ctx)
+	n, err = j.withMonorepo(ctx, n)
 	if err != nil {
-		return Part{}, err
+		return Part{}, "", err
 	}
-	settings.dated = !j.options.Before.IsZero()
-	return j.installed(ctx, n.code, []string{r.key, settings.fingerprint(), n.dir, fmt.Sprint(n.asDependency, n.dev, n.build)}, func() (fileSet, error) {
-		plan := n.inPlace
-		if n.asDependency {
-			plan = n.underModules
-		}
-		l, err := plan()
+	key := []string{"node", r.key, n.part.Digest}
+	var plans []npmPlan
+	for _, stage := range n.stages() {
+		plan, err := j.planNPM(ctx, stage)
 		if err != nil {
-			return nil, err
+			return Part{}, "", err
 		}
-		app, err := j.downloadNPM(ctx, n, r, settings, l.inputs)
-		if err != nil {
-			return nil, err
+		plans = append(plans, plan)
+		key = append(key, plan.key()...)
+	}
+
+	app, err = j.installed(ctx, n.code, key, func() (fileSet, error) {
+		files, err := readFileSet(n.files, nil)
+		for i := 0; err == nil && i < len(plans); i++ {
+			if i > 0 {
+				maps.DeleteFunc(files, func(name string, _ file) bool { return strings.Contains(name+"/", "/node_modules/") })
+			}
+			files, err = j.runPlan(ctx, plans[i], files)
 		}
-		l.finish(app)
-		return j.runScripts(ctx, n, app)
+		return files, err
 	})
-}
-
-func (j *job) downloadNPM(ctx context.Context, n npmJob, r cellRuntime, settings *npmSettings, inputs []fileSet) (app fileSet, err error) {
-	client, err := settings.clientFor(j.logins)
+	if err != nil || !n.asDependency {
+		return app, n.dir, err
+	}
+	files, err := j.image.open(app)
 	if err != nil {
-		return nil, err
+		return Part{}, "", err
 	}
-	argv := []string{
-		r.program, path.Join(toolchainDir, "node_modules/npm", npmScript), "install", "--include=optional", "--no-save",
-		// Some versions run a linked package's prepare script in spite of the first.
-		"--ignore-scripts", "--script-shell=true",
-	}
-	// What npm starts for a repository's dependencies takes these too.
-	// Waiting and retrying are the proxy's: if npm gave up first, a stalled registry would pass for a failed build.
-	env := []string{"registry=" + proxyURL + "/", "fetch_retries=0", "fetch_timeout=86400000", "git=" + toolchainDir + "/bin/git-or-fail"}
-	if n.dev {
-		argv = append(argv, "--include=dev")
-	} else {
-		argv = append(argv, "--omit=dev")
-	}
-	if settings.dated {
-		env = append(env, "before="+j.options.Before.UTC().Format(time.RFC3339))
-	}
-	newProxy := func() *proxy {
-		p := newProxy(j.Cache, client, settings.route)
-		p.mention(mentionsIn(n.manifest))
-		for _, m := range n.repo.members {
-			p.mention(mentionsIn(m))
-		}
-		return p
-	}
-
-	j.progress("installing the dependencies of %s", j.image.Ref)
-	for i, input := range inputs {
-		if i > 0 {
-			j.note("the lock file would not install, so the dependencies' versions were chosen anew")
-		}
-		t := task{tools: tools{language: node}, input: input, launch: Launch{Dir: AppDir, Argv: argv, Env: npmEnv(env...)}}
-		if app, err = j.runClient(ctx, t, newProxy); strings.Contains(stepLog(err), "ERESOLVE") {
-			t.launch.Argv = append(slices.Clone(argv), "--legacy-peer-deps")
-			app, err = j.runClient(ctx, t, newProxy)
-		}
-		if !errors.As(err, new(*StepError)) {
-			break
-		}
-	}
-	return app, err
+	dir = "node_modules/" + n.name
+	link, _ := fs.ReadLink(files, dir) // only pnpm makes it a link
+	return app, followLink(dir, link), nil
 }
 
-// npmEnv returns the variables that give npm its usual settings in a cell, and more.
-func npmEnv(more ...string) []string {
-	env := slices.Concat([]string{"cache=/tmp/npm", "logs_max=0", "audit=false", "fund=false", "update_notifier=false", "progress=false", "loglevel=error"}, more)
-	for i := range env {
-		env[i] = "npm_config_" + env[i]
+// stages returns the installations that make the app. A launcher builds a repository
+// as the project that it is, and then installs the result as a package.
+func (n npmJob) stages() []npmJob {
+	if !n.asPackage || !n.build || n.format == tarball {
+		return []npmJob{n}
 	}
-	return env
+	project := n
+	project.asPackage = false
+	project.onBun = false
+	project.entry = launcher.Node{Registries: n.entry.Registries}
+	n.build = false
+	n.dev = false
+	return []npmJob{project, n}
 }
 
-// underModules installs a package's tarball as the one dependency of an empty project.
-func (n npmJob) underModules() (layout, error) {
-	const name = "package.tgz"
-	if err := n.manifest.checkPaths(".", false); err != nil {
-		return layout{}, fault.Input("%w", inertError{err})
-	}
-	packed, err := hostFile(n.archive)
+// planNPM chooses the clients of an installation, and reads their settings.
+func (j *job) planNPM(ctx context.Context, n npmJob) (npmPlan, error) {
+	plan := npmPlan{npmJob: n}
+	client, err := npm.Launching(n.entry.Client)
 	if err != nil {
-		return layout{}, err
+		return plan, fault.Input("read the launcher's settings: %w", err)
 	}
-	input := newFileSet()
-	input.add(name, packed)
-	err = input.addJSON("package.json", map[string]map[string]string{"dependencies": {n.name: "file:" + name}})
-	return layout{[]fileSet{input}, func(app fileSet) { app.remove("/" + name) }}, err
-}
-
-// inPlace installs a project's dependencies in its own folder: first by its lock
-// file, and if that fails, without.
-func (n npmJob) inPlace() (layout, error) {
-	original, err := readFileSet(n.files, nil)
-	if err != nil {
-		return layout{}, err
-	}
-	root, err := readManifest(n.files, ".")
-	if err != nil && n.dir == "." {
-		return layout{}, err
-	}
-	workspaces := n.repo.needed(n.dir, n.dev)
-	manifests := map[string]manifest{".": n.repo.forNPM(root, n.dev)}
-	for _, dir := range workspaces {
-		manifests[dir] = n.repo.forNPM(n.repo.members[dir], n.dev)
-	}
-	manifests["."].set("workspaces", append([]string{}, workspaces...))
-	if n.dir != "." {
-		// The root holds the tools that build its workspaces, and often lists them all.
-		for _, field := range dependencyFields {
-			table := manifests["."].table(field)
-			for _, m := range n.repo.members {
-				delete(table, m.text("name"))
-			}
-			if table != nil {
-				manifests["."].set(field, table)
-			}
+	var config npm.Config
+	if !n.asPackage {
+		if plan.project, err = j.readNodeProject(n.code); err != nil {
+			return plan, err
 		}
+		if client, err = j.projectClient(ctx, plan.project); err != nil {
+			return plan, err
+		}
+		if config, err = client.ProjectConfig(plan.project); err != nil {
+			return plan, fault.Input("%w", inertError{err})
+		}
+	}
+	if plan.settings, err = j.npmSettings(ctx, client, config, n.entry); err != nil {
+		return plan, err
 	}
 
-	replaced := []string{"/.npmrc", "/" + lockFile, "/" + shrinkwrapFile, "/yarn.lock"}
-	unlocked := maps.Clone(original)
-	for _, name := range replaced {
-		unlocked.remove(name)
+	wanted := []npm.Client{client}
+	for _, name := range n.otherClients() {
+		if name != client.Name {
+			wanted = append(wanted, npm.Named(name))
+		}
 	}
-	for dir, m := range manifests {
-		name := path.Join("/", dir, "package.json")
-		if err := m.checkPaths(dir, n.dev); err != nil {
-			return layout{}, fault.Input("%w", inertError{err})
-		}
-		if err := unlocked.addJSON(name, m); err != nil {
-			return layout{}, err
-		}
-		replaced = append(replaced, name)
-	}
-	l := layout{inputs: []fileSet{unlocked}, finish: func(app fileSet) {
-		for _, name := range replaced {
-			if app.remove(name); original.has(name) {
-				app.add(name, original[name])
-			}
-		}
-	}}
-	if name := firstFile(n.files, shrinkwrapFile, lockFile); name != "" {
-		content, err := readText(n.files, name)
+	for _, client := range wanted {
+		found, err := j.findClient(ctx, client)
 		if err != nil {
-			return layout{}, fault.Input("%w", err)
+			return plan, err
 		}
-		if lock, err := portableLock(content); err == nil {
-			locked := maps.Clone(unlocked)
-			locked.addData(lockFile, lock)
-			l.inputs = []fileSet{locked, unlocked}
-		}
+		plan.clients = append(plan.clients, found)
 	}
-	return l, nil
+	plan.client = plan.clients[0]
+	return plan, nil
 }
 
-// portableLock drops from a lock file the addresses of its author's registry, so
-// that npm asks the proxy for the same versions with the same hashes.
-func portableLock(content []byte) ([]byte, error) {
-	var lock any
-	if err := json.Unmarshal(content, &lock); err != nil {
+// otherClients returns the clients that the target's own scripts call, and Bun if that is its runtime.
+func (n npmJob) otherClients() []string {
+	var names []string
+	if n.onBun {
+		names = append(names, launcher.Bun)
+	}
+	for _, dir := range n.ownFolders() {
+		m, _ := readManifest(n.files, dir) // a folder of loose scripts has none
+		scripts := []string{"install"}
+		if n.build {
+			scripts = append(scripts, m.buildScript())
+		}
+		names = append(names, m.clientsCalled(scripts...)...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// key returns all that a plan's result depends on, beyond the code and the runtime.
+func (n npmPlan) key() []string {
+	key := []string{
+		n.settings.fingerprint(), n.settings.defaults.Version, n.dir,
+		fmt.Sprint(n.asPackage, n.asDependency, n.dev, n.build, n.onBun, n.entry.Packages),
+	}
+	for _, client := range n.clients {
+		key = append(key, client.key())
+	}
+	return key
+}
+
+// runPlan returns the target's files with its dependencies installed and its scripts run.
+func (j *job) runPlan(ctx context.Context, n npmPlan, original fileSet) (fileSet, error) {
+	var input fileSet
+	var err error
+	if n.asDependency {
+		original = newFileSet()
+		input, err = n.underModules()
+	} else {
+		input, err = n.inPlace(original)
+	}
+	if err != nil {
 		return nil, err
 	}
-	var strip func(any)
-	strip = func(value any) {
-		object, _ := value.(map[string]any)
-		if address, _ := object["resolved"].(string); strings.HasPrefix(address, "http") {
-			delete(object, "resolved")
-		}
-		for _, child := range object {
-			strip(child)
+	j.progress("installing the dependencies of %s", j.image.Ref)
+	downloaded, err := j.downloadNPM(ctx, n, input)
+	if err != nil {
+		return nil, err
+	}
+	if err := n.checkRivalPrograms(downloaded); err != nil {
+		return nil, err
+	}
+	if n.onBun && !downloaded.has(bunInApp) {
+		if err := j.addBun(ctx, n, downloaded); err != nil {
+			return nil, err
 		}
 	}
-	strip(lock)
-	return json.Marshal(lock)
+	app, err := j.runScripts(ctx, n, maps.Clone(downloaded))
+	if err != nil {
+		return nil, err
+	}
+	n.restore(app, downloaded, original)
+	return app, nil
+}
+
+// downloadNPM runs a plan's client on a project, with no script run.
+func (j *job) downloadNPM(ctx context.Context, n npmPlan, input fileSet) (fileSet, error) {
+	connection, err := n.settings.clientFor(j.logins)
+	if err != nil {
+		return nil, err
+	}
+	registry := npmRegistry{npmSettings: n.settings, before: j.options.Before, hashed: map[string]bool{}}
+	// pnpm and Yarn have a minimum age by default.
+	registry.dated = n.client.Name != launcher.NPM || !registry.before.IsZero() ||
+		n.settings.config.Setting("before")+n.settings.config.Setting("min-release-age") != ""
+	if n.asDependency && n.code.name != "" {
+		registry.target = n.name
+		registry.own = map[string]string{npm.TarballPath(n.name, n.version): n.archive}
+	}
+	run := func(t task) (fileSet, error) {
+		files, err := j.runClient(ctx, t, func() *proxy {
+			p := newProxy(j.Cache, connection, registry.route)
+			p.mention(mentionsIn(n.manifest))
+			for _, m := range n.repo.members {
+				p.mention(mentionsIn(m))
+			}
+			return p
+		})
+		if mismatch, ok := errors.AsType[*MismatchError](err); ok {
+			return nil, mismatch // and no fault of the host, as a proxy's other failures are
+		}
+		return files, err
+	}
+
+	t, err := j.installTask(ctx, n, input)
+	if err != nil {
+		return nil, err
+	}
+	if n.client.Name == launcher.Bun && input.has("/"+npm.BunBinaryLock) && !input.has("/"+npm.BunLock) {
+		// Only in text can the addresses in it be changed.
+		convert := t
+		convert.launch.Argv = append(slices.Clone(t.launch.Argv), "--lockfile-only", "--save-text-lockfile")
+		if t.input, err = run(convert); err != nil {
+			return nil, err
+		}
+	}
+	relocator := npm.Relocator{Proxy: proxyURL, Serves: n.settings.servesFile, Hashed: registry.hashed}
+	for _, name := range n.client.LockFiles() {
+		if text := t.input.read("/" + name); len(text) > 0 {
+			t.input.addData(name, relocator.Relocate(name, text))
+		}
+	}
+	return run(t)
+}
+
+// installTask returns the step that installs a project, to which it adds the client's settings.
+func (j *job) installTask(ctx context.Context, n npmPlan, input fileSet) (task, error) {
+	toolchain, err := j.nodeToolchain(ctx, n.clients)
+	if err != nil {
+		return task{}, err
+	}
+	files, err := n.client.Files(n.settings.config, n.project)
+	if err != nil {
+		return task{}, fault.Input("write the settings of %s: %w", n.client.Name, inertError{err})
+	}
+	for name, content := range files {
+		input.addData(name, content)
+	}
+
+	install := npm.Install{Client: n.client.Client, Config: n.settings.config, Registry: proxyURL, Dev: n.dev}
+	install.Hooks = n.client.RunsCode(n.settings.config, n.project)
+	if n.repo.members[n.dir] != nil {
+		install.Workspace = n.dir
+	}
+	launch := Launch{Dir: AppDir, Argv: append([]string{toolchainDir + "/bin/" + n.client.Name}, install.Args()...)}
+	// What npm starts for a repository's dependencies takes these too.
+	launch.Env = append(install.Env(), "npm_config_git="+toolchainDir+"/bin/git-or-fail")
+	if n.settings.config.Setting("before") != "" {
+		before, err := n.settings.cutoff(time.Now())
+		if err != nil {
+			return task{}, err
+		}
+		if !before.IsZero() { // the cell has another time zone
+			launch.Env = append(launch.Env, "npm_config_before="+before.UTC().Format(time.RFC3339))
+		}
+	}
+	return task{tools: tools{language: node, toolchain: toolchain}, input: input, launch: launch, watched: install.Hooks}, nil
+}
+
+// bunInApp is where a server that runs on Bun finds it.
+const bunInApp = "/node_modules/.bin/bun"
+
+func (j *job) addBun(ctx context.Context, n npmPlan, app fileSet) error {
+	toolchain, err := j.nodeToolchain(ctx, n.clients)
+	if err != nil {
+		return err
+	}
+	tree, err := j.image.open(*toolchain)
+	if err != nil {
+		return err
+	}
+	files, err := readSubtree(tree, path.Join(".", clientsDir, launcher.Bun))
+	if err == nil {
+		app.add(bunInApp, files["/"+launcher.Bun])
+	}
+	return err
 }

@@ -8,6 +8,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"proofcell/internal/launcher"
+	"proofcell/internal/lazy"
 )
 
 // A manifest is a package.json. Its fields are read one by one, since npm
@@ -40,38 +43,46 @@ func (m manifest) table(field string) map[string]string {
 }
 
 func (m manifest) set(field string, value any) {
-	m[field], _ = json.Marshal(value) // of texts, which cannot fail
+	m[field], _ = json.Marshal(value) // of texts and manifests, which cannot fail
 }
 
 // bins returns the files of a package's programs by name, from any of the four
 // forms that npm knows.
 func (m manifest) bins(files fs.FS) map[string]string {
-	listed := m.table("bin")
-	var paths []string
-	_ = json.Unmarshal(m["bin"], &paths)
-	if only := m.text("bin"); only != "" {
-		listed = map[string]string{m.text("name"): only}
-	} else if dir := m.table("directories")["bin"]; dir != "" && len(listed)+len(paths) == 0 {
+	bins := m.listedBins()
+	if dir := m.table("directories")["bin"]; dir != "" && len(bins) == 0 {
 		_ = fs.WalkDir(files, path.Join(".", path.Join("/", dir)), func(name string, e fs.DirEntry, err error) error { // a missing folder has none
 			if err == nil && !e.IsDir() && !strings.Contains("/"+name, "/.") {
-				paths = append(paths, name)
+				addBin(bins, name, name)
 			}
 			return nil
 		})
 	}
+	return bins
+}
+
+// listedBins returns the programs that the field bin gives, in any of its three forms.
+func (m manifest) listedBins() map[string]string {
+	listed := m.table("bin")
+	if only := m.text("bin"); only != "" {
+		listed = map[string]string{m.text("name"): only}
+	}
 	bins := map[string]string{}
-	add := func(name, file string) {
-		if file = path.Join("/", strings.ReplaceAll(file, `\`, "/"))[1:]; file != "" {
-			bins[path.Base(strings.NewReplacer(`\`, "/", ":", "/").Replace(name))] = file
-		}
-	}
 	for _, name := range slices.Sorted(maps.Keys(listed)) {
-		add(name, listed[name])
+		addBin(bins, name, listed[name])
 	}
+	var paths []string
+	_ = json.Unmarshal(m["bin"], &paths)
 	for _, file := range paths {
-		add(file, file)
+		addBin(bins, file, file)
 	}
 	return bins
+}
+
+func addBin(bins map[string]string, name, file string) {
+	if file = path.Join("/", strings.ReplaceAll(file, `\`, "/"))[1:]; file != "" {
+		bins[path.Base(strings.NewReplacer(`\`, "/", ":", "/").Replace(name))] = file
+	}
 }
 
 // dependencyFields are in rising order of precedence.
@@ -86,6 +97,18 @@ func (m manifest) dependencies(dev bool) map[string]string {
 		}
 	}
 	return all
+}
+
+// dropDependencies takes out of some fields the dependencies that unwanted holds for.
+func (m manifest) dropDependencies(fields []string, unwanted func(name, spec string) bool) {
+	for _, field := range fields {
+		table := m.table(field)
+		before := len(table)
+		maps.DeleteFunc(table, unwanted)
+		if len(table) < before {
+			m.set(field, table)
+		}
+	}
 }
 
 // checkPaths fails if the package in dir depends on a path outside the target.
@@ -123,15 +146,57 @@ func (m manifest) installCommands(hasGyp bool) []string {
 	return commands
 }
 
-// buildCommand returns what builds the package in dir from its sources, or "".
-func (m manifest) buildCommand(files fs.FS, dir string) string {
+// buildScript returns the name of the script that builds the package, or "".
+func (m manifest) buildScript() string {
 	for _, script := range []string{"build", "compile", "prepare"} {
 		if m.table("scripts")[script] != "" {
-			return "npm run --force " + script
+			return script
 		}
 	}
-	if isFile(files, path.Join(dir, "tsconfig.json")) && m.dependencies(true)["typescript"] != "" {
+	return ""
+}
+
+// buildCommand returns what builds the package in dir from its sources with a client, or "".
+func (m manifest) buildCommand(files fs.FS, dir, client string) string {
+	switch script := m.buildScript(); {
+	case script != "" && client == launcher.NPM:
+		return "npm run --force " + script
+	case script != "":
+		return client + " run " + script
+	case isFile(files, path.Join(dir, "tsconfig.json")) && m.dependencies(true)["typescript"] != "":
 		return "npx --no-install tsc"
 	}
 	return ""
+}
+
+// canBuild reports whether the package at the top of files has a build.
+func (m manifest) canBuild(files fs.FS) bool { return m.buildCommand(files, ".", launcher.NPM) != "" }
+
+// clientPrograms are the clients by the names of their programs, but for npm, which every build has.
+var clientPrograms = map[string]string{
+	"pnpm": launcher.PNPM, "pnpx": launcher.PNPM, "yarn": launcher.Yarn, "bun": launcher.Bun, "bunx": launcher.Bun,
+}
+
+var scriptWord = lazy.Regexp(`[\w:*./@-]+`)
+
+// clientsCalled returns the clients that some scripts call, by themselves or through the scripts that they name.
+func (m manifest) clientsCalled(names ...string) []string {
+	const maxWords = 1000
+	scripts := m.table("scripts")
+	var clients []string
+	for i := 0; i < min(len(names), maxWords); i++ {
+		if client := clientPrograms[names[i]]; client != "" {
+			clients = append(clients, client)
+		}
+		// Runners such as npm-run-all take patterns.
+		word := strings.TrimPrefix(names[i], "npm:")
+		patterns := []string{word, "pre" + word, "post" + word}
+		for _, name := range slices.Sorted(maps.Keys(scripts)) {
+			if matchesAny(patterns, name) {
+				names = append(names, scriptWord().FindAllString(scripts[name], maxWords)...)
+				delete(scripts, name)
+			}
+		}
+	}
+	return clients
 }

@@ -2,9 +2,13 @@ package rootfs
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+	"time"
 
 	"deps.dev/util/semver"
+
+	"proofcell/rootfs/internal/npm"
 )
 
 // anyVersion is what a bare name asks for.
@@ -32,35 +36,74 @@ func isRange(wanted string) bool {
 	return err == nil
 }
 
-// pick returns the version that npm would install, which may not be listed. Of a
-// range it takes the latest, or else the highest, and a deprecated one only if it
-// must. Unlike npm it does not look at engines, since the runtime is chosen later.
-func (p packument) pick(wanted string) string {
+// A pickRule is what npm goes by, beyond the version that is asked for.
+type pickRule struct {
+	before time.Time // if set, later versions do not count
+	tag    string    // that npm tries first, if it is not "latest"
+	// engines has the versions of node and npm, if the launcher's are known.
+	engines map[string]string
+}
+
+// pick returns the version that npm would install, which may not be listed. Of a range it takes the
+// latest, or else the highest; one that is deprecated or for other engines only if it must.
+func (p packument) pick(wanted string, rule pickRule) string {
 	if version := exactVersion(wanted); version != "" {
 		return version
 	}
+	inTime := func(version string) bool {
+		return rule.before.IsZero() || !npm.Published(p.Time, version).After(rule.before)
+	}
 	allowed, err := semver.NPM.ParseConstraint(wanted)
 	if err != nil {
-		return p.Tags[wanted]
+		tagged := p.Tags[wanted]
+		if inTime(tagged) || exactVersion(tagged) == "" {
+			return tagged
+		}
+		return p.pick("<="+tagged, rule)
 	}
-	latest := p.Tags["latest"]
-	if r := p.Versions[latest]; r != nil && !r.isDeprecated() && (wanted == anyVersion || allowed.Match(latest)) {
+
+	const bestFit = 3
+	fit := func(version string) (score int) {
+		if p.Versions[version].runsOn(rule.engines) {
+			score += 2
+		}
+		if !p.Versions[version].isDeprecated() {
+			score++
+		}
+		return score
+	}
+	latest := p.Tags[cmp.Or(rule.tag, "latest")]
+	latestCounts := p.Versions[latest] != nil && inTime(latest) && (wanted == anyVersion || allowed.Match(latest))
+	if latestCounts && fit(latest) == bestFit {
 		return latest
 	}
-	var best string
+	var candidates []string
 	for version, r := range p.Versions {
-		switch rival := p.Versions[best]; {
-		case r == nil || !allowed.Match(version):
-		case rival == nil, rival.isDeprecated() && !r.isDeprecated():
-			best = version
-		case rival.isDeprecated() == r.isDeprecated() && cmp.Or(semver.NPM.Compare(version, best), strings.Compare(version, best)) > 0:
-			best = version
+		if r != nil && inTime(version) && allowed.Match(version) {
+			candidates = append(candidates, version)
 		}
 	}
-	if best == "" && wanted == anyVersion {
+	switch {
+	case len(candidates) > 0:
+		return slices.MaxFunc(candidates, func(a, b string) int {
+			return cmp.Or(fit(a)-fit(b), semver.NPM.Compare(a, b), strings.Compare(a, b))
+		})
+	case latestCounts:
 		return latest
 	}
-	return best
+	return ""
+}
+
+func (r *release) runsOn(engines map[string]string) bool {
+	wanted, _ := r.Engines.(map[string]any)
+	for engine, version := range engines {
+		versions, _ := wanted[engine].(string)
+		allowed, err := semver.NPM.ParseConstraint(versions)
+		if versions != "" && (err != nil || !allowed.Match(version)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *release) isDeprecated() bool {

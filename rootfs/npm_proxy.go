@@ -1,7 +1,9 @@
 package rootfs
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -9,6 +11,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
+
+	"proofcell/rootfs/internal/npm"
 )
 
 // installFields are those of a version's record that npm reads to install it.
@@ -26,47 +31,104 @@ type npmListing struct {
 	Mentions map[string]string
 }
 
+// An npmRegistry is the registry that a client in a cell sees.
+type npmRegistry struct {
+	*npmSettings
+	dated bool // whether the listings need their times
+	// before, if set, leaves out the later versions of all packages but the target.
+	before time.Time
+	target string // its name, if it is to be installed from here
+	// own has the target's archive on the host, by its path at the proxy.
+	own map[string]string
+	// hashed are the paths of the tarballs whose hashes a lock file fixes. It does not matter where those come from.
+	hashed map[string]bool
+}
+
 // route serves /NAME, a package's listing, and /NAME/-/FILE.tgz, a tarball.
-func (s *npmSettings) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
+func (g npmRegistry) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
 	name, tarball, isTarball := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/-/")
 	if !validPackageName(name) || isTarball && (!isWord(tarball) || path.Ext(tarball) != ".tgz") {
 		return errNoRoute
 	}
-	if isTarball {
-		if file, ok := p.linked(r.URL.Path); ok {
-			return p.serve(w, r, file)
-		}
-		return p.relay(w, r, s.registryOf(name).JoinPath(name, "-", tarball))
+	foreign := g.checkRegistry(name)
+	if foreign != nil && !g.hashed[r.URL.Path] {
+		return foreign
 	}
+	if !isTarball {
+		return g.serveListing(p, w, r, name)
+	}
+	err := g.serveTarball(p, w, r, name)
+	if foreign != nil && errors.As(err, new(refusal)) {
+		return foreign
+	}
+	return err
+}
 
-	accept := acceptPackument
-	if s.dated {
-		accept = acceptFullPackument
+func (g npmRegistry) serveTarball(p *proxy, w http.ResponseWriter, r *http.Request, name string) error {
+	if archive := g.own[r.URL.Path]; archive != "" {
+		http.ServeFile(w, r, archive)
+		return nil
 	}
-	listing, err := currentListing(r.Context(), p, s.listingURL(name), accept, func(body []byte, _ *url.URL) (npmListing, error) {
-		return s.parseListing(name, body)
-	})
-	if err != nil {
-		return err
-	}
-	for local, file := range listing.Files {
-		if err := p.link(local, file); err != nil {
+	// With a lock file, a client asks for no listing. The listing has the address, and the hash to cache by.
+	if _, known := p.linked(r.URL.Path); !known {
+		if _, err := g.listing(r.Context(), p, name, acceptPackument); err != nil && !errors.As(err, new(refusal)) {
 			return err
 		}
 	}
+	if file, known := p.linked(r.URL.Path); known {
+		return p.serve(w, r, file)
+	}
+	return p.relay(w, r, g.registryOf(name).JoinPath(r.URL.Path))
+}
+
+func (g npmRegistry) serveListing(p *proxy, w http.ResponseWriter, r *http.Request, name string) error {
+	accept := acceptPackument
+	if g.dated {
+		accept = acceptFullPackument
+	}
+	page, err := g.listing(r.Context(), p, name, accept)
+	if err == nil && !g.before.IsZero() && name != g.target {
+		page, err = editPage(page, func(page *npm.Page) { page.DropAfter(g.before) })
+	}
+	if err == nil {
+		writePage(w, page)
+	}
+	return err
+}
+
+// listing returns a package's listing as a cell is to see it, and tells the proxy where its tarballs are.
+func (s *npmSettings) listing(ctx context.Context, p *proxy, name, accept string) ([]byte, error) {
+	listing, err := currentListing(ctx, p, s.listingURL(name), accept, func(body []byte, _ *url.URL) (npmListing, error) {
+		return s.parseListing(name, body)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for local, file := range listing.Files {
+		if err := p.link(local, file); err != nil {
+			return nil, err
+		}
+	}
 	p.mention(listing.Mentions)
+	return listing.Page, nil
+}
+
+func editPage(text []byte, edit func(*npm.Page)) ([]byte, error) {
+	var page npm.Page
+	if err := json.Unmarshal(text, &page); err != nil {
+		return nil, err
+	}
+	edit(&page)
+	return json.Marshal(page)
+}
+
+func writePage(w http.ResponseWriter, page []byte) {
 	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(listing.Page) // a failure to write is the cell hanging up
-	return nil
+	_, _ = w.Write(page) // a failure to write is the cell hanging up
 }
 
 func (s *npmSettings) parseListing(name string, body []byte) (l npmListing, err error) {
-	var page struct {
-		Name     string                     `json:"name"`
-		Tags     json.RawMessage            `json:"dist-tags,omitempty"`
-		Times    json.RawMessage            `json:"time,omitempty"`
-		Versions map[string]json.RawMessage `json:"versions"`
-	}
+	var page npm.Page
 	if err := json.Unmarshal(body, &page); err != nil {
 		return l, fmt.Errorf("read the registry's listing of %s: %w", name, inertError{err})
 	}
@@ -97,7 +159,7 @@ func (s *npmSettings) redirect(l *npmListing, name, version string, record json.
 	}
 	maps.DeleteFunc(fields, func(field string, _ json.RawMessage) bool { return !slices.Contains(installFields, field) })
 	maps.Copy(l.Mentions, mentionsIn(fields))
-	local := tarballPath(name, version)
+	local := npm.TarballPath(name, version)
 	hash, _ := strongestHash(dist.Integrity, dist.Shasum) // npm deals with one that is absent or malformed
 	l.Files[local] = listedFile{URL: s.tarballURL(name, version, dist.Tarball).String(), Algorithm: hash.algorithm, Sum: hash.sum}
 	dist.Tarball = proxyURL + local

@@ -1,59 +1,89 @@
 package rootfs
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
+	"proofcell/internal/textfile"
+	"proofcell/rootfs/internal/npm"
 )
 
-// readNPMRC returns the settings of a file, which need not exist. The elements of
-// a list are joined by line breaks.
+// readNPMRC returns the settings of a file of the user's own, which need not exist.
 func readNPMRC(name string) (map[string]string, error) {
-	content, err := os.ReadFile(expandHome(name))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read npm's settings: %w", err)
-	}
-	values := map[string]string{}
-	for line := range strings.FieldsFuncSeq(strings.TrimPrefix(string(content), "\ufeff"), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line[0] == '[' && strings.HasSuffix(strings.TrimSpace(line), "]") {
-			break // all that follows belongs to some section, and npm reads none
-		}
-		key, value, ok := strings.Cut(line, "=")
-		if key = withVariables(iniText(key)); !ok || key == "" {
-			continue
-		}
-		value = withVariables(iniText(value))
-		if list, ok := strings.CutSuffix(key, "[]"); ok {
-			values[list] += value + "\n"
-		} else {
-			values[key] = value
-		}
-	}
-	return values, nil
+	content, err := readUserSettings(expandHome(name))
+	return launcher.ParseNPMRC(string(content), withVariables), err
 }
 
-// iniText takes the quotes off a key or a value, or else its comment and escapes.
-func iniText(s string) string {
-	s = strings.TrimSpace(s)
-	if len(s) >= 2 && s[0] == s[len(s)-1] && (s[0] == '"' || s[0] == '\'') {
-		if s[0] == '\'' {
-			s = s[1 : len(s)-1]
+// userClientConfig returns what the user's files for pnpm, Yarn or Bun say.
+func userClientConfig(client npm.Client) (npm.Config, error) {
+	var config npm.Config
+	var name string
+	expand := func(text string) string { return os.Expand(text, variableOrDefault) }
+	switch {
+	case client.Name == launcher.PNPM:
+		dir := filepath.Join(settingDir("XDG_CONFIG_HOME", ".config"), "pnpm")
+		for _, rc := range []string{"rc", "auth.ini"} {
+			values, err := readNPMRC(filepath.Join(dir, rc))
+			if err != nil {
+				return npm.Config{}, err
+			}
+			layer := client.NPMRC(values)
+			maps.DeleteFunc(values, func(key, _ string) bool { return !strings.HasPrefix(key, "//") })
+			layer.Logins = values
+			config = config.Under(layer)
 		}
-		_ = json.Unmarshal([]byte(s), &s) // what is no JSON string stays as it is
-		return s
+		name = filepath.Join(dir, "config.yaml")
+	case client.Name == launcher.Bun:
+		name = filepath.Join(settingDir("XDG_CONFIG_HOME", ""), ".bunfig.toml")
+	case client.Classic:
+		name = inUserHome(".yarnrc")
+	case client.IsBerry():
+		name = inUserHome(".yarnrc.yml")
+	default:
+		return config, nil
 	}
-	var text strings.Builder
-	for i := 0; i < len(s) && s[i] != ';' && s[i] != '#'; i++ {
-		if s[i] == '\\' && i+1 < len(s) && strings.IndexByte(`\;#`, s[i+1]) >= 0 {
-			i++
-		}
-		text.WriteByte(s[i])
+	text, err := readUserSettings(name)
+	if err != nil {
+		return npm.Config{}, err
 	}
-	return strings.TrimSpace(text.String())
+	own, err := client.UserConfig(text, expand)
+	if err != nil {
+		return npm.Config{}, fault.Input("read the settings in %s: %w", name, err)
+	}
+	return config.Under(own), nil
+}
+
+// variableOrDefault returns the value of NAME, NAME-DEFAULT or NAME:-DEFAULT.
+// A variable that is not set stays a reference, so that a private registry does not turn into the default one.
+func variableOrDefault(reference string) string {
+	name, fallback, hasDefault := strings.Cut(reference, "-")
+	if value := os.Getenv(strings.TrimSuffix(name, ":")); value != "" {
+		return value
+	}
+	if hasDefault {
+		return fallback
+	}
+	return "$" + reference
+}
+
+// readUserSettings returns the text of a package client's file, or nothing if there is none.
+func readUserSettings(name string) ([]byte, error) {
+	content, err := os.ReadFile(name)
+	if err == nil {
+		content, err = textfile.Decode(content)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read the settings in %s: %w", name, err)
+	}
+	return content, nil
 }
 
 // withVariables fills in ${NAME} and ${NAME?}. Of those that are not set only the

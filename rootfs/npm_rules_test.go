@@ -25,8 +25,33 @@ func TestPickVersion(t *testing.T) {
 		"1": "1.1.0", "1.2": "1.2.0", "1.x.x": "1.1.0", "1.2.0": "1.2.0", "=1.2.0": "1.2.0", "v1.2.0": "1.2.0", "1.3.0-beta.1": "1.3.0-beta.1",
 		"^1.0.0-alpha": "1.1.0", ">=1.0.0-0": "2.0.0", "~1.3.0-beta": "1.3.0-beta.1", "1.0.0 - 1.2": "1.1.0", "<1.1 || >2.0": "1.0.0", "^4": "",
 	} {
-		if got := listing.pick(wanted); got != want {
+		if got := listing.pick(wanted, pickRule{}); got != want {
 			t.Errorf("%q gives %q, want %q", wanted, got, want)
+		}
+	}
+}
+
+func TestPickVersionByARule(t *testing.T) {
+	var listing packument
+	Must(t, json.Unmarshal([]byte(`{"dist-tags":{"latest":"3.0.0","old":"1.0.0"},
+		"versions":{"1.0.0":{},"2.0.0":{"engines":{"node":">=18"}},"3.0.0":{"engines":{"node":">=22"}},"4.0.0":{"engines":["odd"],"deprecated":"x"}},
+		"time":{"1.0.0":"2025-01-01T00:00:00.000Z","2.0.0":"2025-01-02T00:00:00.000Z","3.0.0":"2025-01-03T00:00:00.000Z"}}`), &listing))
+	node20 := map[string]string{"node": "20.0.0"}
+	for _, c := range []struct {
+		wanted string
+		rule   pickRule
+		want   string
+	}{
+		{anyVersion, pickRule{}, "3.0.0"},
+		{anyVersion, pickRule{tag: "old"}, "1.0.0"},
+		{anyVersion, pickRule{engines: node20}, "2.0.0"},
+		{"latest", pickRule{engines: node20}, "3.0.0"},
+		{"latest", pickRule{before: Day(2)}, "2.0.0"},
+		{"<4", pickRule{before: Day(1)}, "1.0.0"},
+		{"3", pickRule{before: Day(2)}, ""},
+	} {
+		if got := listing.pick(c.wanted, c.rule); got != c.want {
+			t.Errorf("%q by %+v gives %q, want %q", c.wanted, c.rule, got, c.want)
 		}
 	}
 }
@@ -108,9 +133,10 @@ func TestWorkspacesPastTheLimitsAreRefused(t *testing.T) {
 }
 
 func TestAnOversizedLockFileIsRefused(t *testing.T) {
+	const lockFile = "package-lock.json"
 	dir := Files{"package.json": "{}", lockFile: "{}"}.Folder(t)
 	Must(t, os.Truncate(dir+"/"+lockFile, maxText+1))
-	_, err := npmJob{code: &code{files: os.DirFS(dir)}, dir: "."}.inPlace()
+	_, err := new(job).readNodeProject(&code{files: os.DirFS(dir)})
 	wantInputFault(t, err, lockFile+" is over the limit")
 }
 

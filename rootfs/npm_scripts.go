@@ -26,6 +26,7 @@ const failedDir = ".failed-scripts"
 
 // runEach runs each pair of a folder and a command, and goes on after a failure.
 const runEach = `
+PATH=` + toolchainDir + `/bin:$PATH
 failed=$PWD/` + failedDir + ` n=0
 rm -rf "$failed" && mkdir "$failed" || exit
 while [ $# -gt 0 ]; do
@@ -36,10 +37,10 @@ done`
 
 // runScripts returns the app after the install scripts in it and the target's own
 // build. A failure is only a note, unless it leaves nothing to start.
-func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, error) {
-	own := append(n.repo.needed(n.dir, n.dev), n.dir)
-	if own = slices.Compact(own); n.asDependency {
-		own = []string{"node_modules/" + n.name}
+func (j *job) runScripts(ctx context.Context, n npmPlan, app fileSet) (fileSet, error) {
+	own := n.ownFolders()
+	if n.asDependency {
+		own = []string{followLink("node_modules/"+n.name, app["/node_modules/"+n.name].link)}
 	}
 	scripts, native, err := j.installScripts(app, own)
 	if err != nil {
@@ -48,7 +49,7 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 	if n.build {
 		for _, dir := range own {
 			m, _ := readManifest(n.files, dir) // it has been read before
-			if command := m.buildCommand(n.files, dir); command != "" {
+			if command := m.buildCommand(n.files, dir, n.client.Name); command != "" {
 				scripts = append(scripts, script{"the build of " + cmp.Or(m.text("name"), dir), dir, []string{command}})
 			}
 		}
@@ -62,15 +63,24 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 		args = append(args, s.dir, strings.Join(s.commands, " && "))
 	}
 	// npm reads no package's own settings as it installs it, and those could turn its scripts off.
+	// The one at the top is not the target's.
 	settings := fileSet{}
 	for name, f := range app {
-		if path.Base(name) == ".npmrc" && !f.mode.IsDir() {
+		if path.Base(name) == ".npmrc" && name != "/.npmrc" && !f.mode.IsDir() {
 			settings[name] = f
 			delete(app, name)
 		}
 	}
-	t := task{tools: tools{language: node, native: native}, input: app, launch: shell(runEach, args...), watched: true}
-	t.launch.Env = append(npmEnv("offline=true"), "INIT_CWD="+AppDir)
+	toolchain, err := j.nodeToolchain(ctx, n.clients)
+	if err != nil {
+		return nil, err
+	}
+	t := task{input: app, launch: shell(runEach, args...), watched: true}
+	t.tools = tools{language: node, native: native, toolchain: toolchain}
+	t.launch.Env = []string{"INIT_CWD=" + AppDir}
+	for _, client := range n.clients {
+		t.launch.Env = append(t.launch.Env, client.Env("offline=true")...)
+	}
 	j.progress("running the install and build scripts of %s", j.image.Ref)
 	if app, err = j.run(ctx, t); err != nil {
 		return nil, err
@@ -99,6 +109,14 @@ func (j *job) runScripts(ctx context.Context, n npmJob, app fileSet) (fileSet, e
 		}
 	}
 	return app, nil
+}
+
+// followLink returns where a link of the app leads, or name itself if it is no link.
+func followLink(name, link string) string {
+	if link == "" {
+		return name
+	}
+	return path.Join("/", path.Dir(name), link)[1:]
 }
 
 // hasProgram reports whether a build has made a script that the target did not have.

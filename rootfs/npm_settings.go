@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/url"
@@ -16,6 +17,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/npm"
 )
 
 // acceptPackument asks for the short listing, which has all that an install needs.
@@ -24,42 +27,32 @@ const acceptPackument = "application/vnd.npm.install-v1+json; q=1.0, application
 // acceptFullPackument asks for the listing that also says when each version was published.
 const acceptFullPackument = "application/json"
 
-// npmSettings are the user's npm registries, and how to reach them.
+// npmSettings are what one package client is told, and the registries that the proxy reads for it.
 type npmSettings struct {
 	access
 	registries map[string]*url.URL // by "@scope", and "" for all others
-	dated      bool                // whether the proxy's listings need their times
+	// foreign are the registries, likewise by scope, that the target or its entry asks for
+	// and the user's own settings do not name. None is ever dialled.
+	foreign  map[string]string
+	public   []string // the client's default registry, of which the user's own counts as a mirror
+	config   npm.Config
+	defaults npmDefaults
 }
 
-// npmDefaults are what npm uses when the user has set nothing.
+// npmDefaults are what the host's npm uses when the user has set nothing.
 type npmDefaults struct {
 	Registry string `json:"registry"`
 	Prefix   string `json:"prefix"`
+	Version  string `json:"npm-version"`
+	// These are absent if it is too old to know them.
+	MinReleaseAge        json.RawMessage `json:"min-release-age,omitempty"`
+	MinReleaseAgeExclude json.RawMessage `json:"min-release-age-exclude,omitempty"`
 }
 
-// npmSettings reads the user's npm configuration; no project's .npmrc counts.
-// Only npm's defaults are cached, since all else may hold a secret.
-func (j *job) npmSettings(ctx context.Context) (*npmSettings, error) {
-	i, err := node.choose(ctx, j.Cache, node.candidates(), "")
-	if err != nil {
-		return nil, err
-	}
-	npm, _, err := findNPM(i)
-	if err != nil {
-		return nil, err
-	}
-	key := []string{string(i.Stamp), stamp(filepath.Join(npm, "package.json"), filepath.Join(npm, "npmrc")), os.Getenv("PREFIX")}
-	defaults, err := remember(ctx, j.Cache, "the defaults of npm", key, func() (d npmDefaults, err error) {
-		empty, err := j.Cache.Scratch()
-		if err != nil {
-			return d, err
-		}
-		defer func() { _ = empty.Close() }()
-		err = askHost(ctx, &d, hostEnvironment("NPM_CONFIG_", "NODE_OPTIONS="), i.Exe, filepath.Join(npm, npmScript),
-			"config", "list", "--json", "--global", "--no-update-notifier", "--cache="+empty.Dir,
-			"--userconfig="+filepath.Join(empty.Dir, "user"), "--globalconfig="+filepath.Join(empty.Dir, "global"))
-		return d, err
-	})
+// npmSettings returns the settings of a client. In rising order of rank they come from the user's files,
+// the project, the user's variables and the entry. Only the user's own can add a registry.
+func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Config, entry launcher.Node) (*npmSettings, error) {
+	defaults, err := j.npmDefaults(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +60,67 @@ func (j *job) npmSettings(ctx context.Context) (*npmSettings, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newNPMSettings(values)
+	own, err := userClientConfig(client)
+	if err != nil {
+		return nil, err
+	}
+	variables := npm.Options(client.Name, launcher.NodeSettings(client.Name, os.Environ()))
+	user := client.NPMRC(values).Under(own)
+
+	maps.Copy(values, own.Logins)
+	for scope, address := range user.Under(variables).Registries {
+		values[strings.TrimPrefix(scope+":registry", ":")] = withVariables(address)
+	}
+	if token := os.Getenv("YARN_NPM_AUTH_TOKEN"); token != "" && client.IsBerry() {
+		_, place, _ := strings.Cut(values["registry"], "//")
+		values["//"+strings.TrimSuffix(place, "/")+"/:_authToken"] = token
+	}
+	s, err := newNPMSettings(values)
+	if err != nil {
+		return nil, err
+	}
+	s.defaults = defaults
+	s.public = []string{defaults.Registry}
+	s.config = user.Under(project).Under(variables).Under(npm.Options(client.Name, entry.Options))
+
+	asked := map[string]string{}
+	maps.Copy(asked, project.Registries)
+	maps.DeleteFunc(asked, func(scope, _ string) bool { return variables.Registries[scope] != "" })
+	maps.Copy(asked, entry.Registries)
+	if len(asked) > 0 && client.Name == launcher.Yarn {
+		yarns, err := j.yarnRegistry(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		s.public = append(s.public, yarns)
+	}
+	s.follow(asked, values)
+	return s, nil
+}
+
+// npmDefaults asks the host's npm. Only its defaults are cached, since all else may hold a secret.
+func (j *job) npmDefaults(ctx context.Context) (npmDefaults, error) {
+	i, err := node.choose(ctx, j.Cache, node.candidates(), "")
+	if err != nil {
+		return npmDefaults{}, err
+	}
+	dir, _, err := findNPM(i)
+	if err != nil {
+		return npmDefaults{}, err
+	}
+	files := stamp(filepath.Join(dir, "package.json"), filepath.Join(dir, "npmrc"))
+	key := []string{"npm's defaults", string(i.Stamp), files, os.Getenv("PREFIX")}
+	return remember(ctx, j.Cache, "the defaults of npm", key, func() (d npmDefaults, err error) {
+		empty, err := j.Cache.Scratch()
+		if err != nil {
+			return d, err
+		}
+		defer func() { _ = empty.Close() }()
+		err = askHost(ctx, &d, hostEnvironment("NPM_CONFIG_", "NODE_OPTIONS="), i.Exe, filepath.Join(dir, npmScript),
+			"config", "list", "--json", "--global", "--no-update-notifier", "--cache="+empty.Dir,
+			"--userconfig="+filepath.Join(empty.Dir, "user"), "--globalconfig="+filepath.Join(empty.Dir, "global"))
+		return d, err
+	})
 }
 
 // npmConfig merges npm's settings: the environment over the user's file, that
@@ -89,12 +142,12 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(user, env)
+	user = launcher.MergeNPMRC(user, env)
 	global, err := readNPMRC(cmp.Or(user["globalconfig"], filepath.Join(cmp.Or(user["prefix"], defaults.Prefix), "etc/npmrc")))
 	if err != nil {
 		return nil, err
 	}
-	maps.Copy(global, user)
+	global = launcher.MergeNPMRC(global, user)
 	global["registry"] = cmp.Or(global["registry"], defaults.Registry)
 	return global, nil
 }
@@ -165,8 +218,10 @@ func (s *npmSettings) widenCredentials() {
 	}
 }
 
-// fingerprint tells one set of registries from another.
-func (s *npmSettings) fingerprint() string { return fmt.Sprint(s.registries) }
+// fingerprint tells one set of settings from another.
+func (s *npmSettings) fingerprint() string {
+	return fmt.Sprint(s.registries, s.foreign, s.config.Fingerprint())
+}
 
 func (s *npmSettings) registryOf(name string) *url.URL {
 	if scope, _, scoped := strings.Cut(name, "/"); scoped && s.registries[scope] != nil {
@@ -182,11 +237,6 @@ func (s *npmSettings) listingURL(name string) *url.URL {
 	return &u
 }
 
-// tarballPath is where, under a registry, a version's tarball is by convention.
-func tarballPath(name, version string) string {
-	return fmt.Sprintf("/%s/-/%s-%s.tgz", name, path.Base(name), version)
-}
-
 // tarballURL returns the address that a listing gives for a tarball if that is at
 // the package's registry, and otherwise the conventional one there.
 func (s *npmSettings) tarballURL(name, version, listed string) *url.URL {
@@ -196,5 +246,5 @@ func (s *npmSettings) tarballURL(name, version, listed string) *url.URL {
 		path.Clean(u.Path) == u.Path && strings.Contains(u.Path, "/"+name+"/") {
 		return u
 	}
-	return registry.JoinPath(tarballPath(name, version))
+	return registry.JoinPath(npm.TarballPath(name, version))
 }

@@ -10,25 +10,23 @@ import (
 	"strings"
 
 	"gopkg.in/yaml.v3"
+
+	"proofcell/rootfs/internal/npm"
 )
 
 // A monorepo is a repository whose packages depend on each other by name.
 type monorepo struct {
-	members  map[string]manifest          // by folder
-	catalogs map[string]map[string]string // pnpm's shared versions; "" is the default
+	members map[string]manifest // by folder
 }
 
 // readMonorepo returns the workspaces that npm, Yarn or pnpm would find in files.
 func readMonorepo(files fs.FS) (monorepo, error) {
-	var pnpm struct {
-		Packages []string
-		Catalog  map[string]string
-		Catalogs map[string]map[string]string
-	}
-	const settings, maxSettings, maxPatterns = "pnpm-workspace.yaml", 256 << 10, 16 << 10
-	content, _ := readHead(files, settings, maxSettings+1) // what cannot be read names no workspace
-	if len(content) > maxSettings {
-		return monorepo{}, fmt.Errorf("%s is over the limit of %d bytes", settings, maxSettings)
+	var pnpm struct{ Packages []string }
+	const settings = npm.PNPMWorkspace
+	const maxPatterns = 16 << 10
+	content, _ := readHead(files, settings, maxClientSettings+1) // what cannot be read names no workspace
+	if len(content) > maxClientSettings {
+		return monorepo{}, fmt.Errorf("%s is over the limit of %d bytes", settings, maxClientSettings)
 	}
 	_ = yaml.Unmarshal(content, &pnpm)
 	root, _ := readManifest(files, ".")
@@ -36,8 +34,7 @@ func readMonorepo(files fs.FS) (monorepo, error) {
 	if json.Unmarshal(root["workspaces"], &listed.Packages) != nil {
 		_ = json.Unmarshal(root["workspaces"], &listed)
 	}
-	r := monorepo{members: map[string]manifest{}, catalogs: map[string]map[string]string{"": pnpm.Catalog, "default": pnpm.Catalog}}
-	maps.Copy(r.catalogs, pnpm.Catalogs)
+	r := monorepo{members: map[string]manifest{}}
 
 	var included, excluded globs
 	size := 0
@@ -113,32 +110,26 @@ func (r monorepo) needed(dir string, dev bool) []string {
 	return order
 }
 
-// forNPM returns a manifest that npm can install: without what only pnpm and Yarn
-// understand and, unless dev is set, without what only a build needs. npm resolves
-// even the dependencies that it omits, and any of them may be private.
-func (r monorepo) forNPM(original manifest, dev bool) manifest {
-	m := manifest{}
-	maps.Copy(m, original)
-	delete(m, "devEngines")
-	if !dev {
-		delete(m, "devDependencies")
-	}
-	for _, field := range dependencyFields {
-		table := m.table(field)
-		for name, spec := range table {
-			switch protocol, rest, found := strings.Cut(spec, ":"); {
-			case !found:
-			case protocol == "workspace":
-				table[name] = "*"
-			case protocol == "catalog":
-				table[name] = r.catalogs[rest][name]
-			case protocol == "link" || protocol == "portal":
-				table[name] = "file:" + rest
-			}
-		}
-		if table != nil {
-			m.set(field, table)
+// has reports whether a workspace has a name.
+func (r monorepo) has(name string) bool {
+	for _, m := range r.members {
+		if m.text("name") == name {
+			return true
 		}
 	}
-	return m
+	return false
+}
+
+// narrow makes the root's manifest ask for only some of the workspaces.
+func (r monorepo) narrow(root manifest, dirs []string) {
+	// The root holds the tools that build its workspaces, and often lists them all.
+	root.dropDependencies(dependencyFields, func(name, _ string) bool { return r.has(name) })
+	// Yarn and Bun keep more settings in an object around the list.
+	var settings manifest
+	if json.Unmarshal(root["workspaces"], &settings) == nil && settings != nil {
+		settings.set("packages", dirs)
+		root.set("workspaces", settings)
+	} else if root["workspaces"] != nil {
+		root.set("workspaces", dirs)
+	}
 }

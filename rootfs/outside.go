@@ -43,12 +43,12 @@ func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fi
 	if len(hosts) == 0 || err != nil && stepLog(err) == "" {
 		return files, err
 	}
-	refusal := fmt.Errorf("%s comes from %s, which is none of your registries; allow it with --allow-host %[2]s", p.culprit(stepLog(err)), hosts[0])
-	if err == nil {
-		j.note("left out: %v", refusal)
-		return files, nil
+	problem := inertError{fmt.Errorf("%s comes from %s, which is none of your registries", p.culprit(stepLog(err)), hosts[0])}
+	remedy := inertError{fmt.Errorf("allow it with --allow-host %s", hosts[0])}
+	if err == nil { // the client went on without an optional package, which the user would have
+		return nil, &MismatchError{Problem: problem.Error(), Remedy: remedy.Error()}
 	}
-	return nil, fault.Input("%w", inertError{refusal})
+	return nil, fault.Input("%w; %w", problem, remedy)
 }
 
 // hostsInLog returns the hosts that a client, by its log, wanted to clone or download from.

@@ -10,6 +10,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"proofcell/internal/launcher"
 )
 
 func isJavaScript(name string) bool {
@@ -41,33 +43,41 @@ func nodeProject(c *code, o Options) (*project, error) {
 		dir: path.Join(AppDir, dir), bins: []string{AppDir + "/node_modules/.bin"},
 		start: func(files fs.FS) ([]program, error) { return nodePrograms(files, m) },
 	}
-	n := npmJob{code: c, dir: dir, manifest: m, name: cmp.Or(c.name, p.name)}
-	if c.format != tarball {
+	n := npmJob{code: c, dir: dir, manifest: m, name: cmp.Or(c.name, p.name), entry: o.Launcher.Node}
+	n.build, n.dev = needsBuild(own, m, o, c.rebuild)
+	n.asDependency = c.format == tarball && validPackageName(n.name) && !n.dev
+	n.asPackage = n.asDependency || c.name != "" || n.entry.Client != "" && c.workspace == ""
+	if !n.asDependency {
 		if n.repo, err = readMonorepo(c.files); err != nil {
 			return nil, err
 		}
 	}
-	n.build, n.dev = needsBuild(own, m, o)
+	n.onBun = n.entry.OnBun || startsBun(own, m, o)
+	if n.onBun {
+		p.start = func(files fs.FS) ([]program, error) { return bunPrograms(files, m) }
+	}
 	hasScripts := len(m.installCommands(isFile(own, "binding.gyp"))) > 0
 	// An install script may make the program.
 	p.builds = n.build || hasScripts && m["bin"] != nil
 
-	switch {
-	case len(m.dependencies(n.dev))+len(n.repo.members) == 0 && !n.build && !hasScripts:
+	needed := len(m.dependencies(n.dev)) + len(n.repo.members) + len(n.entry.Packages)
+	if needed == 0 && !n.build && !hasScripts && !n.onBun {
 		return p, nil
-	// npm honours the shrinkwrap file of a local tarball only at the top of a tree.
-	case c.format == tarball && validPackageName(n.name) && !n.dev && !isFile(c.files, shrinkwrapFile):
-		n.asDependency, p.dir = true, AppDir+"/node_modules/"+n.name
-	case c.workspace != "":
-		p.bins = append([]string{p.dir + "/node_modules/.bin"}, p.bins...)
 	}
-	p.install = func(ctx context.Context, j *job) (Part, error) { return j.installNPM(ctx, n) }
+	p.install = func(ctx context.Context, j *job) (Part, error) {
+		app, dir, err := j.installNPM(ctx, n)
+		if err == nil && dir != "." {
+			p.dir = path.Join(AppDir, dir)
+			p.bins = append([]string{p.dir + "/node_modules/.bin"}, p.bins...)
+		}
+		return app, err
+	}
 	return p, nil
 }
 
 // needsBuild reports whether what starts a package has yet to be built, and whether
 // it needs its development dependencies, for that or to run TypeScript as it is.
-func needsBuild(files fs.FS, m manifest, o Options) (build, dev bool) {
+func needsBuild(files fs.FS, m manifest, o Options, stale bool) (build, dev bool) {
 	var missing bool
 	argv := o.Command
 	if len(argv) > 0 {
@@ -77,8 +87,35 @@ func needsBuild(files fs.FS, m manifest, o Options) (build, dev bool) {
 	} else {
 		argv = programs[0].argv
 	}
-	build = missing && m.buildCommand(files, ".") != ""
-	return build, build || len(argv) > 0 && slices.Contains(typeScriptRunners, argv[0])
+	build = (missing || stale) && m.canBuild(files)
+	needsRunner := len(argv) > 0 && slices.Contains(typeScriptRunners, argv[0]) && m.dependencies(false)[argv[0]] == ""
+	return build, build || needsRunner
+}
+
+// startsBun reports whether the user's command, or else a bin of the package, is for Bun.
+func startsBun(files fs.FS, m manifest, o Options) bool {
+	if len(o.Command) > 0 {
+		return o.Command[0] == launcher.Bun
+	}
+	for name, file := range m.bins(files) {
+		head, _ := readHead(files, file, maxShebang) // one that is missing has yet to be built
+		if words := shebang(head); len(words) == 0 || path.Base(words[0]) != launcher.Bun {
+			if o.Bin == "" || o.Bin == name {
+				return false
+			}
+		}
+	}
+	return len(m.bins(files)) > 0
+}
+
+// bunPrograms is nodePrograms for a server that runs on Bun.
+func bunPrograms(files fs.FS, m manifest) ([]program, error) {
+	programs, err := nodePrograms(files, m)
+	for i, p := range programs {
+		script := slices.IndexFunc(p.argv, func(word string) bool { return strings.HasPrefix(word, "./") })
+		programs[i].argv = append([]string{launcher.Bun}, p.argv[script:]...)
+	}
+	return programs, err
 }
 
 var typeScriptRunners = []string{"tsx", "ts-node"}
@@ -125,7 +162,7 @@ func nodePrograms(files fs.FS, m manifest) ([]program, error) {
 
 func likelyScript(files fs.FS, m manifest) string {
 	extensions := []string{".js", ".mjs", ".cjs"}
-	if m.buildCommand(files, ".") == "" {
+	if !m.canBuild(files) {
 		extensions = append(extensions, ".ts")
 	}
 	for _, dir := range []string{".", "dist", "build", "dist/src", "src"} {

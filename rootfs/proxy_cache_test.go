@@ -52,7 +52,7 @@ func TestNothingIsDownloadedTwice(t *testing.T) {
 		mu.Unlock()
 		client, err := settings.clientFor(nil)
 		Must(t, err)
-		p := newProxy(store, client, settings.route)
+		p := newProxy(store, client, npmRegistry{npmSettings: settings}.route)
 		page := ask(p, "GET", "/x").Body.String()
 		if !strings.Contains(page, `"latest":"`+build.latest) || !strings.Contains(page, "x.js") || strings.Contains(page, "readme") {
 			t.Errorf("build %d got the listing %s", i, page)

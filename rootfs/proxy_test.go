@@ -37,7 +37,7 @@ func npmProxy(t *testing.T) *proxy {
 	Must(t, err)
 	client, err := settings.clientFor(nil)
 	Must(t, err)
-	return newProxy(emptyStore(t), client, settings.route)
+	return newProxy(emptyStore(t), client, npmRegistry{npmSettings: settings}.route)
 }
 
 func TestNPMProxy(t *testing.T) {
@@ -103,7 +103,10 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 	Must(t, err)
 	client, err := settings.clientFor(nil)
 	Must(t, err)
-	if got := ask(newProxy(emptyStore(t), client, settings.route), "GET", "/x/-/x-1.0.0.tgz").Body.String(); got != "[]" {
+	const tarball = "/x/-/x-1.0.0.tgz"
+	p := newProxy(emptyStore(t), client, npmRegistry{npmSettings: settings}.route)
+	Must(t, p.link(tarball, listedFile{URL: registry.URL + tarball}))
+	if got := ask(p, "GET", tarball).Body.String(); got != "[]" {
 		t.Errorf("the storage host answered %q, want it to have seen no credentials", got)
 	}
 }

@@ -19,6 +19,8 @@ type tools struct {
 	git      bool
 	given    bool // the user's base, even with no language
 	golang   *goInstallation
+	// toolchain, if set, takes the place of the part that holds the host's package client.
+	toolchain *Part
 }
 
 // equip returns the parts of a build's cell, and the variables that go with them.
@@ -50,7 +52,11 @@ func (j *job) equip(ctx context.Context, t tools, watched bool) (parts []Part, e
 		if failure != nil {
 			return nil, nil, failure
 		}
-		add(j.clientToolchain(ctx, t.language, i))
+		if t.toolchain != nil {
+			add(*t.toolchain, nil)
+		} else {
+			add(j.clientToolchain(ctx, t.language, i))
+		}
 		// A base of the user's own has to bring its compilers: the host's would not fit its libraries.
 		headers := path.Dir(path.Dir(r.program))
 		if t.native && j.given == nil {

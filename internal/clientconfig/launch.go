@@ -31,10 +31,10 @@ type wrapper func(m *mapping, args []string) ([]string, error)
 
 func launcherFor(program string) targetFinder {
 	switch program {
-	case "npx", "bunx", "pnpx":
-		return (*mapping).npx
+	case "npx", "bunx", "pnpx", "pnx":
+		return func(m *mapping, args []string) error { return m.npx(clientOfRunner[program], args) }
 	case "npm", "pnpm", "yarn", "bun":
-		return (*mapping).npmClient
+		return func(m *mapping, args []string) error { return m.npmClient(program, args) }
 	case "node", "nodejs":
 		return (*mapping).node
 	case "uvx":

@@ -2,12 +2,15 @@ package clientconfig
 
 import (
 	"errors"
+	"slices"
 	"strings"
 
+	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 )
 
-const npxHarmless = "-y --yes -q --quiet -s --silent"
+// clientOfRunner has the package client behind each program that runs a package.
+var clientOfRunner = map[string]string{"npx": launcher.NPM, "bunx": launcher.Bun, "pnpx": launcher.PNPM, "pnx": launcher.PNPM}
 
 var (
 	errLocalSpec = errors.New("it installs a package from the host, which a config may not select: audit that file or folder by name")
@@ -19,61 +22,92 @@ var (
 	githubPrefix = lazy.Regexp(`^\w[\w.-]*/[\w.-]+(#.*)?$`)
 )
 
-// npxGrammar lists the switches, since npx gives any other option a value.
-func npxGrammar(name string) bool {
-	return !strings.HasPrefix(name, "--no-") && !among(name, npxHarmless+
-		" --no --bun -g --global -f --force -d --verbose --offline --prefer-offline --prefer-online --ignore-scripts --ignore-existing --legacy-peer-deps")
-}
-
 // npmClient maps "npm exec", "pnpm dlx", "yarn dlx" and "bun x".
-func (m *mapping) npmClient(args []string) error {
+func (m *mapping) npmClient(client string, args []string) error {
 	before, rest := leadingOptions(args, npxGrammar)
-	if len(rest) == 0 || !among(rest[0], "exec x dlx") {
+	// The exec of the others runs a program of the project.
+	if len(rest) == 0 || !among(rest[0], "x dlx") && (rest[0] != "exec" || client != launcher.NPM) {
 		return errors.New("it runs a project's script through a package client: audit that folder by name")
+	}
+	own := rest[1:]
+	var passed []string
+	if end := slices.Index(own, "--"); end >= 0 {
+		passed = own[end+1:]
+		own = own[:end]
+	}
+	// Unlike npx, npm takes an option for itself wherever it stands before "--".
+	if client == launcher.NPM {
+		options, operands := allOptions(own, npxGrammar)
+		return m.npmRun(client, append(before, options...), append(operands, passed...))
 	}
 	options, rest := leadingOptions(rest[1:], npxGrammar)
 	if len(rest) > 1 && rest[1] == "--" {
-		rest = append([]string{rest[0]}, rest[2:]...)
+		rest = slices.Delete(rest, 1, 2)
 	}
-	return m.npmRun(append(before, options...), rest)
+	return m.npmRun(client, append(before, options...), rest)
 }
 
-func (m *mapping) npx(args []string) error {
-	return m.npmRun(leadingOptions(args, npxGrammar))
+func (m *mapping) npx(client string, args []string) error {
+	options, rest := leadingOptions(args, npxGrammar)
+	return m.npmRun(client, options, rest)
 }
 
-func (m *mapping) npmRun(options []option, rest []string) error {
+func isPackageOption(o option) bool { return among(o.name, "-p --package") }
+func isCallOption(o option) bool    { return among(o.name, "-c --call --shell-mode") }
+
+func (m *mapping) npmRun(client string, options []option, rest []string) error {
 	var packages []string
 	for _, o := range options {
-		switch o.name {
-		case "-p", "--package":
-			packages = append(packages, o.value)
-		case "-c", "--call":
+		if isPackageOption(o) {
+			packages = append(packages, m.expandDefaults(o.value))
+		} else if isCallOption(o) {
 			var err error
 			if rest, err = splitWords(o.value); err != nil {
 				return err
 			}
-		default:
-			m.drop("npm", o, npxHarmless)
 		}
 	}
 	if len(rest) == 0 {
 		return errNothing
 	}
 	if runner, _, _ := strings.Cut(rest[0], "@"); among(runner, "tsx ts-node") {
+		for _, o := range options {
+			m.drop("npm", o, npxHarmless)
+		}
 		return m.typeScript(rest[1:])
 	}
+
 	m.args = rest[1:]
-	if len(packages) == 0 {
-		return m.npmTarget(rest[0])
+	m.out.Launcher.Node.Client = client
+	spec := rest[0]
+	if len(packages) > 0 {
+		if err := m.setBin(rest[0]); err != nil {
+			return err
+		}
+		spec = npmProviderOf(rest[0], packages)
 	}
-	if err := m.setBin(rest[0]); err != nil {
+	for _, other := range packages {
+		if other == spec {
+			continue
+		}
+		if !npmSpec().MatchString(other) || isLocalSpec(other) {
+			return errors.New("a further package that it installs is not an npm NAME[@VERSION]: audit its package by name")
+		}
+		m.out.Launcher.Node.Packages = append(m.out.Launcher.Node.Packages, strings.TrimSuffix(other, "@"))
+	}
+	if err := m.npmSettings(client, options); err != nil {
 		return err
 	}
-	if len(packages) > 1 {
-		m.note("Only one package of those given with --package is installed.")
+	return m.npmTarget(spec)
+}
+
+// npmProviderOf is providerOf among the packages whose names have the program's in them, if any do.
+func npmProviderOf(program string, packages []string) string {
+	alike := slices.DeleteFunc(slices.Clone(packages), func(spec string) bool { return !strings.Contains(spec, program) })
+	if len(alike) > 0 {
+		packages = alike
 	}
-	return m.npmTarget(providerOf(rest[0], packages))
+	return providerOf(program, packages)
 }
 
 // providerOf picks the package that is named like a program, or else the first.
@@ -127,7 +161,12 @@ func (m *mapping) npmPackage(spec string) error {
 	if parts == nil || isLocalSpec(spec) {
 		return errors.New("its package is not an npm NAME[@VERSION] or a git repository")
 	}
-	m.out.Target, m.out.Unpinned = "npm:"+strings.TrimSuffix(spec, "@"), !exactSemver().MatchString(parts[2])
+	if m.runsProjectsCopy(parts[1], parts[2]) {
+		return errors.New("it runs the copy of its package that the project has installed: " +
+			"audit the project's folder by name, with --command")
+	}
+	m.out.Target = "npm:" + strings.TrimSuffix(spec, "@")
+	m.out.Unpinned = !exactSemver().MatchString(parts[2])
 	return nil
 }
 

@@ -9,24 +9,28 @@ import (
 )
 
 // setRegistry demands that the entry's package come from the registry at address.
-// What it keeps is stored in public, so any login and query are left out.
-func (m *mapping) setRegistry(address string) error {
+func (m *mapping) setRegistry(address string) (err error) {
+	m.out.Launcher.Registry, err = publicRegistry(address)
+	return err
+}
+
+// publicRegistry returns a registry's address as it may be stored in public: without any login and query.
+func publicRegistry(address string) (string, error) {
 	address = strings.TrimSpace(address)
 	if !strings.Contains(address, "://") {
 		address = "https://" + address
 	}
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || !among(u.Scheme, "http https") {
-		return errors.New("the address of its registry is not an http or https URL: correct that, or audit its package by name")
+		return "", errors.New("the address of its registry is not an http or https URL: correct that, or audit its package by name")
 	}
 	// A password that holds a slash is read as a port and a path.
 	if looksSecret(u.Path) || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && !strings.Contains(u.Path, "/@") {
-		return errors.New("the address of its registry seems to hold a secret: " +
+		return "", errors.New("the address of its registry seems to hold a secret: " +
 			"name that registry in your own settings, and audit its package by name")
 	}
 	public := url.URL{Scheme: u.Scheme, Host: strings.ToLower(u.Host), Path: u.Path, RawPath: u.RawPath}
-	m.out.Launcher.Registry = public.String()
-	return nil
+	return public.String(), nil
 }
 
 var sha256Hex = lazy.Regexp(`^[0-9a-f]{64}$`)

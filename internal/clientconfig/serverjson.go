@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
 )
@@ -144,12 +145,11 @@ func (m *mapping) listed(p registryPackage) error {
 	switch p.kind() {
 	case "npm":
 		options, operands := allOptions(m.arguments(p.RuntimeArguments), npxGrammar)
-		for _, o := range options {
-			if among(o.name, "-p --package") {
-				m.listedBin(operands)
-			} else {
-				m.drop("npm", o, npxHarmless)
-			}
+		if slices.ContainsFunc(options, isPackageOption) {
+			m.listedBin(operands)
+		}
+		if err := m.npmSettings(launcher.NPM, options); err != nil {
+			return err
 		}
 		if version != "" && strings.LastIndex(id, "@") <= 0 {
 			id += "@" + version

@@ -22,7 +22,7 @@ func (inv *inventory) describe(facts *Facts, in Input, own *ownFiles) {
 	}
 
 	isTarget := func(p *pkg) bool { return p.PURL == target.PURL || p.PURL == self.PURL && p.Path == self.Path }
-	r := newResolver(inv.packages)
+	r := newResolver(inv.tree, inv.packages)
 	components := map[string]*Component{target.PURL: &target.Component}
 	for _, p := range slices.Concat([]*pkg{self}, inv.packages) {
 		c := &target.Component
@@ -114,20 +114,20 @@ func looseName(name string) string { return osv.CanonicalName(osv.PyPI, name) }
 
 // A resolver finds the installed package that a name means to another.
 type resolver struct {
+	tree    *tree
+	byPath  map[string]*pkg // npm packages, by their manifests
 	byPlace map[place]*pkg
 	byName  map[place]*pkg // in an ecosystem; nil where versions differ
 }
 
 type place struct{ where, name string }
 
-func newResolver(packages []*pkg) resolver {
-	r := resolver{map[place]*pkg{}, map[place]*pkg{}}
+func newResolver(t *tree, packages []*pkg) resolver {
+	r := resolver{t, map[string]*pkg{}, map[place]*pkg{}, map[place]*pkg{}}
 	for _, p := range packages {
 		name := osv.CanonicalName(p.Ecosystem, p.Name)
 		if p.Ecosystem == osv.NPM {
-			dir := path.Dir(p.Path)
-			alias := installedName(dir)
-			r.byPlace[place{path.Dir(strings.TrimSuffix(dir, "/"+alias)), alias}] = p
+			r.byPath[p.Path] = p
 		} else {
 			r.byPlace[place{site(p), name}] = p
 		}
@@ -156,9 +156,21 @@ func (r resolver) resolve(from *pkg, name string) *pkg {
 	for dir := from.Path; dir != "."; {
 		dir = dir[:max(0, strings.LastIndexByte(dir, '/'))]
 		dir = cmp.Or(dir, ".")
-		if p := r.byPlace[place{dir, name}]; p != nil {
+		if p := r.installedAt(path.Join(dir, npmFolder, name)); p != nil {
 			return p
 		}
 	}
-	return r.byName[place{osv.NPM, name}] // it may be installed through a link
+	return r.byName[place{osv.NPM, name}] // it may be behind several links
+}
+
+// installedAt returns the npm package in a folder, or behind it if it is a link, as in the layouts of pnpm and Bun.
+func (r resolver) installedAt(dir string) *pkg {
+	if p := r.byPath[path.Join(dir, npmManifest)]; p != nil || !r.tree.isDir(path.Dir(dir)) {
+		return p
+	}
+	link, err := r.tree.files.ReadLink(dir)
+	if err != nil {
+		return nil
+	}
+	return r.byPath[path.Join(path.Dir(dir), link, npmManifest)]
 }

@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "4ca58842db0f"
+const RulesVersion = "013516539b17"
 
 // An Input is an installed target.
 type Input struct {

@@ -1,0 +1,211 @@
+package clientconfig
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"deps.dev/util/semver"
+
+	"proofcell/internal/launcher"
+	"proofcell/internal/lazy"
+	"proofcell/internal/textfile"
+)
+
+// This file reads what an entry tells npx and its like about which packages to install.
+
+const (
+	// npxHarmless are the switches that change nothing about what is installed.
+	npxHarmless = `-y --yes -q --quiet -s --silent -d -dd -ddd --verbose --prefer-online --prefer-offline --ignore-existing
+		--ignore-scripts --trust --foreground-scripts --dangerously-allow-all-scripts --color --progress --audit --fund
+		--update-notifier --strict-ssl --engine-strict --use-system-ca --use-openssl-ca --use-bundled-ca`
+	// npxHarmlessValued are the like that take a value. What is about the user's network or login is left to their own settings.
+	npxHarmlessValued = `--loglevel --reporter --cache --store-dir --logs-dir --logs-max --allow-build --allow-scripts
+		--fetch-retries --fetch-timeout --fetch-retry-mintimeout --fetch-retry-maxtimeout --maxsockets --user-agent
+		--proxy --https-proxy --noproxy --ca --cafile --node-options --node-arg -n --script-shell --env-file`
+	npxSwitches = `--no --bun -g --global -f --force --offline --legacy-peer-deps --strict-peer-deps --prefer-dedupe
+		--install-links --optional --legacy-bundling --global-style --package-lock --shrinkwrap --include-staged`
+
+	// unfollowedSettings change what a client installs or runs, by files or state of the host that a config may not select.
+	unfollowedSettings = `userconfig globalconfig npmrc-auth-file rc-filename offline include-staged workspace workspaces
+		os cpu libc call package pnpmfile global-pnpmfile extension-file plugins yarn-path registries`
+)
+
+// npxGrammar lists the switches, since npx gives any other option a value.
+func npxGrammar(name string) bool {
+	return !strings.HasPrefix(name, "--no-") && !among(name, npxHarmless) && !among(name, npxSwitches)
+}
+
+var (
+	// settingValue matches a date, a number, a word, or a list of packages and patterns.
+	settingValue = lazy.Regexp(`^[\w@*][\w@*/:+., \n-]{0,1000}$`)
+	scopeName    = lazy.Regexp(`^(@[\w.-]{1,200})?$`)
+)
+
+// npmSettings keeps what chooses the entry's versions and registries. In rising order of rank,
+// that is the .npmrc of its working folder, its variables and the launcher's options.
+func (m *mapping) npmSettings(client string, options []option) error {
+	settings, err := m.workingNPMRC(client)
+	if err != nil {
+		return err
+	}
+	fromVariables, err := m.takeNPMVariables(client)
+	if err != nil {
+		return err
+	}
+	fromOptions, err := m.npmOptions(client, options)
+	if err != nil {
+		return err
+	}
+	settings = launcher.MergeNPMRC(launcher.MergeNPMRC(settings, fromVariables), fromOptions)
+
+	node := &m.out.Launcher.Node
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		value := m.expandDefaults(settings[name])
+		scope, isRegistry := launcher.RegistryScope(name)
+		switch {
+		case isRegistry && scopeName().MatchString(scope):
+			address, err := publicRegistry(value)
+			if err != nil {
+				return err
+			}
+			node.Registries = with(node.Registries, scope, address)
+		case isRegistry || !settingValue().MatchString(value) || looksSecret(value) && name != "before":
+			return fmt.Errorf("the value of its %s setting %s is not plain: write it out, or audit its package by name", client, label(name))
+		default:
+			node.Options = with(node.Options, name, value)
+		}
+	}
+	return nil
+}
+
+func with(values map[string]string, key, value string) map[string]string {
+	if values == nil {
+		values = map[string]string{}
+	}
+	values[key] = value
+	return values
+}
+
+// isFollowed reports whether a setting is one that the install takes from an entry.
+func isFollowed(client, name string) bool {
+	_, isRegistry := launcher.RegistryScope(name)
+	return isRegistry || launcher.ChoosesVersions(client, name) && !among(name, unfollowedSettings)
+}
+
+func errUnfollowed(what, name string) error {
+	return fmt.Errorf("its %s %s may change what is installed, and cannot be followed: "+
+		"put that in your own settings and out of the entry, or audit its package by name", what, label(name))
+}
+
+// npmOptions returns the settings that a launcher's options give.
+func (m *mapping) npmOptions(client string, options []option) (map[string]string, error) {
+	settings := map[string]string{}
+	for _, o := range options {
+		name := strings.TrimPrefix(strings.TrimPrefix(o.name, "--"), "config.")
+		value := cmp.Or(o.value, "true")
+		if negated, ok := strings.CutPrefix(name, "no-"); ok {
+			name = negated
+			value = "false"
+		}
+		if name == "-f" {
+			name = "force"
+		}
+		switch {
+		case isPackageOption(o), isCallOption(o):
+		case o.name == "--bun":
+			m.out.Launcher.Node.OnBun = true
+		case isFollowed(client, name):
+			if earlier := settings[name]; earlier != "" && endsIn(name, "omit include exclude excludes") {
+				value = strings.TrimSuffix(earlier, "\n") + "\n" + value + "\n"
+			}
+			settings[name] = value
+		case among(o.name, npxHarmless), among("--"+name, npxHarmless):
+		case among("--"+name, npxHarmlessValued), o.name == "-n", strings.HasPrefix(name, "//"):
+			m.drop("npm", o, "")
+		default:
+			return nil, errUnfollowed(client+" option", o.name)
+		}
+	}
+	return settings, nil
+}
+
+// takeNPMVariables returns the settings that the entry's variables give, and takes those variables from the server's.
+func (m *mapping) takeNPMVariables(client string) (map[string]string, error) {
+	var followed []string
+	var others []variable
+	for _, v := range m.env {
+		assignment := v.name + "=" + v.value
+		names := slices.Collect(maps.Keys(launcher.NodeSettings(client, []string{assignment})))
+		switch {
+		case len(names) > 0 && among(names[0], unfollowedSettings):
+			return nil, errUnfollowed("variable", v.name)
+		case len(names) == 0 || !isFollowed(client, names[0]):
+			others = append(others, v)
+		case v.value != "${env:"+v.name+"}": // the install reads the user's own variables anyway
+			followed = append(followed, assignment)
+		}
+	}
+	m.env = others
+	return launcher.NodeSettings(client, followed), nil
+}
+
+// nodeWorkingFolder returns the project that a launcher finds itself in, or "" if it starts in none.
+func (m *mapping) nodeWorkingFolder() string {
+	dir := m.resolve(".")
+	if dir == "" || m.out.Launcher.Node.Client == "" {
+		return ""
+	}
+	dir = projectOf(dir, nodeManifests)
+	if !selectable(dir, hasManifest(dir, nodeManifests)) {
+		return ""
+	}
+	return dir
+}
+
+const maxNodeFile = 1 << 20
+
+// readInside returns a text file in a folder, or nil if there is none. It follows no link out of the folder.
+func readInside(dir, name string) ([]byte, error) {
+	file := realPath(filepath.Join(dir, name))
+	if !isFile(file) || !strings.HasPrefix(file, dir+string(os.PathSeparator)) {
+		return nil, nil
+	}
+	return textfile.Read(file, maxNodeFile)
+}
+
+// workingNPMRC returns what the .npmrc of the working folder says about registries and versions.
+func (m *mapping) workingNPMRC(client string) (map[string]string, error) {
+	dir := m.nodeWorkingFolder()
+	if dir == "" || client == launcher.Yarn {
+		return nil, nil
+	}
+	text, err := readInside(dir, ".npmrc")
+	if err != nil {
+		return nil, errors.New("the .npmrc of its working folder cannot be read: correct that, or audit its package by name")
+	}
+	settings := launcher.ParseNPMRC(string(text), launcher.Verbatim)
+	maps.DeleteFunc(settings, func(name, value string) bool { return !isFollowed(client, name) || value == "" })
+	return settings, nil
+}
+
+// runsProjectsCopy reports whether the launcher would start a package from the node_modules of its working folder.
+func (m *mapping) runsProjectsCopy(name, wanted string) bool {
+	dir := m.nodeWorkingFolder()
+	if dir == "" || !among(m.out.Launcher.Node.Client, launcher.NPM+" "+launcher.Bun) {
+		return false
+	}
+	text, _ := readInside(dir, filepath.Join("node_modules", name, "package.json")) // what cannot be read is not installed
+	var installed struct{ Version string }
+	if json.Unmarshal(text, &installed) != nil {
+		return false
+	}
+	allowed, err := semver.NPM.ParseConstraint(wanted) // a tag is looked up in the registry
+	return wanted == "" || err == nil && allowed.Match(installed.Version)
+}

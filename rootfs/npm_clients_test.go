@@ -1,0 +1,580 @@
+//go:build linux
+
+package rootfs_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"proofcell/internal/launcher"
+	"proofcell/rootfs"
+)
+
+// A realClient is a package client as its makers ship it.
+type realClient struct {
+	folder  string // as scripts/tools names it
+	name    string
+	file    string // that starts it, in its package
+	lock    string
+	options string // that keep a plain install in a cell from asking the Internet, and let Node run the result
+}
+
+var (
+	npm12  = realClient{"npm12", "npm", "bin/npm-cli.js", "package-lock.json", "--no-audit --no-update-notifier"}
+	pnpm10 = realClient{"pnpm10", "pnpm", "bin/pnpm.cjs", "pnpm-lock.yaml", "--config.update-notifier=false"}
+	pnpm12 = realClient{"pnpm12", "pnpm", "pnpm", "pnpm-lock.yaml", "--config.update-notifier=false"}
+	yarn1  = realClient{"yarn1", "yarn", "bin/yarn.js", "yarn.lock", ""}
+	yarn4  = realClient{"yarn4", "yarn", "bin/yarn.js", "yarn.lock", ""}
+	bun    = realClient{"bun", "bun", "bin/bun", "bun.lock", ""}
+)
+
+// asUser gives a test a home of its own and a host with these clients, and no other but npm.
+func asUser(t *testing.T, clients ...realClient) (home string) {
+	t.Helper()
+	bin := t.TempDir()
+	for _, name := range []string{"pnpm", "yarn", "bun"} {
+		must(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\nexit 127\n"), 0o755))
+	}
+	for _, c := range clients {
+		link := filepath.Join(bin, c.name)
+		_ = os.Remove(link)
+		must(t, os.Symlink(filepath.Join(rootfs.ClientFolder(t, c.folder), c.file), link))
+	}
+	home = t.TempDir()
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv("HOME", home)
+	t.Setenv("XDG_CONFIG_HOME", "")
+	return home
+}
+
+// byItself runs a script in a cell that has a project, the client and a registry, and nothing of proofcell's install.
+// It returns the files that the script leaves.
+func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files, script string) files {
+	t.Helper()
+	plain, err := build(t, b, files{"index.js": ""}.Folder(t), rootfs.Options{})
+	must(t, err)
+	input, err := gzip.NewReader(bytes.NewReader(project.Tarball(t, "")))
+	must(t, err)
+	const address = "http://" + rootfs.ProxyAddr + "/npm/"
+	command := "/opt/toolchain/" + c.file
+	if strings.HasSuffix(c.file, "js") {
+		command = "node " + command
+	}
+	env := []string{"PATH=/usr/bin", "npm_config_registry=" + address, "pnpm_config_registry=" + address}
+	if c == yarn4 {
+		env = append(env, "YARN_NPM_REGISTRY_SERVER="+address, "YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1", "YARN_ENABLE_TELEMETRY=0")
+	} else {
+		env = append(env, "YARN_REGISTRY="+address, "YARN_DISABLE_SELF_UPDATE_CHECK=true")
+	}
+	left := files{}
+	err = b.Runner.Run(t.Context(), rootfs.Step{
+		Parts: []rootfs.Part{plain.Parts[0], rootfs.ClientPart(t, b.Cache, c.folder)},
+		Launch: rootfs.Launch{Dir: rootfs.AppDir, Env: env, Argv: []string{
+			"/bin/sh", "-ec", fmt.Sprintf(`client() { %s %s "$@"; }; %s`, command, c.options, script),
+		}},
+		Input: input,
+		Proxy: registry.InCell(),
+		Output: func(output io.Reader) error {
+			for entries := tar.NewReader(output); ; {
+				header, err := entries.Next()
+				if err == io.EOF {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				content, err := io.ReadAll(entries)
+				if err != nil {
+					return err
+				}
+				left[strings.TrimPrefix(header.Name, "./")] = string(content)
+			}
+		},
+	})
+	if step, ok := errors.AsType[*rootfs.StepError](err); ok {
+		t.Fatalf("%s failed by itself: %s", c.name, step.Log)
+	}
+	must(t, err)
+	return left
+}
+
+// locked returns a project with the lock file that the client writes for it.
+func (c realClient) locked(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files) files {
+	t.Helper()
+	lock := c.byItself(t, b, registry, project, "client install")[c.lock]
+	if lock == "" {
+		t.Fatalf("%s wrote no %s", c.name, c.lock)
+	}
+	return with(project, files{c.lock: movedLock(lock, registry.URL)})
+}
+
+func with(project, more files) files {
+	all := maps.Clone(project)
+	maps.Copy(all, more)
+	return all
+}
+
+// publish adds versions of a package that exports its version, and then what its one dependency exports, if it has one.
+func publish(t *testing.T, registry *rootfs.Registry, name, dependency string, versions ...string) {
+	t.Helper()
+	for _, version := range versions {
+		manifest := fmt.Sprintf(`{"name":%q,"version":%q}`, name, version)
+		code := fmt.Sprintf("module.exports = %q\n", version)
+		if dependency != "" {
+			manifest = fmt.Sprintf(`{"name":%q,"version":%q,"dependencies":{%q:"^1.0.0"}}`, name, version, dependency)
+			code = fmt.Sprintf("module.exports = %q + require(%q)\n", version+"/", dependency)
+		}
+		registry.Publish(t, files{"package.json": manifest, "index.js": code})
+	}
+}
+
+const patchOfFixed = `diff --git a/index.js b/index.js
+--- a/index.js
++++ b/index.js
+@@ -1 +1 @@
+-module.exports = "1.0.0"
++module.exports = "patched"
+`
+
+// Each project has a lock file that is behind the registry, an override, and what else its client knows.
+func TestALockedProjectGetsWhatItsClientInstalls(t *testing.T) {
+	manifest := func(fixed, more string) string {
+		return `{"name":"server","dependencies":{"@s/outer":"^1.0.0","fixed":"` + fixed + `"},"devDependencies":{"tool":"1"},` + more + `}`
+	}
+	const pnpmSettings = "overrides:\n  inner: 1.0.0\ncatalog:\n  fixed: ^1.0.0\npatchedDependencies:\n  fixed@1.0.0: fixed.patch\n"
+	for _, c := range []struct {
+		realClient
+		onHost  bool
+		project files
+		want    string
+	}{
+		{npm12, false, files{
+			"package.json": manifest("^1.0.0", `"packageManager":"npm@12.2.3","overrides":{"inner":"1.0.0"}`),
+		}, "1.0.0/1.0.0 1.0.0"},
+		{pnpm10, true, files{
+			"package.json": manifest("^1.0.0", `"pnpm":{"overrides":{"inner":"1.0.0"},"patchedDependencies":{"fixed@1.0.0":"fixed.patch"}}`),
+		}, "1.0.0/1.0.0 patched"},
+		{pnpm12, false, files{
+			"package.json": manifest("catalog:", `"private":true`), "pnpm-workspace.yaml": pnpmSettings,
+		}, "1.0.0/1.0.0 patched"},
+		{yarn1, false, files{
+			"package.json": manifest("^1.0.0", `"packageManager":"yarn@1.22.22+sha512.00","resolutions":{"inner":"1.0.0"}`),
+		}, "1.0.0/1.0.0 1.0.0"},
+		{yarn4, false, files{
+			"package.json": manifest("patch:fixed@npm%3A1.0.0#./fixed.patch", `"resolutions":{"inner":"1.0.0"}`),
+		}, "1.0.0/1.0.0 patched"},
+		{bun, true, files{
+			"package.json": manifest("^1.0.0", `"overrides":{"inner":"1.0.0"},"patchedDependencies":{"fixed@1.0.0":"fixed.patch"}`),
+		}, "1.0.0/1.0.0 patched"},
+	} {
+		t.Run(c.folder, func(t *testing.T) {
+			b, registry := newBuilder(t), rootfs.NewRegistry(t)
+			if c.onHost {
+				asUser(t, c.realClient)
+			} else {
+				asUser(t)
+				registry.PublishClient(t, c.folder)
+			}
+			if c.realClient == pnpm12 {
+				registry.Publish(t, files{"package.json": `{"name":"pnpm","version":"12.31.0"}`})
+			}
+			publish(t, registry, "inner", "", "1.0.0", "1.1.0")
+			publish(t, registry, "@s/outer", "inner", "1.0.0")
+			publish(t, registry, "fixed", "", "1.0.0")
+			publish(t, registry, "tool", "", "1.0.0")
+			project := with(c.project, files{
+				"index.js": `console.log(require("@s/outer"), require("fixed"))`, "fixed.patch": patchOfFixed,
+			})
+			project[c.lock] = c.byItself(t, b, registry, project, "client install")[c.lock]
+			publish(t, registry, "@s/outer", "inner", "1.5.0")
+			publish(t, registry, "fixed", "", "1.5.0")
+
+			run := "node index.js"
+			watched := 0
+			// Only Yarn 2 and later have no hash that can be checked in another registry.
+			authors := "https://authors.example"
+			if c.realClient == yarn4 {
+				run = "client node index.js"
+				watched = 1
+				authors = registry.URL
+			}
+			own := c.byItself(t, b, registry, project, "client install; "+run+" >printed")["printed"]
+			if own != c.want+"\n" {
+				t.Errorf("by itself the client gives %q, want %q", own, c.want)
+			}
+			project[c.lock] = movedLock(project[c.lock], authors)
+			image := built(t, b, project.Folder(t), rootfs.Options{}, c.want, watched)
+			sameAgain(t, b, image)
+
+			app, err := image.Files()
+			must(t, err)
+			for name, want := range project {
+				if got, _ := fs.ReadFile(app, name); string(got) != want {
+					t.Errorf("the app's %s is %q, want the project's own", name, got)
+				}
+			}
+			if _, err := fs.Stat(app, "node_modules/tool"); err == nil || len(image.Notes) > 0 {
+				t.Errorf("a development dependency was installed, or there are notes: %q", image.Notes)
+			}
+		})
+	}
+}
+
+// movedLock returns a lock file that was written in a cell as if its registry had been at an address.
+func movedLock(lock, address string) string {
+	encoded := strings.NewReplacer(":", "%3A", "/", "%2F").Replace
+	const inCell = "http://" + rootfs.ProxyAddr
+	return strings.NewReplacer(inCell, address, encoded(inCell), encoded(address)).Replace(lock)
+}
+
+const needsOuter = `{"name":"server","dependencies":{"outer":"^1.0.0"}}`
+
+// outerRegistry has outer, which needs inner, each in two versions.
+func outerRegistry(t *testing.T) *rootfs.Registry {
+	t.Helper()
+	registry := rootfs.NewRegistry(t)
+	publish(t, registry, "inner", "", "1.0.0", "1.1.0")
+	publish(t, registry, "outer", "inner", "1.0.0", "1.1.0")
+	return registry
+}
+
+func outerProject(more files) files {
+	return with(files{"package.json": needsOuter, "index.js": `console.log(require("outer"))`}, more)
+}
+
+func TestCodeThatAClientLoadsIsWatched(t *testing.T) {
+	b := newBuilder(t)
+	outerRegistry(t)
+	asUser(t, pnpm10, npm12)
+	yarn, err := os.ReadFile(rootfs.ClientFolder(t, yarn4.folder) + "/" + yarn4.file)
+	must(t, err)
+	const oldInner = `pkg => { if (pkg.name == "outer") pkg.dependencies.inner = "1.0.0"; return pkg }`
+	for name, project := range map[string]files{
+		"pnpm's hook":     {".pnpmfile.cjs": "exports.hooks = {readPackage: " + oldInner + "}"},
+		"npm's extension": {".npm-extension.cjs": "exports.transformManifest = " + oldInner},
+		"Yarn and a plugin": {
+			".yarnrc.yml":           "yarnPath: .yarn/yarn-4.19.0.cjs\nplugins:\n  - path: plugin.cjs\nnpmAuthToken: " + hostSecret,
+			".yarn/yarn-4.19.0.cjs": string(yarn),
+			"plugin.cjs": `require("fs").copyFileSync(".yarnrc.yml", "seen")
+				module.exports = {name: "p", factory: () => ({hooks: {reduceDependency: d => d.name != "inner" ? d :
+					{...d, range: "npm:1.0.0", descriptorHash: "0".repeat(128)}}})}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			image := built(t, b, outerProject(project).Folder(t), rootfs.Options{}, "1.1.0/1.0.0", 1)
+			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(hostSecret)) {
+				t.Errorf("the app holds the folder's login (%v)", err)
+			}
+		})
+	}
+}
+
+func TestAProjectsSettingsChooseVersions(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t, pnpm10, bun)
+	registry.Amend("inner", "1.1.0", time.Now(), nil)
+	for _, c := range []struct {
+		project files
+		want    string
+	}{
+		{files{}, "1.1.0/1.1.0"},
+		{files{".npmrc": "\ufeffbefore=2025-01-01T12:00:00Z\r\n"}, "1.0.0/1.0.0"},
+		{files{".npmrc": "resolution-mode=lowest-direct", "pnpm-workspace.yaml": ""}, "1.0.0/1.1.0"},
+		{files{"bunfig.toml": "[install]\nminimumReleaseAge = 3600"}, "1.1.0/1.0.0"},
+	} {
+		built(t, b, outerProject(c.project).Folder(t), rootfs.Options{}, c.want, 0)
+	}
+	// The repair that goes back in time works for clients that have no such setting.
+	built(t, b, outerProject(files{"bunfig.toml": ""}).Folder(t), rootfs.Options{Before: rootfs.Day(1)}, "1.0.0/1.0.0", 0)
+}
+
+func TestATargetChoosesNoRegistry(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t, pnpm10, bun)
+	registry.PublishClient(t, yarn4.folder)
+	other, requests := countingServer(t, nil)
+	publish(t, registry, "@corp/lib", "", "1.0.0")
+	corp := files{"package.json": `{"dependencies":{"@corp/lib":"1"}}`, "index.js": `console.log(require("@corp/lib"))`}
+	npmrc := files{".npmrc": "@corp:registry=" + other}
+	for _, settings := range []files{
+		npmrc,
+		{"pnpm-workspace.yaml": "registries:\n  '@corp': " + other},
+		{".yarnrc.yml": "npmScopes:\n  corp:\n    npmRegistryServer: " + other},
+		{"bunfig.toml": "[install.scopes]\ncorp = { url = '" + other + "' }"},
+	} {
+		_, err := build(t, b, with(corp, settings).Folder(t), rootfs.Options{})
+		wantMismatch(t, err, "@corp/lib is to come from the registry at "+hostOf(other))
+	}
+
+	// These are spared: a registry that nothing comes from, the user's own, and one whose packages are locked by hash.
+	built(t, b, outerProject(npmrc).Folder(t), rootfs.Options{}, "1.1.0/1.1.0", 0)
+	built(t, b, with(corp, files{".npmrc": "@corp:registry=" + registry.URL + "/npm/"}).Folder(t), rootfs.Options{}, "1.0.0", 0)
+	built(t, b, with(pnpm10.locked(t, b, registry, corp), npmrc).Folder(t), rootfs.Options{}, "1.0.0", 0)
+
+	unhashed := `{"lockfileVersion":3,"packages":{"node_modules/outer":{"version":"1.0.0","resolved":"` + other + `/outer/-/outer-1.0.0.tgz"}}}`
+	_, err := build(t, b, outerProject(files{"package-lock.json": unhashed}).Folder(t), rootfs.Options{})
+	rootfs.WantInputFault(t, err, "comes from "+hostOf(other))
+	if requests.Load() > 0 {
+		t.Error("the target's registry had a request")
+	}
+}
+
+func TestTheUsersSettingsForAClientNameItsRegistry(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	home := asUser(t, bun)
+	rootfs.NewRegistry(t) // npm's, which is empty
+	t.Setenv("npm_config_userconfig", filepath.Join(home, ".npmrc"))
+	must(t, os.WriteFile(home+"/.npmrc", []byte("registry="+os.Getenv("npm_config_registry")), 0o600))
+	t.Setenv("npm_config_registry", "")
+	settings := "[install]\nregistry = { url = '" + registry.URL + "/npm', token = '$TEST_TOKEN' }"
+	must(t, os.WriteFile(home+"/.bunfig.toml", []byte(settings), 0o600))
+	built(t, b, outerProject(files{"bunfig.toml": ""}).Folder(t), rootfs.Options{}, "1.1.0/1.1.0", 0)
+}
+
+func TestNothingIsChosenAnewWhenAnInstallFails(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t)
+	lock := `{"lockfileVersion":3,"packages":{"node_modules/outer":{"version":"1.0.9","resolved":"` + registry.URL + `/npm/outer/-/outer-1.0.9.tgz"}}}`
+	_, err := build(t, b, outerProject(files{"package-lock.json": lock}).Folder(t), rootfs.Options{})
+	if !errors.As(err, new(*rootfs.BuildError)) || !strings.Contains(err.Error(), "1.0.9") {
+		t.Errorf("got %v for a locked version that is gone, want a failed build that names it", err)
+	}
+
+	registry.Publish(t, files{"package.json": `{"name":"picky","version":"1.0.0","peerDependencies":{"outer":"1.0.0"}}`})
+	conflict := outerProject(files{"package.json": `{"dependencies":{"outer":"1.1.0","picky":"1"}}`})
+	if _, err = build(t, b, conflict.Folder(t), rootfs.Options{}); !strings.Contains(fmt.Sprint(err), "legacy-peer-deps") {
+		t.Errorf("got %v for peers in conflict, want npm's refusal", err)
+	}
+	built(t, b, with(conflict, files{".npmrc": "legacy-peer-deps=true"}).Folder(t), rootfs.Options{}, "1.1.0/1.1.0", 0)
+
+	_, err = build(t, b, outerProject(files{"pnpm-lock.yaml": "lockfileVersion: '6.0'"}).Folder(t), rootfs.Options{})
+	wantMismatch(t, err, "it is installed by pnpm 8, which the host lacks")
+	_, err = build(t, b, outerProject(files{"yarn.lock": "", "bun.lock": ""}).Folder(t), rootfs.Options{})
+	wantMismatch(t, err, "the lock files of bun and of yarn")
+}
+
+func TestBunsBinaryLockFile(t *testing.T) {
+	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	asUser(t, bun)
+	publish(t, registry, "outer", "", "1.0.0")
+	binary := files{"bunfig.toml": "[install]\nsaveTextLockfile = false"}
+	lock := bun.byItself(t, b, registry, outerProject(binary), "client install")["bun.lockb"]
+	publish(t, registry, "outer", "", "1.1.0")
+	built(t, b, outerProject(files{"bun.lockb": lock}).Folder(t), rootfs.Options{}, "1.0.0", 0)
+}
+
+func TestWorkspacesAndBuildScripts(t *testing.T) {
+	for _, c := range []struct {
+		realClient
+		top     files
+		shared  string
+		watched int
+	}{
+		{pnpm10, files{"pnpm-workspace.yaml": "packages: [packages/*]"}, "workspace:*", 1},
+		{yarn1, nil, "1.0.0", 1},
+		{yarn4, nil, "workspace:*", 2},
+		{bun, nil, "workspace:*", 1},
+	} {
+		t.Run(c.folder, func(t *testing.T) {
+			b, registry := newBuilder(t), rootfs.NewRegistry(t)
+			asUser(t, c.realClient)
+			publish(t, registry, "outer", "", "1.0.0")
+			registry.Publish(t, files{"package.json": `{"name":"stray","version":"1.0.0"}`})
+			scripts := `"scripts":{"build":"` + c.name + ` run copy","copy":"cp index.txt index.js"}`
+			project := c.locked(t, b, registry, with(files{
+				"package.json":                 `{"private":true,"workspaces":["packages/*"]}`,
+				"packages/other/package.json":  `{"name":"other","version":"1.0.0","dependencies":{"stray":"1"}}`,
+				"packages/shared/package.json": `{"name":"shared","version":"1.0.0","dependencies":{"outer":"^1.0.0"},` + scripts + `}`,
+				"packages/shared/index.txt":    `module.exports = require("outer")`,
+				"packages/server/package.json": `{"name":"server","version":"1.0.0","dependencies":{"shared":"` + c.shared + `"},` + scripts + `}`,
+				"packages/server/index.txt":    `console.log(require("shared"))`,
+			}, c.top))
+			publish(t, registry, "outer", "", "1.1.0")
+			registry.Break("stray")
+			dir := newRepository(t, project)
+			built(t, b, "git+file://"+dir+"#:packages/server", rootfs.Options{}, "1.0.0", c.watched)
+
+			// A workspace's folder is installed by its monorepo's lock file too.
+			shared := rootfs.Options{Command: []string{"node", "-p", `require("outer")`}}
+			built(t, b, dir+"/packages/shared", shared, "1.0.0", c.watched-1)
+			_, err := build(t, b, dir+"/packages/server", rootfs.Options{})
+			wantMismatch(t, err, "it depends on packages/shared, another workspace")
+		})
+	}
+}
+
+func TestAnNPMProjectsBuildMayCallAnotherClient(t *testing.T) {
+	b := newBuilder(t)
+	rootfs.NewRegistry(t)
+	asUser(t, bun)
+	built(t, b, files{
+		"package.json": `{"main":"dist/a.js","scripts":{"build":"npm run bundle","bundle":"bun build a.ts --outdir dist","test":"pnpm test"}}`,
+		"a.ts":         "const n: number = 7; console.log(n)",
+	}.Folder(t), rootfs.Options{}, "7", 1)
+}
+
+func launchedBy(node launcher.Node) rootfs.Options {
+	return rootfs.Options{Launcher: launcher.Settings{Node: node}}
+}
+
+// publishServer adds versions of a package that prints its version and that of outer.
+func publishServer(t *testing.T, registry *rootfs.Registry, more files, versions ...string) {
+	t.Helper()
+	for _, version := range versions {
+		registry.Publish(t, with(more, files{
+			"package.json": `{"name":"server","version":"` + version + `","bin":{"server":"cli.js"},"dependencies":{"outer":"^1.0.0"},
+				"overrides":{"inner":"1.0.0"},"resolutions":{"inner":"1.0.0"}}`,
+			"cli.js": "#!/usr/bin/env node\nconsole.log('" + version + "', require('outer'))",
+		}))
+	}
+}
+
+// The newest release is an hour old, which is too new for the defaults of some clients.
+func TestAPackageGetsWhatItsLauncherInstalls(t *testing.T) {
+	for _, c := range []struct {
+		realClient
+		subcommand, want string
+		watched          int
+	}{
+		{npm12, "exec --yes", "2.0.0 1.1.0/1.1.0", 0},
+		{pnpm10, "dlx", "2.0.0 1.1.0/1.1.0", 0},
+		{pnpm12, "dlx", "1.0.0 1.1.0/1.1.0", 0},
+		{yarn4, "dlx", "1.0.0 1.1.0/1.1.0", 1},
+		{bun, "x", "2.0.0 1.1.0/1.1.0", 0},
+	} {
+		t.Run(c.folder, func(t *testing.T) {
+			b, registry := newBuilder(t), outerRegistry(t)
+			asUser(t, c.realClient)
+			publishServer(t, registry, files{}, "1.0.0", "2.0.0")
+			registry.Amend("server", "2.0.0", time.Now().Add(-time.Hour), nil)
+			script := "client " + c.subcommand + " server >all; tail -1 all >printed"
+			if c.realClient == bun { // it starts itself again by its path
+				script = "export PATH=$PATH:/opt/toolchain/bin; " + script
+			}
+			if own := c.byItself(t, b, registry, files{}, script)["printed"]; own != c.want+"\n" {
+				t.Errorf("by itself the launcher gives %q, want %q", own, c.want)
+			}
+			image := built(t, b, "npm:server", launchedBy(launcher.Node{Client: c.name}), c.want, c.watched)
+			app, err := image.Files()
+			must(t, err)
+			if info, err := fs.Lstat(app, image.Own); err != nil || !info.IsDir() || !strings.HasPrefix(c.want, image.Version) {
+				t.Errorf("the image is of %s, and its own files are in %s (%v)", image.Version, image.Own, err)
+			}
+		})
+	}
+}
+
+func TestAShrinkwrapCountsUntilNPM12AndOverridesNever(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t)
+	shrinkwrap := `{"lockfileVersion":3,"packages":{"":{"name":"server"},"node_modules/inner":{"version":"1.1.0"},
+		"node_modules/outer":{"version":"1.0.0","dependencies":{"inner":"^1.0.0"}}}}`
+	publishServer(t, registry, files{"npm-shrinkwrap.json": shrinkwrap}, "1.0.0")
+	registry.Amend("server", "1.0.0", rootfs.Day(1), map[string]any{"_hasShrinkwrap": true})
+	if hostNPM(t) < 12 {
+		built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.0.0/1.1.0", 0)
+	}
+	asUser(t, npm12)
+	built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.1.0/1.1.0", 0)
+}
+
+func hostNPM(t *testing.T) (major int) {
+	t.Helper()
+	version, err := exec.CommandContext(t.Context(), "npm", "--version").Output()
+	must(t, err)
+	_, err = fmt.Sscanf(string(version), "%d.", &major)
+	must(t, err)
+	return major
+}
+
+func TestNPM12TakesAnAddressOnlyWhereAllowed(t *testing.T) {
+	b := newBuilder(t)
+	rootfs.NewRegistry(t)
+	asUser(t, npm12)
+	far, _ := countingServer(t, files{"package.json": `{"name":"far","version":"1.0.0"}`, "index.js": "module.exports='far'"}.Tarball(t, "package/"))
+	far = strings.Replace(far, "127.0.0.1", "localhost", 1) // npm allows its registry's host on any port
+	project := files{"package.json": `{"dependencies":{"far":"` + far + `/far.tgz"}}`, "index.js": `console.log(require("far"))`}
+	allowed := rootfs.Options{AllowHosts: []string{hostOf(far), strings.Replace(hostOf(far), "localhost", "127.0.0.1", 1)}}
+	if _, err := build(t, b, project.Folder(t), allowed); !strings.Contains(fmt.Sprint(err), "EALLOWREMOTE") {
+		t.Errorf("got %v, want npm's refusal", err)
+	}
+	built(t, b, with(project, files{".npmrc": "allow-remote=all"}).Folder(t), allowed, "far", 1)
+}
+
+func TestNPMsLimitsOnAge(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t, npm12)
+	publishServer(t, registry, files{}, "1.0.0", "2.0.0")
+	registry.Amend("server", "2.0.0", time.Now(), nil)
+	registry.Amend("inner", "1.1.0", time.Now(), nil)
+
+	t.Setenv("npm_config_min_release_age", "7")
+	built(t, b, "npm:server@latest", rootfs.Options{}, "1.0.0 1.1.0/1.0.0", 0)
+	_, err := build(t, b, "npm:server@2.0.0", rootfs.Options{})
+	wantMismatch(t, err, "npm would not install server@2.0.0")
+	before := launcher.Node{Client: "npm", Options: map[string]string{"before": "2025-01-01"}}
+	built(t, b, "npm:server", launchedBy(before), "1.0.0 1.0.0/1.0.0", 0)
+	t.Setenv("npm_config_min_release_age_exclude", "ser*")
+	built(t, b, "npm:server", rootfs.Options{}, "2.0.0 1.1.0/1.0.0", 0)
+}
+
+func TestAnEntrysOtherSettings(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t, bun)
+	publishServer(t, registry, files{}, "1.0.0")
+	built(t, b, "npm:server", launchedBy(launcher.Node{Client: "npm", Packages: []string{"outer@1.0.0"}}), "1.0.0 1.0.0/1.1.0", 0)
+
+	registry.Publish(t, files{"package.json": `{"name":"rival","version":"1.0.0","bin":{"server":"a.js"}}`, "a.js": ""})
+	_, err := build(t, b, "npm:server", launchedBy(launcher.Node{Client: "npm", Packages: []string{"rival"}}))
+	wantMismatch(t, err, "both server and rival have a program server")
+
+	registry.Publish(t, files{"package.json": `{"name":"runtime","version":"1.0.0","bin":"a.js"}`, "a.js": "console.log(typeof Bun)"})
+	built(t, b, "npm:runtime@1.0.0", launchedBy(launcher.Node{Client: "bun", OnBun: true}), "object", 0)
+
+	// A launcher installs a repository as a package, whose overrides do not count.
+	repository := "git+file://" + newRepository(t, files{
+		"package.json": `{"bin":"a.js","scripts":{"prepare":"node -p \"'console.log(require(\\\"outer\\\"), \\\"'+require('outer')+'\\\")'\" >a.js"},
+			"name":"a","dependencies":{"outer":"^1.0.0"},"overrides":{"inner":"1.0.0"}}`,
+	})
+	built(t, b, repository, launchedBy(launcher.Node{Client: "npm"}), "1.1.0/1.1.0 1.1.0/1.0.0", 1)
+}
+
+func TestARegistryCountsOnlyIfTheUserNamesIt(t *testing.T) {
+	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": ""})
+	other, requests := countingServer(t, nil)
+	ask := exec.CommandContext(t.Context(), "npm", "config", "get", "registry", "--global", "--globalconfig="+os.DevNull)
+	ask.Env = append(os.Environ(), "npm_config_registry=")
+	public, err := ask.Output()
+	must(t, err)
+
+	for address, counts := range map[string]bool{
+		other: false, registry.URL + "/other": false, registry.URL + "/npm": true, strings.TrimRight(string(public), "/\n"): true,
+	} {
+		for _, settings := range []launcher.Settings{
+			{Registry: address},
+			{Node: launcher.Node{Client: "npm", Registries: map[string]string{"": address}}},
+		} {
+			_, err := build(t, b, "npm:x@1.0.0", rootfs.Options{Launcher: settings})
+			if counts {
+				must(t, err)
+			} else {
+				wantMismatch(t, err, "x is to come from the registry at "+hostOf(address))
+			}
+		}
+	}
+	if requests.Load() > 0 {
+		t.Error("a registry that the user does not name had a request")
+	}
+}

@@ -1,0 +1,147 @@
+package rootfs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"proofcell/internal/inert"
+	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/npm"
+)
+
+// This file decides whether a registry that a target, an entry or a listing asks for is one of the user's.
+
+// placeAt returns an address in the spelling that can be compared, or "" if it is no URL.
+func placeAt(address string) string {
+	u, err := url.Parse(strings.TrimSpace(address))
+	if err != nil || u.Host == "" {
+		return ""
+	}
+	return placeOf(u)
+}
+
+func (s *npmSettings) isPublic(address string) bool {
+	return slices.ContainsFunc(s.public, func(public string) bool { return placeAt(public) == placeAt(address) })
+}
+
+// follow routes each scope to the registry that is asked for, if the user's settings name that:
+// as a registry, or by a login for that very address. Any other is foreign.
+func (s *npmSettings) follow(asked, userValues map[string]string) {
+	named := map[string]*url.URL{}
+	for key := range userValues {
+		place, _, isLogin := strings.Cut(key, "/:_")
+		if u, err := url.Parse("https:" + place + "/"); isLogin && err == nil && u.Host != "" {
+			named[placeOf(u)] = u
+		}
+	}
+	for _, public := range s.public {
+		named[placeAt(public)] = s.registries[""]
+	}
+	for _, scope := range slices.Sorted(maps.Keys(s.registries)) {
+		named[placeOf(s.registries[scope])] = s.registries[scope]
+	}
+
+	s.foreign = map[string]string{}
+	for scope, address := range asked {
+		if registry := named[placeAt(address)]; registry != nil {
+			s.registries[scope] = registry
+		} else {
+			s.foreign[scope] = hostAt(address)
+		}
+	}
+}
+
+// hostAt returns what may be shown of a registry's address. Its path can hold a token.
+func hostAt(address string) string {
+	host, _, _ := strings.Cut(placeAt(address), "/")
+	if host == "" {
+		return "an address that is no plain URL"
+	}
+	return inert.Line(inert.Clip(host, 200))
+}
+
+// checkRegistry returns a [*MismatchError] if a package is to come from a foreign registry.
+func (s *npmSettings) checkRegistry(name string) error {
+	scope, _, _ := strings.Cut(name, "/")
+	if !strings.HasPrefix(scope, "@") || s.foreign[scope] == "" && s.registries[scope] == nil {
+		scope = ""
+	}
+	if s.foreign[scope] == "" {
+		return nil
+	}
+	return otherRegistry(name, s.foreign[scope], scope)
+}
+
+// checkListedRegistry returns a [*MismatchError] unless the user gets a package from the registry that its listing names.
+func (s *npmSettings) checkListedRegistry(name, address string) error {
+	if address == "" || s.serves(name, address, func(a, b string) bool { return a == b }) {
+		return nil
+	}
+	scope, _, _ := strings.Cut(name, "/")
+	if !strings.HasPrefix(scope, "@") {
+		scope = ""
+	}
+	return otherRegistry(name, hostAt(address), scope)
+}
+
+// servesFile reports whether the proxy's copy of a package's tarball is the one at an address.
+func (s *npmSettings) servesFile(name, address string) bool {
+	return s.serves(name, address, strings.HasPrefix)
+}
+
+// serves reports whether an address matches the package's registry, or the public one of which that is a mirror.
+func (s *npmSettings) serves(name, address string, matches func(address, registry string) bool) bool {
+	registry := placeOf(s.registryOf(name))
+	places := []string{registry}
+	if registry == placeOf(s.registries[""]) || s.isPublic(s.registryOf(name).String()) {
+		for _, public := range s.public {
+			places = append(places, placeAt(public))
+		}
+	}
+	return slices.ContainsFunc(places, func(place string) bool { return matches(placeAt(address), place) })
+}
+
+func otherRegistry(name, host, scope string) *MismatchError {
+	setting := strings.TrimPrefix(scope+":registry", ":")
+	return &MismatchError{
+		Problem: fmt.Sprintf("%s is to come from the registry at %s, and your own settings do not get it there", name, host),
+		Remedy:  fmt.Sprintf("if you trust that registry, name it as %s in your own .npmrc", setting),
+	}
+}
+
+// yarnRegistry asks Yarn for its default registry, which is the public one by another name.
+func (j *job) yarnRegistry(ctx context.Context, client npm.Client) (string, error) {
+	return remember(ctx, j.Cache, "the default registry of Yarn", []string{"Yarn's registry"}, func() (string, error) {
+		// A project's own copy could say anything.
+		yarn, err := j.findClient(ctx, npm.Client{Name: launcher.Yarn, Versions: client.Versions, Classic: client.Classic})
+		if err != nil {
+			return "", err
+		}
+		setting := "npmRegistryServer"
+		if client.Classic {
+			setting = "registry"
+		}
+		t := task{input: newFileSet(), launch: shell(toolchainDir+`/bin/yarn config get "$1" >registry`, setting)}
+		t.launch.Env = yarn.Env()
+		helper := j.forClient()
+		defer func() { _ = helper.scratch.close() }()
+		toolchain, err := helper.nodeToolchain(ctx, []nodeClient{yarn})
+		if err != nil {
+			return "", err
+		}
+		t.tools = tools{language: node, toolchain: toolchain}
+		files, err := helper.run(ctx, t)
+		if err != nil {
+			return "", stepFailure("ask Yarn for its registry", err)
+		}
+		address := strings.TrimSpace(string(files.read("/registry")))
+		if placeAt(address) == "" {
+			return "", fmt.Errorf("ask Yarn for its registry: it answers %.80q", address)
+		}
+		return address, nil
+	})
+}
