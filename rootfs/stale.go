@@ -28,7 +28,10 @@ var (
 const copyTime = time.Second
 
 // A staleOutput is a file or folder that a build made before one of its sources last changed.
-type staleOutput struct{ name, source string }
+type staleOutput struct {
+	name, source string
+	ignored      []string // name itself, or else the entries in it that git ignores
+}
 
 func (s staleOutput) String() string {
 	return inert.Line(fmt.Sprintf("the git-ignored %.100s is older than %.100s", s.name, s.source))
@@ -58,8 +61,10 @@ func (f folder) withoutStaleOutput(ctx context.Context, j *job, r *folderReading
 	}
 	key := []string{"without stale output", c.part.Digest}
 	for _, s := range stale {
-		files.remove("/" + s.name)
-		key = append(key, s.name)
+		for _, name := range s.ignored {
+			files.remove("/" + name)
+		}
+		key = append(key, s.ignored...)
 	}
 	// An incremental build that kept its record would write nothing.
 	maps.DeleteFunc(files, func(name string, f file) bool { return path.Ext(name) == ".tsbuildinfo" && !f.mode.IsDir() })
@@ -83,7 +88,7 @@ func (f folder) withoutStaleOutput(ctx context.Context, j *job, r *folderReading
 	return sources, nil
 }
 
-// outputsOf returns the git-ignored files and folders that the code's program is in, or loads.
+// outputsOf returns the files and folders of the code's program that a build may have made.
 func outputsOf(worktree *git.Worktree, c *code, o Options) []string {
 	p, err := recognise(c, o)
 	if err != nil {
@@ -101,12 +106,16 @@ func outputsOf(worktree *git.Worktree, c *code, o Options) []string {
 			continue
 		}
 		if output := worktree.IgnoredBy(name); output != "" {
+			// A pattern such as dist/* ignores the files and not their folder.
+			if top, _, _ := strings.Cut(name, "/"); slices.Contains(outputFolders, top) {
+				output = top
+			}
 			outputs = append(outputs, output)
 			continue
 		}
 		// A package's bin is often a few committed lines that load the build.
 		for _, dir := range outputFolders {
-			if mentionsFolder(string(head), dir) && worktree.IgnoredBy(dir+"/index.js") == dir {
+			if mentionsFolder(string(head), dir) {
 				outputs = append(outputs, dir)
 			}
 		}
@@ -121,26 +130,37 @@ func mentionsFolder(script, dir string) bool {
 	return regexp.MustCompile("[/'\"`]" + regexp.QuoteMeta(dir) + "[/'\"`]").MatchString(script)
 }
 
-// findStale returns those of outputs that are not committed, and whose newest file is older than a source.
+// findStale returns those of outputs whose git-ignored files are not committed, and all older than a source.
 func findStale(worktree *git.Worktree, outputs []string, modified map[string]time.Time) []staleOutput {
+	if len(outputs) == 0 {
+		return nil
+	}
+	names := slices.Sorted(maps.Keys(modified))
 	var stale []staleOutput
 	for _, output := range outputs {
+		ignored := map[string]bool{}
 		// An incremental build rewrites only some of its files.
 		var built time.Time
-		for name, at := range modified {
-			if (name == output || strings.HasPrefix(name, output+"/")) && at.After(built) {
-				built = at
+		for _, name := range names {
+			if !strings.HasPrefix(name+"/", output+"/") {
+				continue
+			}
+			if entry := worktree.IgnoredBy(name); entry != "" {
+				ignored[entry] = true
+				if modified[name].After(built) {
+					built = modified[name]
+				}
 			}
 		}
-		if built.IsZero() {
+		if len(ignored) == 0 {
 			continue
 		}
-		names := slices.Sorted(maps.Keys(modified))
 		i := slices.IndexFunc(names, func(name string) bool {
 			return modified[name].Sub(built) > copyTime && isSource(name) && worktree.IgnoredBy(name) == ""
 		})
-		if i >= 0 && !worktree.Tracks(output) {
-			stale = append(stale, staleOutput{output, names[i]})
+		entries := slices.Sorted(maps.Keys(ignored))
+		if i >= 0 && !worktree.Tracks(entries) {
+			stale = append(stale, staleOutput{output, names[i], entries})
 		}
 	}
 	return stale

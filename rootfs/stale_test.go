@@ -47,7 +47,7 @@ func TestStaleOutputIsBuiltAnew(t *testing.T) {
 	_, err = build(t, b, aged(t, builtProject(files{"package.json": `{"main":"dist/index.js"}`}).Folder(t), "dist/index.js"), rootfs.Options{})
 	wantMismatch(t, err, "build it anew")
 
-	launcher := builtProject(files{"cli.js": `require("./dist")`})
+	launcher := builtProject(files{"cli.js": `require("./dist")`, ".gitignore": "dist/*\n!.gitkeep", "dist/.gitkeep": ""})
 	launcher["package.json"] = `{"main":"cli.js",` + launcher["package.json"][len(`{"main":"dist/index.js",`):]
 	built(t, b, aged(t, launcher.Folder(t), "dist/index.js"), rootfs.Options{}, "new", 1)
 

@@ -97,15 +97,27 @@ func (w *Worktree) readPatterns(name string, domain []string) []gitignore.Patter
 	return patterns
 }
 
-// Tracks reports whether the repository's index has a file of the folder, or any below that name.
-func (w *Worktree) Tracks(name string) bool {
+// Tracks reports whether the repository's index has a file at or below one of names. A hidden
+// file does not count, since a .gitkeep or the like is committed only to keep its folder.
+func (w *Worktree) Tracks(names []string) bool {
 	var files index.Index
 	// The entries come before the extensions that the decoder may not know.
 	_ = index.NewDecoder(bytes.NewReader(w.read(".git/index", maxIndex))).Decode(&files)
-	inRoot := path.Join(w.dir, name)
-	return slices.ContainsFunc(files.Entries, func(e *index.Entry) bool {
-		return e.Name == inRoot || strings.HasPrefix(e.Name, inRoot+"/")
-	})
+	wanted := map[string]bool{}
+	for _, name := range names {
+		wanted[path.Join(w.dir, name)] = true
+	}
+	for _, e := range files.Entries {
+		if strings.HasPrefix(path.Base(e.Name), ".") {
+			continue
+		}
+		for name := e.Name; name != path.Dir(name); name = path.Dir(name) {
+			if wanted[name] {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // read returns the start of a regular file, or nil if there is none.
