@@ -85,11 +85,14 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	want.Digest = target.Digest
 	authentic, err = certificate.Verify(want, time.Now())
-	if refusal, refused := errors.AsType[*attest.Refusal](err); target.Unaudited != "" && (!refused || refusal.Cause == attest.WrongTarget) {
+	refusal, refused := errors.AsType[*attest.Refusal](err)
+	refusedForMore := refused && refusal.Cause != attest.WrongTarget
+	if target.Unaudited != "" && !refusedForMore {
 		err = &attest.Refusal{Cause: attest.WrongTarget, Detail: target.Unaudited}
 	}
 	if err == nil && len(target.Unchecked) > 0 {
-		fmt.Fprintln(os.Stderr, "proofcell: the certificate does not cover", inert.Line(inert.Clip(strings.Join(target.Unchecked, ", "), 500)))
+		names := inert.Line(inert.Clip(strings.Join(target.Unchecked, ", "), 500))
+		fmt.Fprintln(os.Stderr, "proofcell: the certificate does not cover", names)
 	}
 	return showVerification(authentic, err)
 }
@@ -101,6 +104,7 @@ func certifiedBy(a *attest.Authentic, file string) rootfs.Certified {
 	if info, err := os.Stat(file); err == nil && info.ModTime().After(a.Issued) && info.ModTime().Before(issued) {
 		issued = info.ModTime()
 	}
+	// The digest of a folder changed its meaning with the third rules.
 	filesOnly := a.Audit.Rules == "1" || a.Audit.Rules == "2"
 	return rootfs.Certified{Digest: a.Target.Digest, Time: issued, FilesOnly: filesOnly}
 }

@@ -43,10 +43,11 @@ func (s Submodule) Address(parent *url.URL) (*url.URL, bool) {
 		u := &url.URL{Scheme: parent.Scheme, Host: parent.Host, Path: path.Join("/", parent.Path, s.URL)}
 		return u, parent.Scheme != "file"
 	}
-	u, err := url.Parse(scpLike().ReplaceAllString(s.URL, "ssh://$1/$2"))
-	if strings.Contains(s.URL, "://") {
-		u, err = url.Parse(s.URL)
+	address := s.URL
+	if !strings.Contains(address, "://") {
+		address = scpLike().ReplaceAllString(address, "ssh://$1/$2")
 	}
+	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
 		return nil, false
 	}
