@@ -34,7 +34,7 @@ func batchCommand() *cobra.Command {
 
 LIST is one of:
   text         a line is [NAME=VALUE...] TARGET [-- ARGS...]
-  CSV          with the column target, and any of args, env, settings, command, backend and priority
+  CSV          with the column target, and any of version, args, env, settings, command, backend and priority
   JSON Lines   objects with the same fields
   an export of the MCP registry
 
@@ -74,9 +74,6 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	}
 	r, w := &o.Base, &f.queue.worker
 	w.Backends, w.With, w.Base, w.AllowHosts = r.Backends, r.With, r.Base, r.AllowHosts
-	if !changed("backend") {
-		r.Backends = nil // no demand
-	}
 	o.Dir, o.Schedule, o.Env, o.Variables = f.out, f.schedule, r.Env, f.queue.passEnv
 	o.Shared, o.Idle = namedDatabase(f.queue.db) != "", changed("jobs") && w.Jobs == 0
 	o.Schedule.Refresh = max(o.Schedule.Refresh, time.Nanosecond)

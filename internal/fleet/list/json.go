@@ -113,7 +113,9 @@ func (r *reader) readValue(raw json.RawMessage, line, depth int) {
 		r.add(line, record{}, errors.New(`it is not an object with a "target"`))
 	case bytes.HasPrefix(fields["servers"], []byte("[")):
 		r.readValue(fields["servers"], line+bytes.Count(raw[:bytes.Index(raw, fields["servers"])], []byte("\n")), depth+1)
+		r.endPage(raw, line)
 	case string(fields["servers"]) == "null": // a page past the last
+		r.endPage(raw, line)
 	case isListing(fields):
 		r.addListing(line, raw, fields)
 	default:
@@ -135,7 +137,7 @@ func (r *reader) jsonRecord(fields map[string]json.RawMessage) (rec record, err 
 		}
 		return json.RawMessage("null")
 	}
-	var errs [7]error
+	var errs [9]error
 	var backends []string
 	rec.target, errs[0] = scalar("the target", field("target"))
 	rec.priority, errs[1] = scalar("the priority", field("priority"))
@@ -144,6 +146,9 @@ func (r *reader) jsonRecord(fields map[string]json.RawMessage) (rec record, err 
 	rec.env, errs[4] = jsonVariables(field("env"))
 	rec.settings, errs[5] = jsonVariables(field("settings"))
 	backends, errs[6] = jsonWords("the back ends", field("backend"))
+	rec.wanted.version, errs[7] = scalar("the version", field("version"))
+	rec.wanted.revision, errs[8] = scalar("the revision", field("revision"))
+	rec.wanted.unsure = unsureColumn(names, l, func(i int) bool { return !slices.Contains([]string{"null", `""`}, string(fields[names[i]])) })
 	rec.backend = strings.Join(backends, ",")
 	return rec, cmp.Or(errs[:]...)
 }

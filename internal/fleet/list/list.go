@@ -18,6 +18,7 @@ import (
 
 	"proofcell/internal/clientconfig"
 	"proofcell/internal/fault"
+	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
 )
@@ -54,6 +55,16 @@ type reader struct {
 	listings map[int]listing // by index in Rows
 	maxRows  int
 	overlong bool // a JSON stream or array has more values than there may be rows
+	// cutAt is the line on which the last page of an export ends, if that page says that another follows.
+	cutAt int
+}
+
+// note says what was passed over, once, and only for the first few things.
+func (r *reader) note(text string) {
+	text = inert.Line(inert.Clip(text, 300))
+	if len(r.Notes) < 5 && !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
 }
 
 // full reports whether the list is over its limit, so that no more need be read.
@@ -93,7 +104,12 @@ func parse(path string, data []byte, maxRows int) (_ *List, err error) {
 	if r.full() {
 		return nil, fault.Input("%s has more than %d rows: split it", path, maxRows)
 	}
-	if r.dropSuperseded(); len(r.Rows) == 0 {
+	r.dropSuperseded()
+	if r.cutAt > 0 {
+		r.add(r.cutAt, record{}, errCutShort)
+		slices.SortStableFunc(r.Rows, func(a, b Row) int { return a.Line - b.Line })
+	}
+	if len(r.Rows) == 0 {
 		return nil, fault.Input("%s lists no server", path)
 	}
 	return &r.List, nil
@@ -124,6 +140,7 @@ type record struct {
 	target                       string
 	args, command, env, settings []string
 	backend, priority            string
+	wanted                       wanted
 }
 
 func (r *reader) add(line int, rec record, err error) {
@@ -139,6 +156,9 @@ func (r *reader) add(line int, rec record, err error) {
 
 func (r *reader) fill(row *Row, rec record) (err error) {
 	if row.Entry.Target, err = r.target(trim(rec.target)); err != nil {
+		return err
+	}
+	if row.Entry.Target, err = r.pin(row.Entry.Target, rec.wanted); err != nil {
 		return err
 	}
 	row.Entry.Args, row.Entry.Command, row.Entry.Env = rec.args, rec.command, rec.settings

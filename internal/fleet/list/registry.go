@@ -3,7 +3,10 @@ package list
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"proofcell/internal/clientconfig"
 )
@@ -16,8 +19,31 @@ type listing struct {
 
 // isListing reports whether an object is a server.json, bare or as the registry wraps it.
 func isListing(fields map[string]json.RawMessage) bool {
-	described := fields["packages"] != nil || fields["remotes"] != nil || fields["$schema"] != nil || fields["description"] != nil && fields["version"] != nil
-	return bytes.HasPrefix(fields["server"], []byte("{")) || described && fields["target"] == nil
+	described := fields["packages"] != nil || fields["remotes"] != nil || fields["$schema"] != nil
+	mayBeOne := fields["description"] != nil && fields["version"] != nil
+	l, _ := layoutOf(slices.Collect(maps.Keys(fields))) // a row with a field twice is still a row
+	_, isRow := l["target"]
+	return bytes.HasPrefix(fields["server"], []byte("{")) || described && fields["target"] == nil || mayBeOne && !isRow
+}
+
+var errCutShort = errors.New("the export is not whole: its last page ends on a cursor. " +
+	"Ask the registry for ?cursor= that value, and append each page, in order, until one has no cursor")
+
+// endPage notes whether a page of an export, which starts at a line, says that another follows.
+func (r *reader) endPage(raw json.RawMessage, line int) {
+	type cursor struct {
+		Next      string `json:"nextCursor"`
+		OlderNext string `json:"next_cursor"`
+	}
+	var page struct {
+		cursor
+		Metadata cursor
+	}
+	_ = json.Unmarshal(raw, &page) // a field of another type is no cursor
+	r.cutAt = 0
+	if page.cursor != (cursor{}) || page.Metadata != (cursor{}) {
+		r.cutAt = line + bytes.Count(raw, []byte("\n"))
+	}
 }
 
 func (r *reader) addListing(line int, raw json.RawMessage, fields map[string]json.RawMessage) {

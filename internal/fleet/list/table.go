@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"proofcell/internal/inert"
 )
 
 // columns gives the names that each field goes by, the best first.
@@ -22,6 +20,11 @@ var columns = map[string][]string{
 	"command":  {"command"},
 	"backend":  {"backend", "backends"},
 	"priority": {"priority"},
+	"version": {
+		"version", "pinnedversion", "approvedversion", "packageversion", "serverversion", "targetversion",
+		"installedversion", "currentversion", "versionnumber", "versions", "ver", "release",
+	},
+	"revision": {"commit", "revision", "rev", "gitref", "gittag", "imagetag", "tag", "branch", "ref"},
 }
 
 // normal returns a column's name in lower-case letters, less any remark in brackets.
@@ -54,6 +57,9 @@ func layoutOf(header []string) (layout, error) {
 				}
 			}
 		}
+	}
+	if i, ok := l["revision"]; ok && names[i] == "ref" && i == l["target"] {
+		delete(l, "revision")
 	}
 	return l, err
 }
@@ -170,10 +176,7 @@ func (r *reader) noteUnknown(header []string, l layout) {
 		}
 	}
 	if unknown = slices.DeleteFunc(unknown, func(name string) bool { return name == "" }); len(unknown) > 0 {
-		note := inert.Line(inert.Clip("these columns are not read: "+strings.Join(unknown, ", "), 300))
-		if len(r.Notes) < 5 && !slices.Contains(r.Notes, note) {
-			r.Notes = append(r.Notes, note)
-		}
+		r.note("these columns are not read: " + strings.Join(unknown, ", "))
 	}
 }
 
@@ -224,8 +227,11 @@ func (t *table) record(cells []string) (rec record, err error) {
 	if width := cmp.Or(len(t.header), len(t.layout)); len(cells) > width && strings.Join(cells[width:], "") != "" {
 		return rec, fmt.Errorf("it has more than the %d cells of the table: put a cell that holds %q in double quotes", width, t.delimiter)
 	}
+	filled := func(i int) bool {
+		return i < len(cells) && !slices.Contains([]string{"", "N/A", "n/a", "NA", "NULL", "null", "NaN", "None", "-"}, cells[i])
+	}
 	cell := func(field string) string {
-		if i, ok := t.layout[field]; ok && i < len(cells) && !slices.Contains([]string{"N/A", "n/a", "NA", "NULL", "null", "NaN", "None", "-"}, cells[i]) {
+		if i, ok := t.layout[field]; ok && filled(i) {
 			if slices.Contains([]string{"#NAME?", "#REF!", "#VALUE!", "#N/A", "#ERROR!"}, cells[i]) {
 				err = fmt.Errorf("its %s cell is %s, since a spreadsheet took it for a formula: format the column as text", field, cells[i])
 			}
@@ -233,11 +239,15 @@ func (t *table) record(cells []string) (rec record, err error) {
 		}
 		return ""
 	}
-	var errs [4]error
+	var errs [5]error
 	rec = record{target: cell("target"), backend: cell("backend"), priority: cell("priority")}
 	rec.args, errs[0] = words("the arguments", cell("args"))
 	rec.command, errs[1] = words("the command", cell("command"))
 	rec.env, errs[2] = variables(cell("env"))
 	rec.settings, errs[3] = variables(cell("settings"))
+	rec.wanted = wanted{cell("version"), cell("revision"), unsureColumn(t.header, t.layout, filled)}
+	if t.header == nil {
+		errs[4] = checkNoVersion(rec.args, "give the table a header")
+	}
 	return rec, cmp.Or(err, cmp.Or(errs[:]...))
 }

@@ -1,6 +1,7 @@
 package list
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -41,5 +42,5 @@ func (r *reader) textRecord(line string) (rec record, err error) {
 			rec.args = append(rec.args, word)
 		}
 	}
-	return rec, err
+	return rec, cmp.Or(err, checkNoVersion(rec.args, "put -- before the arguments"))
 }
