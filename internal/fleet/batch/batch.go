@@ -87,7 +87,7 @@ func Run(ctx context.Context, db *fleet.DB, rows []list.Row, o Options) (*Summar
 	if err != nil && r.ended == 0 {
 		return nil, err // an earlier summary is worth more
 	}
-	return r.summary, errors.Join(err, r.summary.write(out))
+	return r.summary, errors.Join(err, out.removeBadRowsFiles(r.summary.Rows), r.summary.write(out))
 }
 
 func (r *run) item(row list.Row) (fleet.Item, error) {
@@ -141,6 +141,14 @@ func (r *run) record(ctx context.Context, job *fleet.Job, items []int) error {
 		row.Status = Status(job.Outcome)
 		if err := r.export(ctx, job.ResultID, &row); err != nil {
 			return err
+		}
+	}
+	for _, i := range items {
+		// An earlier run's report would pass for this one's.
+		if job.State != fleet.Done {
+			if err := r.out.remove(r.rows[i].file); err != nil {
+				return err
+			}
 		}
 	}
 	for _, i := range items {

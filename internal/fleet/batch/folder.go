@@ -22,6 +22,7 @@ import (
 const (
 	certificatesDir = "certificates"
 	sbomsDir        = "sboms"
+	summaryFile     = "summary.csv"
 	// stagingDir holds files until they are whole, so that what a killed run left is known by its place.
 	stagingDir = ".proofcell-staging"
 )
@@ -79,6 +80,17 @@ func (f *folder) name(item fleet.Item) string {
 		name = fmt.Sprintf("%s-%d", name, f.names[name])
 	}
 	return name + ".json"
+}
+
+// remove takes away a report and the files that go with it, the certificate first.
+func (f *folder) remove(report string) error {
+	certificate := certificatesDir + "/" + report
+	for _, name := range []string{certificate, certificate + ".provenance", report, sbomsDir + "/" + report} {
+		if err := f.put(name, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // put replaces a file in one step, unless it has the content already. With no content it removes the file.

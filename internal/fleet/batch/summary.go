@@ -100,18 +100,23 @@ func (s *Summary) write(out *folder) error {
 			string(r.Cause), counts[r.Cause], r.Reason, r.backend, r.digest, r.Report, r.Certificate,
 		})
 	}
-	return errors.Join(out.put("causes.csv", spreadsheet(causes)), out.put("summary.csv", spreadsheet(rows)))
+	return errors.Join(out.put("causes.csv", spreadsheet(causes)), out.put(summaryFile, spreadsheet(rows)))
 }
 
 // formula matches what a spreadsheet would compute: at the start of a cell, and
 // after a semicolon, where the spreadsheets of many countries start another.
 var formula = lazy.Regexp(`(^|;)([\s\pZ"]*[-=+@＝＋－＠])`)
 
+// plainCell makes a text inert, and no formula.
+func plainCell(text string) string {
+	return formula().ReplaceAllString(inert.Line(inert.Clip(text, 2000)), "$1'$2")
+}
+
 // spreadsheet writes CSV in which every cell is text.
 func spreadsheet(rows [][]string) []byte {
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = formula().ReplaceAllString(inert.Line(inert.Clip(cell, 2000)), "$1'$2")
+			row[i] = plainCell(cell)
 		}
 	}
 	var out bytes.Buffer
