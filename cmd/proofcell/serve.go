@@ -138,7 +138,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	defer func() { _ = db.Close() }() // all is committed
-	site, err := web.New(db, c)
+	site, err := web.New(ctx, db, c)
 	if err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ type operation func(ctx context.Context, site web.Operator, subject string) erro
 
 func operatorCommands() []*cobra.Command {
 	var format string
-	show := operatorCommand("show RESULT", "Print a result's report with its evidence; RESULT is a number or a server", func(ctx context.Context, site web.Operator, result string) error {
+	show := operatorCommand("show RESULT", "Print a result's report with its evidence; RESULT is a number, a server or SERVER@VERSION", func(ctx context.Context, site web.Operator, result string) error {
 		text, err := site.Report(ctx, result, format)
 		if err == nil {
 			_, err = os.Stdout.Write(text)
@@ -28,18 +28,20 @@ func operatorCommands() []*cobra.Command {
 	show.Flags().StringVar(&format, "format", "text", "text, json, markdown, html or l2")
 	return []*cobra.Command{
 		show,
-		operatorCommand("release RESULT", "Make a result's evidence public", setReleased(true, "public")),
-		operatorCommand("withhold RESULT", "Make a result's evidence private again", setReleased(false, "private")),
-		operatorCommand("delist SERVER", "Take a server out of the catalogue", setDelisted(true, "delisted")),
+		operatorCommand("release RESULT", "Make one result's evidence public", changeEvidence(web.Operator.Release, "public")),
+		operatorCommand("withhold RESULT|SERVER", "Make a result's evidence private again, or that of all a server's results",
+			changeEvidence(web.Operator.Withhold, "private")),
+		operatorCommand("delist SERVER", "Take a server out of the catalogue, with all its versions", setDelisted(true, "delisted")),
 		operatorCommand("relist SERVER", "Put a delisted server back", setDelisted(false, "listed")),
 	}
 }
 
-func setReleased(released bool, state string) operation {
-	return func(ctx context.Context, site web.Operator, result string) error {
-		id, target, err := site.SetReleased(ctx, result, released)
+// changeEvidence returns the operation that leaves evidence in a state. change says whose evidence it has changed.
+func changeEvidence(change func(web.Operator, context.Context, string) (string, error), state string) operation {
+	return func(ctx context.Context, site web.Operator, subject string) error {
+		whose, err := change(site, ctx, subject)
 		if err == nil {
-			_, err = fmt.Printf("the evidence of result %d, on %s, is %s\n", id, inert.Line(target), state)
+			_, err = fmt.Println("the evidence of", inert.Line(whose), "is", state)
 		}
 		return err
 	}

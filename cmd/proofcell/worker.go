@@ -121,6 +121,9 @@ func workerCommand() *cobra.Command {
 			if err = cmp.Or(sandbox.CheckNames(w.Backends), err); err != nil {
 				return err
 			}
+			if !cmd.Flags().Changed("backend") {
+				w.Backends = nil // the flag's default is no demand
+			}
 			if w.Drain = max(w.Drain, 1); !quiet {
 				w.Log = progress.New(os.Stderr, false).Print
 			}

@@ -63,16 +63,17 @@ func checkDatabase(t *testing.T, s sample, url string) {
 	defer func() { check(t, db.Close()) }()
 
 	checkResult(t, s, db, fleet.Result{ID: 1, Server: notes, Verdict: report.Fail, Released: true})
-	checkResult(t, s, db, fleet.Result{ID: 2, Server: notes, Verdict: report.Pass})
+	checkResult(t, s, db, fleet.Result{ID: 2, Server: notes, Verdict: report.Pass, Superseded: true})
 	checkResult(t, s, db, fleet.Result{ID: 3, Server: broken, Verdict: report.Inconclusive, Delisted: true})
 
-	same(t, "the catalogue", ids(must(db.Catalogue(ctx, fleet.Query{}))(t).Results), []int64{2})
-	same(t, "a search", ids(must(db.Catalogue(ctx, fleet.Query{Search: "otes", Verdict: report.Pass}))(t).Results), []int64{2})
+	// The pass is on the same artifact as the failure, under other arguments.
+	same(t, "the catalogue", ids(must(db.Catalogue(ctx, fleet.Query{}))(t).Results), []int64{1})
+	same(t, "a search", ids(must(db.Catalogue(ctx, fleet.Query{Search: "otes", Verdict: report.Fail}))(t).Results), []int64{1})
 	same(t, "the history", ids(must(db.History(ctx, notes, 0, 0))(t)), []int64{2, 1})
-	same(t, "by digest", ids(must(db.ByDigest(ctx, must(db.Current(ctx, notes))(t).Digest))(t)), []int64{2, 1})
+	same(t, "by digest", must(db.ByDigest(ctx, must(db.Result(ctx, 2))(t).Digest, ""))(t).ID, 1)
 	same(t, "the delisted", ids(must(db.Delisted(ctx, "", 0))(t)), []int64{3})
 	same(t, "the unsigned", ids(must(db.Unsigned(ctx, 0))(t)), nil)
-	same(t, "the totals", must(db.Totals(ctx))(t), map[report.Verdict]int64{report.Pass: 1, report.Fail: 0, report.Inconclusive: 0})
+	same(t, "the totals", must(db.Totals(ctx))(t), map[report.Verdict]int64{report.Pass: 0, report.Fail: 1, report.Inconclusive: 0, fleet.Lapsed: 0})
 	same(t, "the jobs", must(db.Counts(ctx))(t), map[fleet.State]int64{fleet.Queued: 1, fleet.Running: 0, fleet.Done: 3, fleet.Rejected: 0, fleet.Failed: 0})
 
 	waiting := must(db.Job(ctx, 4))(t)
@@ -95,6 +96,7 @@ func checkResult(t *testing.T, s sample, db *fleet.DB, want fleet.Result) {
 
 	want.JobID, want.Ref, want.Name, want.Version, want.Digest = want.ID, r.Target.Ref, r.Target.Name, r.Target.Version, r.Target.Digest
 	want.Cause, want.Score, want.Risk, want.Backend, want.Audited = r.Cause, r.Score, r.Risk, r.Sandbox.Backend, r.Audit.Date
+	want.Probe = want.ID
 	want.CertificateID, want.KeyID, want.Expires = a.ID, a.Signers[0], a.Expires
 	same(t, what, *got, want)
 

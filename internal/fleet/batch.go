@@ -172,6 +172,14 @@ func (r *batchRun) consumer() *consumer {
 	}
 	c := r.auditor.consumer(r.id, kinds)
 	c.drain = r.Worker.Drain // by default none, since it resumes
+	c.run = func(ctx context.Context, job *Job) (*product, error) {
+		made, err := r.auditor.run(ctx, job)
+		if err == nil && made.draft != nil {
+			// Rows that differ only in a secret value are different launches. A worker's own variables are alike on every host.
+			made.draft.secrets = r.auditor.key.hash(r.auditor.values(job)...)
+		}
+		return made, err
+	}
 	return c
 }
 

@@ -26,7 +26,7 @@ func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPage), Ma
 type Query struct {
 	// Search, if not empty, is a part of the server's name. Case and punctuation do not count.
 	Search  string
-	Verdict report.Verdict // if not empty
+	Verdict report.Verdict // one of [Filters], if not empty
 	After   string         // the Next of the page before
 	Limit   int
 }
@@ -67,10 +67,10 @@ func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted, size := verdicts, pageSize(q.Limit)
+	wanted, size := Filters(), pageSize(q.Limit)
 	if q.Verdict != "" {
-		if !slices.Contains(verdicts, q.Verdict) {
-			return nil, fault.Input("%.40q is not a verdict: use pass, fail or inconclusive", q.Verdict)
+		if !slices.Contains(wanted, q.Verdict) {
+			return nil, fault.Input("%.40q is not a verdict: use pass, fail, inconclusive or lapsed", q.Verdict)
 		}
 		wanted = []report.Verdict{q.Verdict}
 	}
@@ -87,7 +87,7 @@ func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
 		ranges = append(ranges, fmt.Sprintf("SELECT * FROM ("+each+") AS one", verdict, size+1))
 	}
 	// The page is cut before its results are joined, on a plain column, so that neither planner reads all results.
-	sql := fmt.Sprintf(`SELECT %s, FALSE, page.term, page.id
+	sql := fmt.Sprintf(`SELECT %s, FALSE, FALSE, page.term, page.id
 		FROM (SELECT term, id, %s AS result_id FROM (%s) AS merged ORDER BY term, id LIMIT %d) AS page
 		LEFT JOIN result r ON r.id = page.result_id %s ORDER BY page.term, page.id`,
 		resultColumns, resultID, strings.Join(ranges, " UNION ALL "), size+1, withCertificate)

@@ -38,7 +38,9 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 		for i := range 60 { // each server comes again, with another verdict
 			name := fmt.Sprintf("npm:%s-%d", []string{"@Acme/mysql", "sql-to-sql", "aaa", "files_100", "Zed.sqlite"}[i%5], i%40/5)
 			listed[name] = verdicts[i%3]
-			must(db.Add(t.Context(), sampleReport(fmt.Sprintf("%s@1.0.%d", name, i), verdicts[i%3]), nil))(t)
+			r := sampleReport(name, verdicts[i%3])
+			r.Target.Version = fmt.Sprint("0.0.", i)
+			must(db.Add(t.Context(), r, nil))(t)
 		}
 		for _, name := range []string{"npm:aaa-1", "npm:sql-to-sql-2", "npm:sql-to-sql-2"} {
 			check(t, db.SetDelisted(t.Context(), name, true))
@@ -63,7 +65,7 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 				}
 			}
 		}
-		want := map[report.Verdict]int64{}
+		want := map[report.Verdict]int64{Lapsed: 0}
 		for _, verdict := range listed {
 			want[verdict]++
 		}
@@ -84,7 +86,9 @@ func TestHistoryLookupsAndSwitches(t *testing.T) {
 		old := sampleReport("pypi:My_Server@1", report.Fail)
 		old.Target.Name = "nul\x00\xff"
 		oldID := must(db.Add(ctx, old, []byte("the SBOM")))(t)
-		newID := must(db.Add(ctx, sampleReport("pypi:my-server[cli]==2", report.Inconclusive), nil))(t)
+		newer := sampleReport("pypi:my-server[cli]==2", report.Inconclusive)
+		newer.Target.Version = "2"
+		newID := must(db.Add(ctx, newer, nil))(t)
 
 		const server = "pypi:my-server"
 		if r := must(db.Current(ctx, server))(t); r.ID != newID || r.Score != nil || r.Released || r.Delisted {
@@ -96,8 +100,8 @@ func TestHistoryLookupsAndSwitches(t *testing.T) {
 		if h := must(db.History(ctx, server, newID, 0))(t); len(h) != 1 || h[0].ID != oldID || *h[0].Score != 9.5 || !h[0].Audited.Equal(old.Audit.Date) {
 			t.Errorf("the history goes on with %+v", h)
 		}
-		check(t, errors.Join(db.SetReleased(ctx, oldID, true), db.SetDelisted(ctx, server, true)))
-		if found := must(db.ByDigest(ctx, old.Target.Digest))(t); len(found) != 1 || !found[0].Released || !found[0].Delisted {
+		check(t, errors.Join(db.Release(ctx, oldID), db.SetDelisted(ctx, server, true)))
+		if found := must(db.ByDigest(ctx, old.Target.Digest, server))(t); !found.Released || !found.Delisted {
 			t.Errorf("by its digest: %+v", found)
 		}
 		if sbom := must(db.SBOM(ctx, oldID))(t); string(sbom) != "the SBOM" {
@@ -105,7 +109,8 @@ func TestHistoryLookupsAndSwitches(t *testing.T) {
 		}
 		for i, err := range []error{
 			second(db.SBOM(ctx, newID)), second(db.Current(ctx, "\x00")), second(db.Result(ctx, 99)), second(db.Job(ctx, 99)),
-			second(db.Certificate(ctx, "\xff")), db.SetDelisted(ctx, "npm:none", true), db.SetReleased(ctx, 99, true),
+			second(db.Certificate(ctx, "\xff")), db.SetDelisted(ctx, "npm:none", true), db.Release(ctx, 99),
+			second(db.ByDigest(ctx, old.Target.Digest, "")),
 		} {
 			if !errors.Is(err, ErrNotFound) {
 				t.Errorf("lookup %d gives %v", i, err)
@@ -177,4 +182,22 @@ func TestABadDatabaseIsAnInputFaultThatShowsNoPassword(t *testing.T) {
 			t.Errorf("%s gives %v", url, err)
 		}
 	}
+}
+
+func TestDelistedServersArePaged(t *testing.T) {
+	onBoth(t, func(t *testing.T, db *DB) {
+		for _, name := range []string{"npm:c", "npm:b", "npm:a", "npm:d"} {
+			must(db.Add(t.Context(), sampleReport(name, report.Pass), nil))(t)
+			check(t, db.SetDelisted(t.Context(), name, name != "npm:b"))
+		}
+		for after, want := range map[string]string{"": "npm:anpm:c", "npm:c": "npm:d", "\x00": ""} {
+			got := ""
+			for _, r := range must(db.Delisted(t.Context(), after, 2))(t) {
+				got += r.Server
+			}
+			if got != want {
+				t.Errorf("after %q come %q", after, got)
+			}
+		}
+	})
 }

@@ -6,6 +6,7 @@ import (
 
 	"proofcell/internal/attest"
 	"proofcell/internal/fault"
+	"proofcell/internal/report"
 )
 
 // A Certificate is one that was issued for a result.
@@ -34,6 +35,29 @@ func (db *DB) Certificate(ctx context.Context, id string) (*Certificate, error) 
 	}
 	c.Provenance, err = unpack(provenance)
 	return c, err
+}
+
+// A Judgement is a probe with a verdict. Its certificates all vouch for the same thing, be they
+// issued on a release, as a renewal, or under newer advisories that changed no verdict.
+type Judgement struct {
+	Probe   int64 // as in [Result]
+	Verdict report.Verdict
+}
+
+// Judgement returns what the result's certificates vouch for.
+func (r *Result) Judgement() Judgement { return Judgement{r.Probe, r.Verdict} }
+
+// JudgementOf returns what a stored certificate vouches for, or [ErrNotFound].
+func (db *DB) JudgementOf(ctx context.Context, certificateID string) (j Judgement, err error) {
+	err = one(ctx, db.engine, "SELECT coalesce(r.probe, r.id), r.verdict FROM certificate c JOIN result r ON r.id = c.result_id WHERE c.id = $1",
+		[]any{certificateID}, &j.Probe, &j.Verdict)
+	return j, err
+}
+
+// CertificatesOf returns the ids of all that were issued on a judgement.
+func (db *DB) CertificatesOf(ctx context.Context, j Judgement) ([]string, error) {
+	return all(ctx, db.engine, scanText, `SELECT c.id FROM result r JOIN certificate c ON c.result_id = r.id
+		WHERE (r.id = $1 OR r.probe = $1) AND r.verdict = $2`, j.Probe, string(j.Verdict))
 }
 
 // Unsigned returns up to limit results that await a certificate, the oldest first. One without a digest never does.
@@ -70,7 +94,13 @@ func (db *DB) Certify(ctx context.Context, resultID int64, key *attest.PrivateKe
 func (db *DB) StoreCertificate(ctx context.Context, c *Certificate) error {
 	envelope, provenance := pack(c.Certificate), pack(c.Provenance)
 	return db.engine.transact(ctx, func(tx transaction) error {
-		err := one(ctx, tx, "UPDATE result SET certificate = $1, awaits_key = FALSE WHERE id = $2 RETURNING id", []any{c.ID, c.ResultID}, new(int64))
+		// This locks the server. If the result is its current pass, that may now hold for longer, or no more.
+		_, err := tx.exec(ctx, `UPDATE server SET due = CASE WHEN result_id = $1 AND verdict IN ('pass', 'lapsed') THEN 0 ELSE due END
+			WHERE name = (SELECT server FROM result WHERE id = $1)`, c.ResultID)
+		if err != nil {
+			return err
+		}
+		err = one(ctx, tx, "UPDATE result SET certificate = $1, awaits_key = FALSE WHERE id = $2 RETURNING id", []any{c.ID, c.ResultID}, new(int64))
 		if err != nil {
 			return err
 		}

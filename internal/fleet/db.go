@@ -134,6 +134,11 @@ func scanID(row scanner) (id int64, err error) {
 	return id, err
 }
 
+func scanText(row scanner) (text string, err error) {
+	err = row.Scan(&text)
+	return text, err
+}
+
 // change runs one statement in a transaction of its own, and fails with ErrNotFound if it changed no row.
 func (db *DB) change(ctx context.Context, sql string, args ...any) error {
 	return db.engine.transact(ctx, func(tx transaction) error {

@@ -10,5 +10,5 @@
 // renewed is replaced by a new ticket. A job ends in a transaction that names its
 // ticket, so a worker that was given up for lost can no longer touch it.
 //
-// A transaction locks rows in this order: job, ticket, result, server, totals.
+// A transaction locks rows in this order: job, ticket, server, result, totals.
 package fleet

@@ -41,7 +41,7 @@ func (db *DB) finish(ctx context.Context, job *Job, ticket *river.Job[ticketArgs
 		var outcome Outcome
 		if p := end.product; p != nil {
 			resultID, outcome = new(int64), p.outcome
-			*resultID, err = db.keep(ctx, tx, job, p)
+			*resultID, err = keep(ctx, tx, job, p)
 		}
 		if err != nil {
 			return err

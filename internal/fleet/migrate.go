@@ -43,7 +43,7 @@ func (db *DB) migrate(ctx context.Context) error {
 				return fmt.Errorf("apply the migration %s: %w", files[version].Name(), err)
 			}
 		}
-		return nil
+		return db.backfill(ctx)
 	})
 }
 

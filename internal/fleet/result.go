@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"proofcell/internal/fault"
-	"proofcell/internal/inert"
 	"proofcell/internal/report"
 )
 
@@ -29,6 +28,10 @@ type Result struct {
 	Backend       string
 	// Audited is when the server was probed. Stored is later if the result was rematched.
 	Audited, Stored time.Time
+	// Probe is the id of the result that its probe was made for: its own, unless it was rematched.
+	Probe int64
+	// Superseded is set for a pass on an artifact that has a failure which no later audit has cleared.
+	Superseded bool
 
 	// CertificateID, KeyID and Expires are of its newest certificate, and zero until it is signed.
 	CertificateID, KeyID string
@@ -40,9 +43,11 @@ type Result struct {
 
 const (
 	resultColumns = `r.id, coalesce(r.job_id, 0), r.server, r.ref, r.name, r.version, r.digest, r.verdict, r.cause, r.score, r.risk, r.backend,
-		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released`
+		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released, coalesce(r.probe, r.id)`
 	withCertificate = " LEFT JOIN certificate c ON c.id = r.certificate "
-	selectResult    = "SELECT " + resultColumns + ", (SELECT delisted FROM server WHERE name = r.server) FROM result r" + withCertificate
+	selectResult    = "SELECT " + resultColumns + `, (SELECT delisted FROM server WHERE name = r.server),
+		r.verdict = 'pass' AND (SELECT id FROM result WHERE server = r.server AND digest = r.digest AND verdict = 'fail' AND NOT cleared LIMIT 1) IS NOT NULL
+		FROM result r` + withCertificate
 )
 
 func scanResult(row scanner) (Result, error) { return scanResultAnd(row) }
@@ -52,7 +57,7 @@ func scanResultAnd(row scanner, more ...any) (r Result, err error) {
 	var audited, stored, expires int64
 	err = row.Scan(append([]any{
 		&r.ID, &r.JobID, &r.Server, &r.Ref, &r.Name, &r.Version, &r.Digest, &r.Verdict, &r.Cause, &r.Score, &r.Risk, &r.Backend,
-		&audited, &stored, &r.CertificateID, &r.KeyID, &expires, &r.Released, &r.Delisted,
+		&audited, &stored, &r.CertificateID, &r.KeyID, &expires, &r.Released, &r.Probe, &r.Delisted, &r.Superseded,
 	}, more...)...)
 	r.Audited, r.Stored, r.Expires = timeOf(audited), timeOf(stored), timeOf(expires)
 	return r, err
@@ -72,19 +77,25 @@ func (db *DB) Result(ctx context.Context, id int64) (*Result, error) {
 	return first(db.results(ctx, "WHERE r.id = $1", id))
 }
 
-// ByDigest returns the newest results, up to [MaxPage], on the artifact with a digest, which is "sha256:" and lower-case hex.
-func (db *DB) ByDigest(ctx context.Context, digest string) ([]Result, error) {
-	return db.results(ctx, "WHERE r.digest = $1 ORDER BY r.id DESC LIMIT $2", digest, MaxPage)
-}
-
 // ReportJSON returns a result's whole report, evidence and all, as the very bytes that its certificate binds.
 func (db *DB) ReportJSON(ctx context.Context, resultID int64) ([]byte, error) {
-	return db.document(ctx, "SELECT report FROM document WHERE result_id = $1", resultID)
+	return readDocument(ctx, db.engine, selectReport, resultID)
 }
 
 // Report is ReportJSON, decoded.
 func (db *DB) Report(ctx context.Context, resultID int64) (*report.Report, error) {
-	data, err := db.ReportJSON(ctx, resultID)
+	return readReport(ctx, db.engine, resultID)
+}
+
+// SBOM returns a result's CycloneDX document, or [ErrNotFound] if the target was not installed.
+func (db *DB) SBOM(ctx context.Context, resultID int64) ([]byte, error) {
+	return readDocument(ctx, db.engine, "SELECT sbom FROM document WHERE result_id = $1 AND length(sbom) > 0", resultID)
+}
+
+const selectReport = "SELECT report FROM document WHERE result_id = $1"
+
+func readReport(ctx context.Context, from reader, resultID int64) (*report.Report, error) {
+	data, err := readDocument(ctx, from, selectReport, resultID)
 	if err != nil {
 		return nil, err
 	}
@@ -92,30 +103,22 @@ func (db *DB) Report(ctx context.Context, resultID int64) (*report.Report, error
 	return r, json.Unmarshal(data, r)
 }
 
-// SBOM returns a result's CycloneDX document, or [ErrNotFound] if the target was not installed.
-func (db *DB) SBOM(ctx context.Context, resultID int64) ([]byte, error) {
-	return db.document(ctx, "SELECT sbom FROM document WHERE result_id = $1 AND length(sbom) > 0", resultID)
-}
-
-func (db *DB) document(ctx context.Context, sql string, id int64) ([]byte, error) {
+func readDocument(ctx context.Context, from reader, sql string, id int64) ([]byte, error) {
 	var packed []byte
-	if err := one(ctx, db.engine, sql, []any{id}, &packed); err != nil {
+	if err := one(ctx, from, sql, []any{id}, &packed); err != nil {
 		return nil, err
 	}
 	return unpack(packed)
 }
 
-// SetReleased makes a result's evidence public, or private again. It starts private.
-func (db *DB) SetReleased(ctx context.Context, resultID int64, released bool) error {
-	return db.change(ctx, "UPDATE result SET released = $1 WHERE id = $2", released, resultID)
-}
-
-// Add stores a report that was made elsewhere as its server's current result, and returns the result's id. The SBOM may be nil.
+// Add stores a report that was made elsewhere, and returns the result's id. The SBOM may be nil.
 func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64, err error) {
 	d, err := newDraft(r, sbom)
 	if err != nil {
 		return 0, err
 	}
+	// It was asked for no later than its date, which is cut to the second.
+	d.asked = time.UnixMilli(min(time.Now().UnixMilli(), r.Audit.Date.Add(time.Second).UnixMilli()))
 	err = db.engine.transact(ctx, func(tx transaction) error {
 		id, err = d.store(ctx, tx, nil)
 		return err
@@ -127,8 +130,12 @@ func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64,
 type draft struct {
 	report           *report.Report
 	server, settings string
-	released, aside  bool
+	secrets          string // as in a launch
 	document, sbom   []byte
+	rematched        bool // whether it repeats an earlier result's probe
+	released         bool // whether that result's evidence was public
+	asked            time.Time
+	aside            bool // whether it is kept from replacing a pass, as for [Schedule.Aside]
 }
 
 func newDraft(r *report.Report, sbom []byte) (*draft, error) {
@@ -161,21 +168,4 @@ func canonical(r *report.Report) ([]byte, error) {
 		return nil, fmt.Errorf("encode the report: %w", err)
 	}
 	return text.Bytes(), nil
-}
-
-func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (id int64, err error) {
-	r, t := d.report, d.report.Target
-	line := func(text string) string { return inert.Line(inert.Clip(text, 500)) }
-	err = one(ctx, tx, `INSERT INTO result (job_id, server, settings, ref, name, version, digest, verdict, cause, score, risk, backend, audited, stored, released, awaits_key)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) RETURNING id`, []any{
-		jobID, d.server, d.settings, line(t.Ref), line(t.Name), line(t.Version), line(t.Digest), string(r.Verdict), line(string(r.Cause)), r.Score,
-		line(r.Risk), line(r.Sandbox.Backend), r.Audit.Date.UnixMilli(), time.Now().UnixMilli(), d.released, t.Digest != "",
-	}, &id)
-	if err != nil {
-		return 0, err
-	}
-	if _, err := tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.document, d.sbom); err != nil || d.aside {
-		return id, err
-	}
-	return id, makeCurrent(ctx, tx, d.server, id, r.Verdict)
 }

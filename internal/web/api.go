@@ -60,17 +60,13 @@ func (s *Site) listDelisted(r *request) (*reply, error) {
 	return asJSON(page)
 }
 
-// A server is its current result, and a page of all that it has had.
+// A server is the result that stands for it, or for the release that was asked for, and a page of all that it has had.
 type server struct {
 	Current *summary `json:"current"`
 	History listing  `json:"history"`
 }
 
-func (s *Site) describeServer(r *request, name string) (v server, err error) {
-	current, err := s.current(r, name)
-	if err != nil {
-		return v, err
-	}
+func (s *Site) describeServer(r *request, current *fleet.Result) (v server, err error) {
 	if v.Current, err = s.summarise(r.Context(), current); err != nil {
 		return v, err
 	}
@@ -79,7 +75,11 @@ func (s *Site) describeServer(r *request, name string) (v server, err error) {
 }
 
 func (s *Site) getServer(r *request) (*reply, error) {
-	v, err := s.describeServer(r, r.PathValue("name"))
+	_, result, err := s.lookUp(r, r.PathValue("name"))
+	if err != nil {
+		return nil, err
+	}
+	v, err := s.describeServer(r, result)
 	if err != nil {
 		return nil, err
 	}
@@ -88,22 +88,55 @@ func (s *Site) getServer(r *request) (*reply, error) {
 
 type serverChange struct {
 	Delisted *bool `json:"delisted"`
+	Released *bool `json:"released"`
 }
 
 func (s *Site) patchServer(r *request) (*reply, error) {
 	change, err := decode[serverChange](r)
-	if err != nil || change.Delisted == nil {
-		return nil, cmp.Or(err, fault.Input("give delisted, as true or false"))
+	switch name := r.PathValue("name"); {
+	case err != nil:
+	case (change.Delisted == nil) == (change.Released == nil):
+		err = fault.Input("give either delisted, as true or false, or released, as false")
+	case change.Delisted != nil:
+		err = s.setDelisted(r, name, *change.Delisted)
+	case *change.Released:
+		err = fault.Input("evidence is released for one result at a time, at %s/results/ID", apiRoot)
+	default:
+		err = s.withholdAll(r, name)
 	}
-	current, err := s.current(r, r.PathValue("name"))
 	if err != nil {
 		return nil, err
 	}
-	if err := s.db.SetDelisted(r.Context(), current.Server, *change.Delisted); err != nil {
-		return nil, err
-	}
-	s.log(fmt.Sprintf("the operator set delisted to %t for %s", *change.Delisted, current.Server))
 	return s.getServer(r)
+}
+
+func (s *Site) setDelisted(r *request, name string, delisted bool) error {
+	address, err := s.address(r, name)
+	if err != nil {
+		return err
+	}
+	if address.Pin != "" || address.Extras != "" {
+		return fault.Input("a server is listed or delisted with all its versions, and nothing was changed: give %s for that. "+
+			"To withdraw one version, put its digest in a --revoked file", address.Server)
+	}
+	if err := s.db.SetDelisted(r.Context(), address.Server, delisted); err != nil {
+		return err
+	}
+	s.log(fmt.Sprintf("the operator set delisted to %t for %s", delisted, address.Server))
+	return nil
+}
+
+// withholdAll makes private the evidence of every result of a server, or of the release that the name pins.
+func (s *Site) withholdAll(r *request, name string) error {
+	address, _, err := s.lookUp(r, name)
+	if err != nil {
+		return err
+	}
+	err = s.changeEvidence(r.Context(), func() ([]int64, error) { return s.db.WithholdAt(r.Context(), address) })
+	if err == nil {
+		s.log("the operator set released to false for every result on " + name)
+	}
+	return err
 }
 
 func (s *Site) getResult(r *request) (*reply, error) {
@@ -131,10 +164,16 @@ func (s *Site) patchResult(r *request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.setReleased(r.Context(), result.ID, *change.Released); err != nil {
+	err = s.changeEvidence(r.Context(), func() ([]int64, error) {
+		if *change.Released {
+			return []int64{result.ID}, s.db.Release(r.Context(), result.ID)
+		}
+		return s.db.Withhold(r.Context(), result)
+	})
+	if err != nil {
 		return nil, err
 	}
-	s.log(fmt.Sprintf("the operator set released to %t for result %d, on %s", *change.Released, result.ID, result.Ref))
+	s.log(fmt.Sprintf("the operator set released to %t for result %d, on %s", *change.Released, result.ID, cmp.Or(result.Ref, result.Server)))
 	return s.getResult(r)
 }
 
@@ -158,6 +197,9 @@ func (s *Site) getReport(r *request) (*reply, error) {
 	shown, err := s.reportFor(r.Context(), result, r.caller.role)
 	if err != nil {
 		return nil, err
+	}
+	if reportTypes[name] != jsonType {
+		shown = headedAsAudited(shown, result)
 	}
 	var body bytes.Buffer
 	err = format.Write(&body, report.Set{Reports: []*report.Report{shown}})

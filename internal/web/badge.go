@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,12 +21,13 @@ func (s *Site) badge(r *request) (*reply, error) {
 	if !ok {
 		return nil, refuse(http.StatusNotFound, "a badge's address ends in .svg")
 	}
-	result, err := s.current(r, name)
-	if errors.Is(err, fleet.ErrNotFound) {
-		answer := content(svgType, drawBadge("not listed", grey))
-		answer.status = http.StatusNotFound
-		return answer, nil
-	} else if err != nil {
+	_, result, err := s.lookUp(r, name)
+	switch {
+	case errors.Is(err, fleet.ErrNotFound):
+		return missingBadge("not listed"), nil
+	case errors.As(err, new(*refusal)):
+		return missingBadge("not audited"), nil
+	case err != nil:
 		return nil, err
 	}
 	sum, err := s.summarise(r.Context(), result)
@@ -33,8 +35,15 @@ func (s *Site) badge(r *request) (*reply, error) {
 		return nil, err
 	}
 	colour := cmp.Or(map[string]string{string(report.Pass): green, string(report.Fail): red}[sum.Word()], grey)
-	text := strings.Join(strings.Fields(sum.Word()+" "+plainVersion(sum.Release())+" "+sum.Audited.Format(time.DateOnly)), " · ")
+	parts := []string{sum.Word(), sum.Remark(), plainVersion(sum.Release()), sum.Audited.Format(time.DateOnly)}
+	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 	return content(svgType, drawBadge(text, colour)).with("Cache-Control", "no-cache"), nil
+}
+
+func missingBadge(text string) *reply {
+	answer := content(svgType, drawBadge(text, grey))
+	answer.status = http.StatusNotFound
+	return answer
 }
 
 // plainVersion keeps a version, which its package chose, from passing for more of the badge.

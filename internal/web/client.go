@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -24,21 +25,35 @@ type entry struct{ Current summary }
 
 // SetDelisted delists or relists a server, and returns its name in the catalogue.
 func (o Operator) SetDelisted(ctx context.Context, name string, delisted bool) (string, error) {
-	v, err := ask[entry](ctx, o, http.MethodPatch, apiRoot+"/servers/"+escaped(name), fmt.Sprintf(`{"delisted":%t}`, delisted))
+	v, err := ask[entry](ctx, o, http.MethodPatch, apiRoot+serverPath(name), fmt.Sprintf(`{"delisted":%t}`, delisted))
 	if err != nil {
 		return "", err
 	}
 	return v.Current.Server, nil
 }
 
-// SetReleased releases or withholds a result's evidence, and returns the result's target.
-// A result is given by its id, or by its server if it is the current one.
-func (o Operator) SetReleased(ctx context.Context, result string, released bool) (id int64, target string, err error) {
-	if id, err = o.resultID(ctx, result); err != nil {
-		return 0, "", err
+// Release makes one result's evidence public, and says which that is.
+// A result is given by its id, or by the server or the release that it stands for.
+func (o Operator) Release(ctx context.Context, result string) (string, error) {
+	id, err := o.resultID(ctx, result)
+	if err != nil {
+		return "", err
 	}
+	return o.setReleased(ctx, id, true)
+}
+
+// Withhold makes evidence private, and says whose that is: one result's, given by its id, or all of a server's or a release's.
+func (o Operator) Withhold(ctx context.Context, subject string) (string, error) {
+	if id, err := strconv.ParseInt(subject, 10, 64); err == nil {
+		return o.setReleased(ctx, id, false)
+	}
+	_, err := ask[entry](ctx, o, http.MethodPatch, apiRoot+serverPath(subject), `{"released":false}`)
+	return "every result on " + subject, err
+}
+
+func (o Operator) setReleased(ctx context.Context, id int64, released bool) (string, error) {
 	v, err := ask[summary](ctx, o, http.MethodPatch, resultPath(id), fmt.Sprintf(`{"released":%t}`, released))
-	return id, v.Target, err
+	return fmt.Sprintf("result %d, on %s,", id, cmp.Or(v.Subject, v.Server)), err
 }
 
 // Report returns a result's whole report in a format.
@@ -54,13 +69,9 @@ func (o Operator) resultID(ctx context.Context, result string) (int64, error) {
 	if id, err := strconv.ParseInt(result, 10, 64); err == nil {
 		return id, nil
 	}
-	v, err := ask[entry](ctx, o, http.MethodGet, apiRoot+"/servers/"+escaped(result), "")
+	v, err := ask[entry](ctx, o, http.MethodGet, apiRoot+serverPath(result), "")
 	if err != nil {
 		return 0, err
-	}
-	// A name with a version must not release the evidence on another.
-	if c := v.Current; result != c.Server && result != c.Target && result != c.Server+"@"+c.Version {
-		return 0, fault.Input("the current result of %s is number %d, on %s: give that, or the number of one in its history", c.Server, c.ID, c.Target)
 	}
 	return v.Current.ID, nil
 }
@@ -93,7 +104,7 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 	}
 	why := errorBody{response.Status}
 	if json.Unmarshal(data, &why) == nil && response.StatusCode == http.StatusNotFound { // a proxy's answer has only its status
-		return nil, fault.Input("the catalogue at %s has no such result or server: give a result's number, or a server's name such as npm:NAME", o.URL)
+		return nil, fault.Input("the catalogue at %s has no such result, server or version: give a result's number, or a name such as npm:NAME or npm:NAME@1.2.3", o.URL)
 	}
 	if response.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("the site answered: %s", why.Error)

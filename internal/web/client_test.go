@@ -18,8 +18,8 @@ func TestAnOverlongReplyIsNotTakenForWhole(t *testing.T) {
 
 func TestTheOperatorIsToldWhatIsMissing(t *testing.T) {
 	t.Parallel()
-	_, _, err := Operator{start(t).url, operatorToken}.SetReleased(t.Context(), "42", true)
-	if !fault.IsInput(err) || !strings.Contains(err.Error(), "no such result or server") {
+	_, err := Operator{start(t).url, operatorToken}.Release(t.Context(), "42")
+	if !fault.IsInput(err) || !strings.Contains(err.Error(), "no such result, server or version") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -76,7 +76,7 @@ func startOn(t testing.TB, db *fleet.DB, edits ...func(*Config)) *fixture {
 		edit(&c)
 	}
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
-	f := &fixture{must(New(db, c))(t), t, "http://" + listener.Addr().String()}
+	f := &fixture{must(New(t.Context(), db, c))(t), t, "http://" + listener.Addr().String()}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- f.Serve(ctx, listener) }()
@@ -109,7 +109,7 @@ func (f *fixture) revoke(list string) {
 	file := f.config.RevokedFiles[0]
 	check(f.t, os.WriteFile(file+".new", []byte(list), 0o600))
 	check(f.t, os.Rename(file+".new", file))
-	for deadline := time.Now().Add(time.Minute); f.trust.Load().lists != list+"\n"; _ = f.readTrust() {
+	for deadline := time.Now().Add(time.Minute); f.trust.Load().lists != list+"\n"; _ = f.readTrust(f.t.Context()) {
 		if time.Now().After(deadline) {
 			f.t.Fatal("the list was never read")
 		}

@@ -32,7 +32,7 @@ func (s *Site) getJob(r *request) (*reply, error) {
 	return s.describeJob(r, id)
 }
 
-// describeJob shows a submitter only a job that a submitter could have made.
+// describeJob shows a submitter only a job that a submitter could have made, and so none that had the operator's logins.
 func (s *Site) describeJob(r *request, id int64) (*reply, error) {
 	j, err := s.db.Job(r.Context(), id)
 	if err != nil {
@@ -40,9 +40,10 @@ func (s *Site) describeJob(r *request, id int64) (*reply, error) {
 	}
 	v := job{j.ID, jobPath(j.ID), j.Spec.Target, j.State, j.Attempts, j.Error, j.Submitted, j.Finished, j.Outcome, nil}
 	if r.caller.role != operator {
-		if v.Error = submittersError(j); s.config.Rules.Check(j.Spec.Target) != nil {
+		if !j.Spec.Untrusted || s.config.Rules.Check(j.Spec.Target) != nil {
 			return nil, fleet.ErrNotFound
 		}
+		v.Error = submittersError(j)
 	}
 	if j.State == fleet.Done {
 		result, err := r.listed(s.db.Result(r.Context(), j.ResultID))

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"proofcell/internal/fleet"
 	"proofcell/internal/version"
 )
 
@@ -122,8 +123,8 @@ func (s *Site) metrics(r *request) (*reply, error) {
 	for _, state := range slices.Sorted(maps.Keys(jobs)) {
 		e.sample("{state=%q} %d", state, jobs[state])
 	}
-	e.family("servers", "gauge", "Listed servers, by their current verdict.")
-	for _, verdict := range verdicts {
+	e.family("servers", "gauge", "Listed servers, by their current verdict. A pass that has expired or is revoked counts as lapsed.")
+	for _, verdict := range fleet.Filters() {
 		e.sample("{verdict=%q} %d", verdict, servers[verdict])
 	}
 	s.traffic.write(&e)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"html/template"
@@ -46,9 +47,11 @@ func (s *Site) cataloguePage(r *request) (*reply, error) {
 		return (&url.URL{Path: "/", RawQuery: values.Encode()}).String()
 	}
 	v.Filters = []filter{{URL: link("", "")}}
-	for _, verdict := range verdicts {
+	for _, verdict := range fleet.Filters() {
 		v.Filters[0].Count += totals[verdict]
-		v.Filters = append(v.Filters, filter{string(verdict), link(string(verdict), ""), totals[verdict]})
+		if verdict != fleet.Lapsed || totals[verdict] > 0 || v.Verdict == string(verdict) {
+			v.Filters = append(v.Filters, filter{string(verdict), link(string(verdict), ""), totals[verdict]})
+		}
 	}
 	if query.Get("after") != "" {
 		v.FirstURL = link(v.Verdict, "")
@@ -66,16 +69,28 @@ type resultView struct {
 	Withheld        bool
 	SBOMURL         string
 	CertificateOpen bool
-	Markdown        string // the badge, for a README
+	Badge           badgeView
 	Paged           bool
+	Failure         *summary // the one that supersedes Shown, if any
+}
+
+// A badgeView is the badge that a page offers.
+type badgeView struct {
+	Of       *summary
+	URL      string
+	Markdown string // for a README
 }
 
 func (s *Site) serverPage(r *request) (*reply, error) {
-	current, err := s.current(r, r.PathValue("name"))
+	name := r.PathValue("name")
+	address, result, err := s.lookUp(r, name)
 	if err != nil {
 		return nil, err
 	}
-	return s.showResult(r, current)
+	if !address.Pinned() && address.Extras == "" {
+		name = ""
+	}
+	return s.showResult(r, result, name)
 }
 
 func (s *Site) resultPage(r *request) (*reply, error) {
@@ -83,26 +98,40 @@ func (s *Site) resultPage(r *request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.showResult(r, result)
+	return s.showResult(r, result, "")
 }
 
-func (s *Site) showResult(r *request, result *fleet.Result) (_ *reply, err error) {
+// showResult offers the badge of the pinned target that led to the result, or, if that is "", the server's.
+func (s *Site) showResult(r *request, result *fleet.Result, pinned string) (_ *reply, err error) {
 	v := resultView{Withheld: !seesEvidence(r.caller.role, result), Paged: r.URL.Query().Has("after")}
-	if v.server, err = s.describeServer(r, result.Server); err != nil {
+	current, err := s.db.Current(r.Context(), result.Server)
+	if err != nil {
+		return nil, err
+	}
+	if v.server, err = s.describeServer(r, current); err != nil {
 		return nil, err
 	}
 	if v.Shown, err = s.summarise(r.Context(), result); err != nil {
 		return nil, err
+	}
+	if result.Superseded {
+		if v.Failure, err = s.standingFor(r, result.Digest, result.Server); err != nil {
+			return nil, err
+		}
+	}
+	v.Badge = badgeOf(r.Request, v.Current, result.Server)
+	if pinned != "" {
+		v.Badge = badgeOf(r.Request, v.Shown, pinned)
 	}
 	shown, err := s.reportFor(r.Context(), result, r.caller.role)
 	if err != nil {
 		return nil, err
 	}
 	var body strings.Builder
-	if err := report.WriteHTMLBody(&body, shown); err != nil {
+	if err := report.WriteHTMLBody(&body, headedAsAudited(shown, result)); err != nil {
 		return nil, err
 	}
-	v.Report, v.Markdown = template.HTML(body.String()), badgeMarkdown(r.Request, v.Shown.Links)
+	v.Report = template.HTML(body.String())
 	if !v.Withheld && shown.Audit.StaticRules != "" {
 		v.SBOMURL = resultPath(result.ID) + "/sbom"
 	}
@@ -112,16 +141,16 @@ func (s *Site) showResult(r *request, result *fleet.Result) (_ *reply, err error
 			return nil, err
 		}
 	}
-	return render("result", frame[resultView]{Title: result.Server + ": " + v.Shown.Word(), Page: v})
+	return render("result", frame[resultView]{Title: cmp.Or(v.Shown.Subject, result.Server) + ": " + v.Shown.Word(), Page: v})
 }
 
-// badgeMarkdown takes the site's address from a request whose host has passed the guard.
-func badgeMarkdown(r *http.Request, to links) string {
+// badgeOf takes the site's address from a request whose host has passed the guard.
+func badgeOf(r *http.Request, of *summary, name string) badgeView {
 	site := "http://" + r.Host
 	if r.Header.Get("X-Forwarded-Proto") == "https" {
 		site = "https://" + r.Host
 	}
-	return fmt.Sprintf("[![proofcell](%s)](%s)", site+to.Badge, site+to.Server)
+	return badgeView{of, badgePath(name), fmt.Sprintf("[![proofcell](%s)](%s)", site+badgePath(name), site+serverPath(name))}
 }
 
 type verifyView struct {

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"proofcell/internal/browsertest"
 	"proofcell/internal/report"
@@ -52,6 +53,24 @@ func browse(t *testing.T, b *browsertest.Tab) {
 	enter(f.expect("GET /api/v1/certificates/"+newer.CertificateID, "", "", 200).body)
 	b.Expect(`$(".word").innerText`, "VERIFIED")
 	b.Expect(sound, "360,0,true")
+
+	// A version's address shows that version, under its own name and with its own badge.
+	failure := release("npm:versions@>=1.0.0", "1.0.0", report.Fail)
+	failure.Audit.Date = time.Now().Add(-3 * time.Hour)
+	f.addCertified(failure, f.config.Key, time.Now().Add(-2*time.Hour))
+	safe := release("npm:versions@1.0.0", "1.0.0", report.Pass)
+	safe.Server.Launch.Given.Args = []string{"--safe"}
+	f.add(safe)
+	f.add(release("npm:versions", "1.1.0", report.Pass))
+	b.Visit(f.url + "/servers/npm:versions@1.0.0")
+	b.Expect(`$$(".notice b, .word, h1").map(e => e.innerText)`, "Expired.,Not the current result.,FAIL,npm:versions@1.0.0")
+	b.Expect(`$("#badge img").getAttribute("src")`, "/badges/npm:versions@1.0.0.svg")
+	b.Expect(`$$("#history .badge, #history .remark").map(e => e.innerText)`, "PASS,SUPERSEDED,FAIL,expired")
+	b.Expect(`getComputedStyle($(".verdict")).getPropertyValue("--tone") == getComputedStyle($(".badge.fail")).getPropertyValue("--tone")`, "true")
+	b.Expect(sound, "360,0,true")
+	b.Click("#history li:nth-child(2) a")
+	b.Click(".notice a")
+	b.Expect(`$(".word").innerText`, "FAIL")
 	if len(b.Complaints()) > 0 {
 		t.Errorf("the console has %v", b.Complaints())
 	}

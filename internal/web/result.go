@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"proofcell/internal/fault"
@@ -15,6 +16,7 @@ type summary struct {
 	ID          int64            `json:"id"`
 	Server      string           `json:"server"`
 	Target      string           `json:"target"`
+	Subject     string           `json:"subject"`
 	Version     string           `json:"version"`
 	Digest      string           `json:"digest"`
 	Verdict     report.Verdict   `json:"verdict"`
@@ -46,13 +48,17 @@ type links struct {
 
 func resultPath(id int64) string { return fmt.Sprintf("%s/results/%d", apiRoot, id) }
 
+func serverPath(name string) string { return "/servers/" + escaped(name) }
+
+func badgePath(name string) string { return "/badges/" + escaped(name) + ".svg" }
+
 func (s *Site) summarise(ctx context.Context, r *fleet.Result) (*summary, error) {
 	standing, err := s.standing(ctx, r)
-	name := escaped(r.Server)
 	sum := &summary{
-		ID: r.ID, Server: r.Server, Target: r.Ref, Version: r.Version, Digest: r.Digest, Verdict: r.Verdict, Cause: r.Cause, Score: r.Score, Risk: r.Risk,
-		Backend: r.Backend, Audited: r.Audited, Expires: s.expiry(r), Standing: standing, Released: r.Released, Delisted: r.Delisted,
-		Links: links{Page: fmt.Sprintf("/results/%d", r.ID), Server: "/servers/" + name, Report: resultPath(r.ID) + "/report", Badge: "/badges/" + name + ".svg"},
+		ID: r.ID, Server: r.Server, Target: r.Ref, Subject: subjectOf(r), Version: r.Version, Digest: r.Digest,
+		Verdict: r.Verdict, Cause: r.Cause, Score: r.Score, Risk: r.Risk, Backend: r.Backend,
+		Audited: r.Audited, Expires: s.expiry(r), Standing: standing, Released: r.Released, Delisted: r.Delisted,
+		Links: links{Page: fmt.Sprintf("/results/%d", r.ID), Server: serverPath(r.Server), Report: resultPath(r.ID) + "/report", Badge: badgePath(r.Server)},
 	}
 	if r.CertificateID != "" {
 		sum.Certificate = &certificateLink{r.CertificateID, r.KeyID, apiRoot + "/certificates/" + r.CertificateID}
@@ -72,21 +78,53 @@ func (s *Site) summariseAll(ctx context.Context, results []fleet.Result) ([]*sum
 	return list, nil
 }
 
-// Word is the verdict, or else why it no longer holds.
+// subjectOf names what a result is on. Its target says only what was asked for, which may be a range, a tag or a branch.
+func subjectOf(r *fleet.Result) string {
+	address := r.Address()
+	release := releaseName(r.Version, r.Digest)
+	switch {
+	case address.IsPackage() && r.Version != "":
+		return r.Server + address.Extras + "@" + r.Version
+	case release == "" || release == address.Pin:
+		return r.Ref
+	case release == "latest": // an image's tag
+		release = releaseName("", r.Digest)
+	}
+	return r.Ref + " at " + release
+}
+
+// headedAsAudited returns a copy of a result's report for people to read, whose heading is the result's subject.
+func headedAsAudited(r *report.Report, result *fleet.Result) *report.Report {
+	headed := *r
+	headed.Target.Ref = subjectOf(result)
+	return &headed
+}
+
+// Word is the verdict, or else why it no longer holds. A failure keeps its word: neither time nor a revocation mends a flaw.
 func (s *summary) Word() string {
-	if s.Standing != valid {
+	if s.Standing != valid && s.Verdict != report.Fail {
 		return string(s.Standing)
 	}
 	return string(s.Verdict)
 }
 
-// Release is the version, or else the start of the digest.
-func (s *summary) Release() string {
-	const from, to = len("sha256:"), len("sha256:") + 12
-	if s.Version == "" && len(s.Digest) >= to {
-		return s.Digest[from:to]
+// Remark is what Word leaves out of a failure's standing.
+func (s *summary) Remark() string {
+	if s.Standing != valid && s.Verdict == report.Fail {
+		return string(s.Standing)
 	}
-	return s.Version
+	return ""
+}
+
+// Release is the version, or else the start of the digest.
+func (s *summary) Release() string { return releaseName(s.Version, s.Digest) }
+
+func releaseName(version, digest string) string {
+	const from, to = len("sha256:"), len("sha256:") + 12
+	if version == "" && len(digest) >= to {
+		return digest[from:to]
+	}
+	return version
 }
 
 // A listing is a page of results.
@@ -113,6 +151,9 @@ func (s *Site) catalogue(r *request) (listing, error) {
 		return listing{}, err
 	}
 	results, err := s.summariseAll(r.Context(), page.Results)
+	if query.Get("verdict") == string(report.Pass) { // a pass lapses a moment before it is reviewed
+		results = slices.DeleteFunc(results, func(sum *summary) bool { return sum.Standing != valid })
+	}
 	return listing{results, page.Next}, err
 }
 

@@ -43,7 +43,7 @@ func (s *Site) routes() []route {
 
 		{method: get, path: "/badges/{name...}", answer: s.badge},
 		{method: get, path: "/keys/{id...}", answer: s.getKey},
-		{method: get, path: "/revoked.txt", answer: s.getRevoked},
+		{method: get, path: "/revoked.txt", answer: s.getRevoked, costly: true},
 		{method: get, path: healthPath, answer: s.health},
 		{method: get, path: "/metrics", answer: s.metrics, costly: true},
 

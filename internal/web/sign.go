@@ -63,13 +63,24 @@ func (s *Site) certify(ctx context.Context, r *fleet.Result, now, expires time.T
 	return s.db.StoreCertificate(ctx, &fleet.Certificate{Issued: *issued, KeyID: s.config.Key.Public().ID(), ResultID: r.ID})
 }
 
-// setReleased also replaces a certificate that holds with one that fits, and that ends on the same day.
-func (s *Site) setReleased(ctx context.Context, id int64, released bool) error {
+// changeEvidence releases or withholds evidence through change, which returns the results that it has changed.
+func (s *Site) changeEvidence(ctx context.Context, change func() ([]int64, error)) error {
 	s.signing.Lock()
 	defer s.signing.Unlock()
-	if err := s.db.SetReleased(ctx, id, released); err != nil {
+	changed, err := change()
+	if err != nil {
 		return err
 	}
+	for _, id := range changed {
+		if err := s.refitCertificate(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refitCertificate replaces a certificate that holds with one on what visitors now see, and that ends on the same day.
+func (s *Site) refitCertificate(ctx context.Context, id int64) error {
 	r, err := s.db.Result(ctx, id)
 	t := s.trust.Load()
 	if err != nil || r.CertificateID == "" || s.config.Key == nil || t.revoked.Has(s.config.Key.Public().ID()) {
@@ -79,7 +90,7 @@ func (s *Site) setReleased(ctx context.Context, id int64, released bool) error {
 	if err != nil {
 		return err
 	}
-	if claims, shortfall := t.verify(old.Certificate); shortfall == nil && withholds(claims) == released {
+	if claims, shortfall := t.verify(old.Certificate); shortfall == nil && withholds(claims) == r.Released && !t.revokedJudgements[r.Judgement()] {
 		return s.certify(ctx, r, time.Now(), claims.Expires)
 	}
 	return nil

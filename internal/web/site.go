@@ -65,15 +65,15 @@ type Site struct {
 	signing sync.Mutex
 }
 
-// New returns a site. Its errors are input faults.
-func New(db *fleet.DB, c Config) (_ *Site, err error) {
+// New returns a site. What is wrong with the config is an input fault.
+func New(ctx context.Context, db *fleet.DB, c Config) (_ *Site, err error) {
 	s := &Site{config: c, db: db, slots: make(chan struct{}, max(4, 2*runtime.NumCPU()))}
 	if c.Rate < 1 || c.MaxQueued < 1 {
 		return nil, fault.Input("the rate and the number of queued jobs must be above zero")
 	}
 	trial := c.Defaults
 	trial.Target = "npm:any"
-	if err := errors.Join(c.Rules.Validate(), trial.Check(), checkHosts(c.Hosts), s.readTrust()); err != nil {
+	if err := errors.Join(c.Rules.Validate(), trial.Check(), checkHosts(c.Hosts), s.readTrust(ctx)); err != nil {
 		return nil, err
 	}
 	if c.Key != nil && s.trust.Load().revoked.Has(c.Key.Public().ID()) {
@@ -97,7 +97,10 @@ func (s *Site) Serve(ctx context.Context, listener net.Listener) error {
 	defer stop()
 	var tasks sync.WaitGroup
 	var failure error
-	tasks.Go(func() { s.keepHouse(ctx) })
+	tasks.Go(func() {
+		s.everySecond(ctx, func(ctx context.Context) error { return errors.Join(s.readTrust(ctx), s.signAll(ctx)) })
+	})
+	tasks.Go(func() { s.everySecond(ctx, s.review) })
 	tasks.Go(func() {
 		defer stop()
 		if err := server.Serve(netutil.LimitListener(listener, maxConnections)); !errors.Is(err, http.ErrServerClosed) {
@@ -117,12 +120,12 @@ func (s *Site) Serve(ctx context.Context, listener net.Listener) error {
 	return failure
 }
 
-// keepHouse follows the revocation lists and signs new results. A lasting problem is logged once.
-func (s *Site) keepHouse(ctx context.Context) {
+// everySecond repeats a task until ctx ends. A lasting problem is logged once.
+func (s *Site) everySecond(ctx context.Context, task func(context.Context) error) {
 	var before string
 	for {
 		var problem string
-		if err := errors.Join(s.readTrust(), s.signAll(ctx)); err != nil && ctx.Err() == nil {
+		if err := task(ctx); err != nil && ctx.Err() == nil {
 			if problem = err.Error(); problem != before {
 				s.log(problem)
 			}

@@ -66,7 +66,7 @@ func TestABadConfigIsAnInputFault(t *testing.T) {
 	} {
 		c := f.config
 		edit(&c)
-		if _, err := New(f.db, c); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := New(t.Context(), f.db, c); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -77,7 +77,7 @@ func TestShutdownFinishesRequestsAndSigns(t *testing.T) {
 	f := start(t, func(c *Config) { c.Key = nil })
 	c := f.config
 	c.Key = newKey(t)
-	site, listener := must(New(f.db, c))(t), must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	site, listener := must(New(t.Context(), f.db, c))(t), must(net.Listen("tcp", "127.0.0.1:0"))(t)
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan error)
 	go func() { ended <- site.Serve(ctx, listener) }()

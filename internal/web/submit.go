@@ -34,6 +34,8 @@ type options struct {
 	FailOn   finding.Severity `json:"fail_on"`
 	Priority int              `json:"priority"`
 	Force    bool             `json:"force"`
+	// UseLogins lets the workers fetch the target with their own logins to registries and repositories.
+	UseLogins bool `json:"use_logins"`
 }
 
 func (s *Site) submit(r *request) (*reply, error) {
@@ -55,6 +57,7 @@ func (s *Site) submit(r *request) (*reply, error) {
 			return nil, err
 		}
 	}
+	spec.Untrusted = !asked.UseLogins // also where the rest comes from a job that had them
 	d := s.config.Defaults
 	spec.Limits.Memory, spec.Timeout, spec.FailOn = cmp.Or(spec.Limits.Memory, d.Limits.Memory), cmp.Or(spec.Timeout, d.Timeout), cmp.Or(spec.FailOn, d.FailOn)
 	id, err := s.db.Submit(r.Context(), spec)
@@ -82,13 +85,12 @@ func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, er
 	if !reflect.ValueOf(asked.options).IsZero() {
 		return spec, refuse(http.StatusForbidden, "a submitter gives only the target: how a server is started and judged is for the operator")
 	}
-	name, err := fleet.ServerName(asked.Target)
+	address, err := fleet.ParseAddress(asked.Target)
 	if err != nil {
 		return spec, err
 	}
-	pinned, err := pins(asked.Target)
-	if err != nil {
-		return spec, err
+	if mayBeAFork(address) {
+		return spec, fault.Input("a submitter may name a branch or a tag, but no commit and no ref with a slash, since those can be a fork's")
 	}
 	counts, err := s.db.Counts(r.Context())
 	if err != nil {
@@ -97,16 +99,21 @@ func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, er
 	if counts[fleet.Queued] >= int64(s.config.MaxQueued) {
 		return spec, refuse(http.StatusServiceUnavailable, "the queue is full: try again later").with("Retry-After", "60")
 	}
-	if spec, err = s.inherited(r, name); err != nil {
+	if spec, err = s.inherited(r, address); err != nil {
 		return spec, err
 	}
-	spec.Target, spec.Unauditable, spec.Aside = asked.Target, "", pinned
+	if spec.Target != asked.Target {
+		spec.Launcher.SHA256 = "" // it is another release's
+	}
+	spec.Target = asked.Target
+	spec.Unauditable = ""
+	spec.Aside = address.Pinned() || address.Extras != ""
 	return spec, nil
 }
 
 // inherited returns the settings of a server's current result, so that a new release is started as the last one was.
-func (s *Site) inherited(r *request, server string) (spec fleet.Spec, err error) {
-	current, err := s.db.Current(r.Context(), server)
+func (s *Site) inherited(r *request, address fleet.Address) (spec fleet.Spec, err error) {
+	current, err := s.db.Current(r.Context(), address.Server)
 	if errors.Is(err, fleet.ErrNotFound) {
 		return spec, nil
 	} else if err != nil {
@@ -122,26 +129,18 @@ func (s *Site) inherited(r *request, server string) (spec fleet.Spec, err error)
 	if current.Delisted || len(spec.Variables) > 0 {
 		return spec, refuse(http.StatusForbidden, "only the operator may have this server audited")
 	}
-	// An unchanged server would keep its expired result.
-	spec.Schedule = fleet.Schedule{Force: !time.Now().Before(s.expiry(current))}
+	earlier, err := s.db.At(r.Context(), address)
+	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		return spec, err
+	}
+	// An unchanged release would keep its expired result.
+	spec.Schedule = fleet.Schedule{Force: !time.Now().Before(s.expiry(cmp.Or(earlier, current)))}
 	return spec, nil
 }
 
-// pins reports whether an admitted target asks for anything but its source's default release.
-func pins(target string) (bool, error) {
-	kind, rest, _ := strings.Cut(target, ":")
-	switch kind {
-	case "npm", "pypi":
-		return strings.ContainsAny(strings.TrimSuffix(strings.TrimPrefix(rest, "@"), "@latest"), "@[<>=!~"), nil
-	case "oci":
-		_, name, _ := strings.Cut(rest, "/")
-		return strings.ContainsAny(strings.TrimSuffix(name, ":latest"), ":@"), nil
-	}
-	_, fragment, _ := strings.Cut(rest, "#")
-	ref, _, _ := strings.Cut(fragment, ":")
-	// A forge serves the commits of forks and pull requests under the parent's address.
-	if strings.Contains(ref, "/") || len(ref) >= 7 && strings.Trim(strings.ToLower(ref), "0123456789abcdef") == "" {
-		return false, fault.Input("a submitter may name a branch or a tag, but no commit and no ref with a slash, since those can be a fork's")
-	}
-	return ref != "" && ref != "HEAD", nil
+// mayBeAFork reports whether a repository's ref may lead to a stranger's code.
+// A forge serves the commits of forks and pull requests under the parent's address.
+func mayBeAFork(address fleet.Address) bool {
+	isCommit := len(address.Pin) >= 7 && strings.Trim(strings.ToLower(address.Pin), "0123456789abcdef") == ""
+	return address.IsRepository() && (isCommit || strings.Contains(address.Pin, "/"))
 }

@@ -35,7 +35,7 @@ func TestWhatMayBeSubmitted(t *testing.T) {
 	for _, ref := range []string{"refs/pull/1/head", "pull/1/head", "abcdef0", strings.Repeat("A", 40)} {
 		f.expect(submit, submitterToken, `{"target":"git+https://git.example/a#`+ref+`"}`, 400, "fork")
 	}
-	for _, field := range strings.Fields(`"args":["-e"] "env":["NODE_OPTIONS=x"] "command":["sh"] "backends":["seccomp"] "memory_bytes":1 "timeout_seconds":1 "fail_on":"critical" "priority":1 "force":true`) {
+	for _, field := range strings.Fields(`"args":["-e"] "env":["NODE_OPTIONS=x"] "command":["sh"] "backends":["seccomp"] "memory_bytes":1 "timeout_seconds":1 "fail_on":"critical" "priority":1 "force":true "use_logins":true`) {
 		f.expect(submit, submitterToken, `{"target":"npm:a",`+field+`}`, 403, "only the target")
 	}
 	for _, field := range strings.Fields("with base kernel variables allow_hosts policy requires seed") {
@@ -53,13 +53,13 @@ func TestWhatMayBeSubmitted(t *testing.T) {
 		"git+https://git.example/a.git": false, "git+https://git.example/a#:x/y": false, "git+https://git.example/a#v1": true,
 		"oci:images.example:5000/a/b": false, "oci:images.example:5000/a/b:1": true,
 	} {
-		want := fleet.Spec{Target: target, FailOn: finding.Medium, Schedule: fleet.Schedule{Aside: pinned}}
+		want := fleet.Spec{Target: target, Untrusted: true, FailOn: finding.Medium, Schedule: fleet.Schedule{Aside: pinned}}
 		if got := f.submitted(submitterToken, `{"target":"`+target+`"}`); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}
 	got := f.submitted(operatorToken, `{"target":"npm:a@1","args":["{dir}"],"env":["A={secret}"],"timeout_seconds":60,"priority":1}`)
-	if got.Aside || got.Args[0] != "{dir}" || got.Settings[0] != "A={secret}" || got.Timeout != time.Minute || got.Priority != 1 {
+	if got.Aside || !got.Untrusted || got.Args[0] != "{dir}" || got.Settings[0] != "A={secret}" || got.Timeout != time.Minute || got.Priority != 1 {
 		t.Errorf("the operator's job is %+v", got)
 	}
 	f.addCertified(sample("npm:stale", report.Pass), f.config.Key, time.Now().Add(-2*time.Hour))
@@ -90,6 +90,8 @@ func TestASubmitterLearnsNothingOfTheHosts(t *testing.T) {
 	path := jobPath(must(f.db.Submit(t.Context(), fleet.Spec{Target: t.TempDir()}))(t))
 	f.expect("GET "+path, submitterToken, "", 404)
 	f.expect("GET "+path, operatorToken, "", 200)
+	// A batch's job on a package had the operator's logins.
+	f.expect("GET "+jobPath(must(f.db.Submit(t.Context(), fleet.Spec{Target: "npm:@corp/private"}))(t)), submitterToken, "", 404)
 	for state, want := range map[fleet.State]string{fleet.Rejected: "npm:@a/b is not at … see …", fleet.Failed: "a host or a registry failed; the operator can see how"} {
 		j := &fleet.Job{Spec: fleet.Spec{Target: "npm:@a/b"}, State: state, Error: `npm:@a/b is not at mirror.example:4873, see /srv/log\nits output`}
 		if got := submittersError(j); got != want {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"proofcell/internal/attest"
@@ -21,12 +22,16 @@ type trust struct {
 	keys    []*attest.PublicKey // the revoked too, so that a refusal can say so
 	revoked attest.Revocations
 	lists   string // the text that revoked was read from
+	// revokedJudgements are those that have a revoked certificate. All their other certificates are revoked with it.
+	revokedJudgements map[fleet.Judgement]bool
 	// revokedParts tells, by a certificate's id, whether its image has a revoked part.
 	revokedParts sync.Map
+	// reviewed tells whether every pass has been held against these revocations.
+	reviewed atomic.Bool
 }
 
 // readTrust reads the revocation lists. If one is damaged, those read before stay in force.
-func (s *Site) readTrust() error {
+func (s *Site) readTrust(ctx context.Context) error {
 	t := new(trust)
 	var lists [][]byte
 	for _, file := range s.config.RevokedFiles {
@@ -44,6 +49,10 @@ func (s *Site) readTrust() error {
 			return fmt.Errorf("%s: %w", s.config.RevokedFiles[i], err)
 		}
 	}
+	var err error
+	if t.revokedJudgements, err = s.judgementsOf(ctx, t.revoked); err != nil {
+		return fmt.Errorf("find the results of the revoked certificates: %w", err)
+	}
 	if s.config.Key != nil {
 		t.keys = append(t.keys, s.config.Key.Public())
 	}
@@ -54,6 +63,30 @@ func (s *Site) readTrust() error {
 	}
 	s.trust.Store(t)
 	return nil
+}
+
+// judgementsOf returns what the catalogue's certificates among the revoked vouch for.
+func (s *Site) judgementsOf(ctx context.Context, revoked attest.Revocations) (map[fleet.Judgement]bool, error) {
+	judgements := map[fleet.Judgement]bool{}
+	for _, entry := range revoked.Entries() {
+		id, ok := certificateID(entry)
+		if !ok {
+			continue
+		}
+		switch judgement, err := s.db.JudgementOf(ctx, id); {
+		case err == nil:
+			judgements[judgement] = true
+		case !errors.Is(err, fleet.ErrNotFound):
+			return nil, err
+		}
+	}
+	return judgements, nil
+}
+
+// certificateID returns the id that a word in lower case spells, and whether it spells one.
+func certificateID(word string) (string, bool) {
+	digits, ok := strings.CutPrefix(word, "pcc-")
+	return "PCC-" + digits, ok
 }
 
 // verify is [attest.Certificate.Verify] for one signature by a published key, and any verdict.
@@ -77,6 +110,8 @@ const (
 	valid   standing = "valid"
 	expired standing = "expired"
 	revoked standing = "revoked"
+	// overruled is the standing of a pass on an artifact whose failure, under some launch, has not been cleared.
+	overruled standing = standing(superseded)
 )
 
 func (s *Site) expiry(r *fleet.Result) time.Time {
@@ -90,6 +125,8 @@ func (s *Site) standing(ctx context.Context, r *fleet.Result) (standing, error) 
 	switch isRevoked, err := s.isRevoked(ctx, r); {
 	case isRevoked || err != nil:
 		return revoked, err
+	case r.Superseded:
+		return overruled, nil
 	case !time.Now().Before(s.expiry(r)):
 		return expired, nil
 	}
@@ -98,7 +135,8 @@ func (s *Site) standing(ctx context.Context, r *fleet.Result) (standing, error) 
 
 func (s *Site) isRevoked(ctx context.Context, r *fleet.Result) (bool, error) {
 	t := s.trust.Load()
-	if listed := slices.ContainsFunc([]string{r.Digest, r.CertificateID, r.KeyID}, t.revoked.Has); listed || t.lists == "" || r.CertificateID == "" {
+	listed := t.revokedJudgements[r.Judgement()] || slices.ContainsFunc([]string{r.Digest, r.CertificateID, r.KeyID}, t.revoked.Has)
+	if listed || t.lists == "" || r.CertificateID == "" {
 		return listed, nil
 	}
 	if known, ok := t.revokedParts.Load(r.CertificateID); ok {
@@ -113,6 +151,28 @@ func (s *Site) isRevoked(ctx context.Context, r *fleet.Result) (bool, error) {
 	isRevoked := refused && why.Cause == attest.Revoked
 	t.revokedParts.Store(r.CertificateID, isRevoked)
 	return isRevoked, nil
+}
+
+// holdsUntil is a [fleet.Reviewer].
+func (s *Site) holdsUntil(ctx context.Context, r *fleet.Result) (time.Time, error) {
+	if isRevoked, err := s.isRevoked(ctx, r); isRevoked || err != nil {
+		return time.Time{}, err
+	}
+	return s.expiry(r), nil
+}
+
+// review keeps the passes that no longer hold out of the catalogue's passes. Under new revocations it looks at them all.
+func (s *Site) review(ctx context.Context) error {
+	t := s.trust.Load()
+	err := s.db.ReviewDue(ctx, s.holdsUntil)
+	if err == nil && !t.reviewed.Load() {
+		err = s.db.ReviewAll(ctx, s.holdsUntil)
+		t.reviewed.Store(err == nil)
+	}
+	if err != nil {
+		return fmt.Errorf("find the passes that have lapsed: %w", err)
+	}
+	return nil
 }
 
 type publishedKey struct {
@@ -147,8 +207,21 @@ func (s *Site) getKey(r *request) (*reply, error) {
 	return nil, refuse(http.StatusNotFound, "this site publishes no such key: /verify lists those that it does")
 }
 
-// getRevoked leaves out the lists' comments, which are the operator's own.
-func (s *Site) getRevoked(*request) (*reply, error) {
-	lines := append([]string{"# Revoked certificates, digests and keys, for `proofcell verify --revoked`."}, s.trust.Load().revoked.Entries()...)
-	return content(textType, []byte(strings.Join(lines, "\n")+"\n")), nil
+// getRevoked adds the other certificates on the results of those listed, so that they fail offline too.
+// It leaves out the lists' comments, which are the operator's own.
+func (s *Site) getRevoked(r *request) (*reply, error) {
+	t := s.trust.Load()
+	entries := t.revoked.Entries()
+	for judgement := range t.revokedJudgements {
+		ids, err := s.db.CertificatesOf(r.Context(), judgement)
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range ids {
+			entries = append(entries, strings.ToLower(id))
+		}
+	}
+	slices.Sort(entries)
+	const title = "# Revoked certificates, digests and keys, for `proofcell verify --revoked`."
+	return content(textType, []byte(strings.Join(append([]string{title}, slices.Compact(entries)...), "\n")+"\n")), nil
 }

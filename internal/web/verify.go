@@ -3,7 +3,6 @@ package web
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -48,6 +47,12 @@ type claims struct {
 	Expires time.Time      `json:"expires"`
 }
 
+// Subject names what the certificate is on.
+func (c *claims) Subject() string {
+	server, _ := fleet.ServerName(c.Target) // without one, the target stands as it is
+	return subjectOf(&fleet.Result{Server: server, Ref: c.Target, Version: c.Version, Digest: c.Digest})
+}
+
 func (v *verification) deny(cause attest.Cause, detail string) *verification {
 	v.Verified, v.Cause, v.Detail = false, cause, detail
 	return v
@@ -67,39 +72,41 @@ func (s *Site) verify(r *request, input string) (*verification, error) {
 	}))
 	first, _, _ := strings.Cut(word, " ") // sha256sum adds the file's name
 	sum, notDigest := download.ParseSum(first)
-	switch id, isID := strings.CutPrefix(word, "pcc-"); {
+	switch id, isID := certificateID(word); {
 	case word == "":
 		return nil, fault.Input("there is nothing to verify: give a certificate, its id or a digest")
 	case notDigest == nil:
 		return s.verifyDigest(r, "sha256:"+sum)
 	case isID:
-		return s.verifyID(r, "PCC-"+id)
+		return s.verifyID(r, id)
 	case !strings.Contains(word, "{"):
 		return new(verification).deny(attest.Malformed, "it is no certificate, no certificate's id (PCC-…) and no SHA-256 of 64 hexadecimal digits"), nil
 	}
 	return s.verifyEnvelope(r, []byte(input))
 }
 
-// newest returns the latest result on an artifact that the caller may know of, or nil.
-func (s *Site) newest(r *request, digest string, match func(fleet.Result) bool) (*fleet.Result, error) {
-	results, err := s.db.ByDigest(r.Context(), digest)
-	if i := slices.IndexFunc(results, func(result fleet.Result) bool { return !result.Delisted && match(result) }); i >= 0 {
-		return &results[i], nil
+// standingFor returns the result that stands for an artifact: among a server's, or among all that are listed if that is "".
+func (s *Site) standingFor(r *request, digest, server string) (*summary, error) {
+	result, err := s.db.ByDigest(r.Context(), digest, server)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	return s.summarise(r.Context(), result)
 }
 
 func (s *Site) verifyDigest(r *request, digest string) (*verification, error) {
 	v := new(verification)
-	result, err := s.newest(r, digest, func(fleet.Result) bool { return true })
+	result, err := s.standingFor(r, digest, "")
 	switch {
-	case result == nil:
-		return v.deny(unknown, "the catalogue has no audit of "+digest), err
-	case result.CertificateID != "":
-		return s.verifyID(r, result.CertificateID)
+	case errors.Is(err, fleet.ErrNotFound):
+		return v.deny(unknown, "the catalogue has no audit of "+digest), nil
+	case err != nil:
+		return nil, err
+	case result.Certificate != nil:
+		return s.verifyID(r, result.Certificate.ID)
 	}
-	v.Result, err = s.summarise(r.Context(), result)
-	return v.deny(unsigned, "its latest audit has no certificate"), err
+	v.Result = result
+	return v.deny(unsigned, "the audit that stands for it has no certificate"), nil
 }
 
 func (s *Site) verifyID(r *request, id string) (*verification, error) {
@@ -117,7 +124,8 @@ func (s *Site) verifyID(r *request, id string) (*verification, error) {
 
 func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error) {
 	v := &verification{Verified: true, Detail: "a published key signed this pass, and it has neither expired nor been revoked"}
-	a, err := s.trust.Load().verify(envelope)
+	t := s.trust.Load()
+	a, err := t.verify(envelope)
 	if why, refused := errors.AsType[*attest.Refusal](err); refused {
 		v.deny(why.Cause, why.Detail)
 	} else if err != nil {
@@ -127,6 +135,12 @@ func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error
 		return v, nil
 	}
 	v.Certificate = &claims{a.ID, a.Signers, a.Target.Ref, a.Target.Version, a.Target.Digest, a.Verdict, a.Score, a.Risk, a.Sandbox.Backend, a.Audit.Date, a.Expires}
+	switch judgement, err := s.db.JudgementOf(r.Context(), a.ID); {
+	case err != nil && !errors.Is(err, fleet.ErrNotFound):
+		return nil, err
+	case v.Verified && t.revokedJudgements[judgement]:
+		v.deny(attest.Revoked, "another certificate on the same result is revoked")
+	}
 	if v.Verified && a.Verdict != report.Pass {
 		v.deny(attest.WrongVerdict, fmt.Sprintf("the certificate is genuine, and its verdict is %s", a.Verdict))
 	}
@@ -146,13 +160,12 @@ func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
 		v.deny(delisted, "the certificate is genuine, and the operator has taken its server out of the catalogue")
 		return nil
 	}
-	latest, err := s.newest(r, a.Target.Digest, func(result fleet.Result) bool { return result.Server == name })
-	if latest == nil {
-		return err
+	v.Result, err = s.standingFor(r, a.Target.Digest, name)
+	if errors.Is(err, fleet.ErrNotFound) {
+		return nil
 	}
-	if v.Verified && latest.Verdict == report.Fail {
-		v.deny(superseded, "the certificate is genuine, and the catalogue's latest audit of the same artifact failed")
+	if err == nil && v.Verified && v.Result.Verdict == report.Fail {
+		v.deny(superseded, "the certificate is genuine, and the same artifact failed another audit, which no later one has cleared")
 	}
-	v.Result, err = s.summarise(r.Context(), latest)
 	return err
 }

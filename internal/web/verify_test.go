@@ -66,7 +66,7 @@ func TestVerify(t *testing.T) {
 	}
 	check(t, os.WriteFile(f.config.RevokedFiles[0]+".new", []byte("mistyped"), 0o600))
 	check(t, os.Rename(f.config.RevokedFiles[0]+".new", f.config.RevokedFiles[0]))
-	if f.readTrust() == nil {
+	if f.readTrust(t.Context()) == nil {
 		t.Error("a damaged list was taken")
 	}
 	expect(attest.Revoked, pass.Digest)
@@ -81,6 +81,8 @@ func TestBadges(t *testing.T) {
 	f, keyless := start(t), start(t, func(c *Config) { c.Key = nil })
 	stale, unversioned := sample("npm:stale", report.Pass), sample("git+https://git.example/a", report.Pass)
 	stale.Audit.Date, unversioned.Target.Version = time.Date(2020, 1, 2, 0, 0, 0, 0, time.UTC), ""
+	staleFailure := sample("npm:stale-failure", report.Fail)
+	staleFailure.Audit.Date = stale.Audit.Date
 	for _, test := range []struct {
 		site         *fixture
 		result       *fleet.Result
@@ -91,6 +93,7 @@ func TestBadges(t *testing.T) {
 		{f, f.add(sample("npm:unsure", report.Inconclusive)), grey, "inconclusive · 1.2.3"},
 		{f, f.addCertified(stale, f.config.Key, time.Now().Add(-2*time.Hour)), grey, "expired · 1.2.3"},
 		{keyless, keyless.add(stale), grey, "expired · 1.2.3"},
+		{keyless, keyless.add(staleFailure), red, "fail · expired · 1.2.3"},
 		{f, f.add(unversioned), green, "pass · " + unversioned.Target.Digest[7:19]},
 		{f, f.add(hostileSample()), red, "fail · …"},
 	} {

@@ -27,16 +27,30 @@ func (s *Site) result(r *request) (*fleet.Result, error) {
 	return r.listed(s.db.Result(r.Context(), id))
 }
 
-// current returns the result that stands for a server, given by its name or as any target of it.
-func (s *Site) current(r *request, name string) (*fleet.Result, error) {
-	result, err := s.db.Current(r.Context(), name)
+// address reads a server's name, or any target of it.
+func (s *Site) address(r *request, text string) (fleet.Address, error) {
+	_, err := s.db.Current(r.Context(), text)
 	// Reading another kind of target would look at the host's files.
-	if errors.Is(err, fleet.ErrNotFound) && s.config.Rules.Check(name) == nil {
-		if name, nameErr := fleet.ServerName(name); nameErr == nil {
-			result, err = s.db.Current(r.Context(), name)
-		}
+	if errors.Is(err, fleet.ErrNotFound) && s.config.Rules.Check(text) == nil {
+		return fleet.ParseAddress(text)
 	}
-	return r.listed(result, err)
+	return fleet.Address{Server: text}, err
+}
+
+// lookUp returns the result that stands for a server, or for the release that the text pins.
+// The answer for a release that has none is the same whether or not its server is listed.
+func (s *Site) lookUp(r *request, text string) (fleet.Address, *fleet.Result, error) {
+	address, err := s.address(r, text)
+	if err != nil {
+		return address, nil, err
+	}
+	result, err := r.listed(s.db.At(r.Context(), address))
+	if errors.Is(err, fleet.ErrNotFound) && address.IsPackage() && address.Pinned() && address.Version() == nil {
+		err = refuse(http.StatusNotFound, "%.100q is a range or a tag: give one exact version, or none for the newest that was audited", address.Pin)
+	} else if errors.Is(err, fleet.ErrNotFound) && address.Pinned() {
+		err = refuse(http.StatusNotFound, "the catalogue has no audit of %s", text)
+	}
+	return address, result, err
 }
 
 func seesEvidence(who role, result *fleet.Result) bool { return result.Released || who == operator }

@@ -73,8 +73,7 @@ func TestEvidenceIsPrivateUntilReleased(t *testing.T) {
 		if text := must(operator.Report(t.Context(), r.Server, "text"))(t); !strings.Contains(string(text), secret) {
 			t.Errorf("the operator reads %s", text)
 		}
-		_, _, err := operator.SetReleased(t.Context(), r.Server, true)
-		check(t, err)
+		must(operator.Release(t.Context(), r.Server))(t)
 		r = must(f.db.Result(t.Context(), r.ID))(t)
 		shown := strings.Join(f.crawl("", r, secret), " ") + " "
 		for _, place := range []string{"/servers/", "GET /results/", "/report ", "=html", r.CertificateID + " ", "/provenance"} {
@@ -82,11 +81,10 @@ func TestEvidenceIsPrivateUntilReleased(t *testing.T) {
 				t.Errorf("the released evidence of %s is not in %q, only in %s", r.Server, place, shown)
 			}
 		}
-		_, _, err = operator.SetReleased(t.Context(), fmt.Sprint(r.ID), false)
-		check(t, err)
+		must(operator.Withhold(t.Context(), fmt.Sprint(r.ID)))(t)
 		private() // by the id of the certificate that was public
 	}
-	if _, _, err := operator.SetReleased(t.Context(), "npm:batch@0.0.1", true); err == nil {
+	if _, err := operator.Release(t.Context(), "npm:batch@0.0.1"); err == nil {
 		t.Error("another version's evidence was released")
 	}
 }
@@ -120,7 +118,7 @@ func TestADelistedServerIsNowhere(t *testing.T) {
 		r := f.add(sample(ref, report.Pass))
 		certificate := f.expect("GET /api/v1/certificates/"+r.CertificateID, "", "", 200).body
 		listed := len(f.crawl("", r, "unwanted"))
-		if name := must(operator.SetDelisted(t.Context(), ref, true))(t); name != r.Server || listed < 10 {
+		if name := must(operator.SetDelisted(t.Context(), r.Server, true))(t); name != r.Server || listed < 10 {
 			t.Errorf("%s was delisted, and was in %d places", name, listed)
 		}
 		if left := f.crawl(submitterToken, r, "unwanted"); len(left) > 0 {
