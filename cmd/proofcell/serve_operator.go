@@ -18,7 +18,8 @@ type operation func(ctx context.Context, site web.Operator, subject string) erro
 
 func operatorCommands() []*cobra.Command {
 	var format string
-	show := operatorCommand("show RESULT", "Print a result's report with its evidence; RESULT is a number, a server or SERVER@VERSION", func(ctx context.Context, site web.Operator, result string) error {
+	const short = "Print a result's report with its evidence; RESULT is a number, a server or SERVER@VERSION"
+	show := operatorCommand("show RESULT", short, func(ctx context.Context, site web.Operator, result string) error {
 		text, err := site.Report(ctx, result, format)
 		if err == nil {
 			_, err = os.Stdout.Write(text)

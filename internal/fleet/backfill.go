@@ -63,8 +63,8 @@ func backfillResult(ctx context.Context, tx transaction, server string, old oldR
 	if slices.ContainsFunc(r.Server.Launch.Given.Env, func(pair string) bool { return !strings.Contains(pair, "=") }) {
 		started.secrets = unknownSecrets + old.settings // which has a hash of them among much else
 	}
-	_, err = tx.exec(ctx, "UPDATE result SET launch = $1, secrets = $2, asked = CASE WHEN asked > $3 THEN asked ELSE $3 END WHERE id = $4",
-		started.given, started.secrets, old.asked, old.id)
+	_, err = tx.exec(ctx, `UPDATE result SET launch = $1, secrets = $2, asked = CASE WHEN asked > $3 THEN asked ELSE $3 END
+		WHERE id = $4`, started.given, started.secrets, old.asked, old.id)
 	if err != nil {
 		return err
 	}

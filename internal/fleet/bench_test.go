@@ -132,23 +132,34 @@ func BenchmarkCatalogue(b *testing.B) {
 				{"search-none", Query{Search: "mcp server nowhere"}, 0},
 			} {
 				b.Run(page.name, func(b *testing.B) {
-					var times [2][]time.Duration
-					for b.Loop() {
-						for i, db := range dbs {
-							began := time.Now()
-							rows := len(must(db.Catalogue(b.Context(), page.query))(b).Results)
-							if times[i] = append(times[i], time.Since(began)); rows != page.rows {
-								b.Fatalf("the page has %d rows", rows)
-							}
+					compareSizes(b, dbs, func(db *DB) {
+						if rows := len(must(db.Catalogue(b.Context(), page.query))(b).Results); rows != page.rows {
+							b.Fatalf("the page has %d rows", rows)
 						}
-					}
-					median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Seconds() * 1000 }
-					b.ReportMetric(0, "ns/op")
-					b.ReportMetric(median(0), "ms@10k")
-					b.ReportMetric(median(1), "ms@100k")
-					b.ReportMetric(median(1)/median(0), "ratio")
+					})
 				})
 			}
+			// Both catalogues start with the same server.
+			address := Address{Server: must(dbs[0].Result(b.Context(), 1))(b).Server, Pin: "1.0.0"}
+			b.Run("version", func(b *testing.B) {
+				compareSizes(b, dbs, func(db *DB) { must(db.At(b.Context(), address))(b) })
+			})
 		})
 	}
+}
+
+func compareSizes(b *testing.B, dbs [2]*DB, ask func(*DB)) {
+	var times [2][]time.Duration
+	for b.Loop() {
+		for i, db := range dbs {
+			began := time.Now()
+			ask(db)
+			times[i] = append(times[i], time.Since(began))
+		}
+	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(times[i]))[len(times[i])/2].Seconds() * 1000 }
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(0), "ms@10k")
+	b.ReportMetric(median(1), "ms@100k")
+	b.ReportMetric(median(1)/median(0), "ratio")
 }

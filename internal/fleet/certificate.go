@@ -49,8 +49,8 @@ func (r *Result) Judgement() Judgement { return Judgement{r.Probe, r.Verdict} }
 
 // JudgementOf returns what a stored certificate vouches for, or [ErrNotFound].
 func (db *DB) JudgementOf(ctx context.Context, certificateID string) (j Judgement, err error) {
-	err = one(ctx, db.engine, "SELECT coalesce(r.probe, r.id), r.verdict FROM certificate c JOIN result r ON r.id = c.result_id WHERE c.id = $1",
-		[]any{certificateID}, &j.Probe, &j.Verdict)
+	err = one(ctx, db.engine, `SELECT coalesce(r.probe, r.id), r.verdict FROM certificate c JOIN result r ON r.id = c.result_id
+		WHERE c.id = $1`, []any{certificateID}, &j.Probe, &j.Verdict)
 	return j, err
 }
 
@@ -100,7 +100,8 @@ func (db *DB) StoreCertificate(ctx context.Context, c *Certificate) error {
 		if err != nil {
 			return err
 		}
-		err = one(ctx, tx, "UPDATE result SET certificate = $1, awaits_key = FALSE WHERE id = $2 RETURNING id", []any{c.ID, c.ResultID}, new(int64))
+		err = one(ctx, tx, "UPDATE result SET certificate = $1, awaits_key = FALSE WHERE id = $2 RETURNING id",
+			[]any{c.ID, c.ResultID}, new(int64))
 		if err != nil {
 			return err
 		}

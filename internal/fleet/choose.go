@@ -104,10 +104,11 @@ func chooseCurrent(entries []entry) entry {
 		return chosen
 	}
 	// The bare name may since have led elsewhere: to an earlier release, if the newest was
-	// withdrawn, or to code that could not be obtained. That is what its users get.
+	// withdrawn, or to code that could not be obtained. That is what its users get, so it counts if it is worse.
 	last := slices.MaxFunc(unpinned, bySighting)
 	served := chooseAmong(where(entries, last.sameRelease))
-	if last.follows(chosen) || served.failing() && !served.identified() {
+	isWorse := served.failing() || served.verdict == report.Inconclusive && chosen.verdict == report.Pass
+	if isWorse && last.follows(chosen) || served.failing() && !served.identified() {
 		return served
 	}
 	return chosen

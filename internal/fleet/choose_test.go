@@ -116,6 +116,9 @@ var unordered = []struct {
 		{target: "npm:S", version: "1.10.0", verdict: fail},
 		{target: "npm:S@<1.5", version: "1.2.0", verdict: inconclusive},
 	}},
+	{"a bare name that gives an older pass", "inconclusive 1.1.0", []outcome{
+		passing, {target: "npm:S@1.1.0", version: "1.1.0", verdict: inconclusive},
+	}},
 	{"a fix in a later release", "pass 1.1.0", []outcome{
 		{target: "npm:S@1.0.0", version: "1.0.0", verdict: fail},
 		{target: "npm:S@1.1.0", version: "1.1.0", verdict: pass, spec: bySubmitter},

@@ -76,7 +76,8 @@ func (d *draft) insert(ctx context.Context, tx transaction, jobID *int64) (id in
 
 // rematchedFrom ends a subquery on the result that the one being updated was rematched from.
 const rematchedFrom = ` FROM result earlier
-	WHERE earlier.settings = result.settings AND earlier.audited = result.audited AND earlier.id < result.id ORDER BY earlier.id DESC LIMIT 1`
+	WHERE earlier.settings = result.settings AND earlier.audited = result.audited AND earlier.id < result.id
+	ORDER BY earlier.id DESC LIMIT 1`
 
 // linkProbe notes whose probe a rematched result repeats.
 func linkProbe(ctx context.Context, tx transaction, id int64) error {
@@ -133,6 +134,6 @@ func readEntries(ctx context.Context, from reader, condition string, args ...any
 		e.release = releaseOf(e.address, e.version)
 		return e, err
 	}
-	return all(ctx, from, scan, `SELECT id, server, ref, version, digest, verdict, launch, secrets, audited, stored, asked, cleared, aside
-		FROM result WHERE `+condition+" ORDER BY id", args...)
+	return all(ctx, from, scan, `SELECT id, server, ref, version, digest, verdict, launch, secrets,
+		audited, stored, asked, cleared, aside FROM result WHERE `+condition+" ORDER BY id", args...)
 }

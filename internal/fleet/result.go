@@ -46,7 +46,8 @@ const (
 		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released, coalesce(r.probe, r.id)`
 	withCertificate = " LEFT JOIN certificate c ON c.id = r.certificate "
 	selectResult    = "SELECT " + resultColumns + `, (SELECT delisted FROM server WHERE name = r.server),
-		r.verdict = 'pass' AND (SELECT id FROM result WHERE server = r.server AND digest = r.digest AND verdict = 'fail' AND NOT cleared LIMIT 1) IS NOT NULL
+		r.verdict = 'pass' AND (SELECT id FROM result
+			WHERE server = r.server AND digest = r.digest AND verdict = 'fail' AND NOT cleared LIMIT 1) IS NOT NULL
 		FROM result r` + withCertificate
 )
 

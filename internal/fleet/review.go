@@ -79,7 +79,8 @@ func storeReview(ctx context.Context, tx transaction, r *Result, verdict report.
 	if err != nil || server.resultID != r.ID {
 		return err
 	}
-	err = one(ctx, tx, "SELECT id FROM result WHERE id = $1 AND coalesce(certificate, '') = $2", []any{r.ID, r.CertificateID}, new(int64))
+	err = one(ctx, tx, "SELECT id FROM result WHERE id = $1 AND coalesce(certificate, '') = $2",
+		[]any{r.ID, r.CertificateID}, new(int64))
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	} else if err != nil {

@@ -174,7 +174,8 @@ func (l listing) change(ctx context.Context, tx transaction, next listing) error
 			return err
 		}
 	}
-	_, err = tx.exec(ctx, "UPDATE totals SET pass = pass + $1, fail = fail + $2, inconclusive = inconclusive + $3, lapsed = lapsed + $4",
+	_, err = tx.exec(ctx,
+		"UPDATE totals SET pass = pass + $1, fail = fail + $2, inconclusive = inconclusive + $3, lapsed = lapsed + $4",
 		delta[report.Pass], delta[report.Fail], delta[report.Inconclusive], delta[Lapsed])
 	return err
 }

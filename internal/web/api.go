@@ -173,7 +173,8 @@ func (s *Site) patchResult(r *request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.log(fmt.Sprintf("the operator set released to %t for result %d, on %s", *change.Released, result.ID, cmp.Or(result.Ref, result.Server)))
+	s.log(fmt.Sprintf("the operator set released to %t for result %d, on %s",
+		*change.Released, result.ID, cmp.Or(result.Ref, result.Server)))
 	return s.getResult(r)
 }
 

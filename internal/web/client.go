@@ -104,7 +104,8 @@ func (o Operator) call(ctx context.Context, method, path, body string) ([]byte, 
 	}
 	why := errorBody{response.Status}
 	if json.Unmarshal(data, &why) == nil && response.StatusCode == http.StatusNotFound { // a proxy's answer has only its status
-		return nil, fault.Input("the catalogue at %s has no such result, server or version: give a result's number, or a name such as npm:NAME or npm:NAME@1.2.3", o.URL)
+		return nil, fault.Input("the catalogue at %s has no such result, server or version: "+
+			"give a result's number, or a name such as npm:NAME or npm:NAME@1.2.3", o.URL)
 	}
 	if response.StatusCode >= http.StatusInternalServerError {
 		return nil, fmt.Errorf("the site answered: %s", why.Error)

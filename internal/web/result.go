@@ -58,7 +58,10 @@ func (s *Site) summarise(ctx context.Context, r *fleet.Result) (*summary, error)
 		ID: r.ID, Server: r.Server, Target: r.Ref, Subject: subjectOf(r), Version: r.Version, Digest: r.Digest,
 		Verdict: r.Verdict, Cause: r.Cause, Score: r.Score, Risk: r.Risk, Backend: r.Backend,
 		Audited: r.Audited, Expires: s.expiry(r), Standing: standing, Released: r.Released, Delisted: r.Delisted,
-		Links: links{Page: fmt.Sprintf("/results/%d", r.ID), Server: serverPath(r.Server), Report: resultPath(r.ID) + "/report", Badge: badgePath(r.Server)},
+		Links: links{
+			Page: fmt.Sprintf("/results/%d", r.ID), Server: serverPath(r.Server),
+			Report: resultPath(r.ID) + "/report", Badge: badgePath(r.Server),
+		},
 	}
 	if r.CertificateID != "" {
 		sum.Certificate = &certificateLink{r.CertificateID, r.KeyID, apiRoot + "/certificates/" + r.CertificateID}

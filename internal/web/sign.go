@@ -90,7 +90,9 @@ func (s *Site) refitCertificate(ctx context.Context, id int64) error {
 	if err != nil {
 		return err
 	}
-	if claims, shortfall := t.verify(old.Certificate); shortfall == nil && withholds(claims) == r.Released && !t.revokedJudgements[r.Judgement()] {
+	claims, shortfall := t.verify(old.Certificate)
+	holds := shortfall == nil && !t.revokedJudgements[r.Judgement()]
+	if holds && withholds(claims) == r.Released {
 		return s.certify(ctx, r, time.Now(), claims.Expires)
 	}
 	return nil

@@ -46,7 +46,8 @@ func (s *Site) lookUp(r *request, text string) (fleet.Address, *fleet.Result, er
 	}
 	result, err := r.listed(s.db.At(r.Context(), address))
 	if errors.Is(err, fleet.ErrNotFound) && address.IsPackage() && address.Pinned() && address.Version() == nil {
-		err = refuse(http.StatusNotFound, "%.100q is a range or a tag: give one exact version, or none for the newest that was audited", address.Pin)
+		err = refuse(http.StatusNotFound,
+			"%.100q is a range or a tag: give one exact version, or none for the newest that was audited", address.Pin)
 	} else if errors.Is(err, fleet.ErrNotFound) && address.Pinned() {
 		err = refuse(http.StatusNotFound, "the catalogue has no audit of %s", text)
 	}

@@ -62,7 +62,8 @@ func (f *folder) removeBadRowsFiles(rows []Row) error {
 		return nil
 	}
 	for _, earlier := range f.earlierRows() {
-		isBad := bad[earlierRow{entry: earlier.entry}] || bad[earlierRow{target: earlier.target}] || bad[earlierRow{line: earlier.line}]
+		isBad := bad[earlierRow{entry: earlier.entry}] || bad[earlierRow{target: earlier.target}] ||
+			bad[earlierRow{line: earlier.line}]
 		if isBad && !inUse[earlier.file] {
 			if err := f.remove(earlier.file); err != nil {
 				return err

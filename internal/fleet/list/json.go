@@ -148,7 +148,8 @@ func (r *reader) jsonRecord(fields map[string]json.RawMessage) (rec record, err 
 	backends, errs[6] = jsonWords("the back ends", field("backend"))
 	rec.wanted.version, errs[7] = scalar("the version", field("version"))
 	rec.wanted.revision, errs[8] = scalar("the revision", field("revision"))
-	rec.wanted.unsure = unsureColumn(names, l, func(i int) bool { return !slices.Contains([]string{"null", `""`}, string(fields[names[i]])) })
+	filled := func(i int) bool { return !slices.Contains([]string{"null", `""`}, string(fields[names[i]])) }
+	rec.wanted.unsure = unsureColumn(names, l, filled)
 	rec.backend = strings.Join(backends, ",")
 	return rec, cmp.Or(errs[:]...)
 }

@@ -71,7 +71,8 @@ func (r *reader) pin(target string, w wanted) (string, error) {
 	}
 	switch {
 	case version == "" && w.unsure != "" && !address.Pinned():
-		return "", fmt.Errorf("the column %.60q may hold its version: if so name it \"version\", and if not leave that word out", w.unsure)
+		return "", fmt.Errorf("the column %.60q may hold its version: "+
+			"if so name it \"version\", and if not leave that word out", w.unsure)
 	case version == "" || version == "*" || strings.EqualFold(version, "latest"):
 		return target, nil
 	case address.IsPackage():
@@ -87,7 +88,8 @@ func conflict(address fleet.Address, version string) error {
 // pinPackage takes the narrower of the two, if the target has a version or range of its own.
 func pinPackage(target string, address fleet.Address, version string) (string, error) {
 	if dateOrDecimal().MatchString(version) {
-		return "", fmt.Errorf("its version is %.40q, as if a spreadsheet took it for a date or a number: format the column as text", version)
+		return "", fmt.Errorf("its version is %.40q, as if a spreadsheet took it for a date or a number: "+
+			"format the column as text", version)
 	}
 	version = strings.TrimPrefix(version, "@")
 	if len(version) > 1 && strings.ContainsAny(version[:1], "vV") && strings.ContainsAny(version[1:2], "0123456789") {
@@ -130,7 +132,8 @@ func pinRevision(target string, address fleet.Address, revision string) (string,
 	if address.Pinned() {
 		same := strings.TrimPrefix(address.Pin, "v") == strings.TrimPrefix(revision, "v")
 		if commitOrDigest().MatchString(address.Pin) {
-			same = !commitOrDigest().MatchString(revision) || strings.HasPrefix(address.Pin, revision) || strings.HasPrefix(revision, address.Pin)
+			abbreviates := strings.HasPrefix(address.Pin, revision) || strings.HasPrefix(revision, address.Pin)
+			same = abbreviates || !commitOrDigest().MatchString(revision)
 		}
 		if !same {
 			return "", conflict(address, revision)
