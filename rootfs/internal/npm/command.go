@@ -135,6 +135,8 @@ func (c Client) Env(more ...string) []string {
 			"package_import_method=copy", "confirm_modules_purge=false", "verify_deps_before_run=false",
 			"manage_package_manager_versions=false", "package_manager_strict=false", "pm_on_fail=ignore",
 			"engine_strict=false", "trust_lockfile=true")
+		// A wrapper would name the interpreter of a program that an install script has yet to replace.
+		settings = append(settings, "prefer_symlinked_executables=true")
 		return slices.Concat(prefixed("npm_config_", settings), prefixed("pnpm_config_", settings))
 	case c.Name == launcher.Bun:
 		return append(prefixed("npm_config_", settings), "BUN_INSTALL_CACHE_DIR=/tmp/bun", "DO_NOT_TRACK=1")
