@@ -72,7 +72,7 @@ type job struct {
 	image      *Image
 	needs      needs
 	given      *container // the base, if it is not the host's
-	pip        *pipSettings
+	python     *pythonSettings
 	history    history
 	scratch    holder // what lasts until Build returns
 	digestOnly bool

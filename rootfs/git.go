@@ -123,6 +123,8 @@ func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
 		}
 		if member && isFolder(files, dir) {
 			c.workspace, dir = dir, "."
+		} else if isUVMember(files, dir) {
+			c.pythonMember, dir = dir, "."
 		}
 	}
 	state = state.within(path.Join("/", dir))

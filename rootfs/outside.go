@@ -51,10 +51,14 @@ func (j *job) runClient(ctx context.Context, t task, newProxy func() *proxy) (fi
 	return nil, fault.Input("%w; %w", problem, remedy)
 }
 
+// pythonDownload matches what pip and uv write before a requirement that they download.
+const pythonDownload = "(?:Collecting |Failed to download (?:and build )?`)"
+
 // hostsInLog returns the hosts that a client, by its log, wanted to clone or download from.
 func hostsInLog(log string) []string {
 	var hosts []string
-	for _, m := range regexp.MustCompile(`(?:ls-remote |Collecting (?:\S+ ?@ ?)?(?:git\+)?)(\w+://\S+)`).FindAllStringSubmatch(log, 8) {
+	wanted := regexp.MustCompile(`(?:ls-remote |` + pythonDownload + `(?:\S+ ?@ ?)?(?:git\+)?)(\w+://[^\s\x60]+)`)
+	for _, m := range wanted.FindAllStringSubmatch(log, 8) {
 		if u, err := url.Parse(m[1]); err == nil && u.Host != "" && u.Host != ProxyAddr {
 			hosts = append(hosts, u.Host)
 		}
@@ -91,7 +95,7 @@ func (p *proxy) mention(mentions map[string]string) {
 
 // culprit names the dependency whose address is in a client's log.
 func (p *proxy) culprit(log string) string {
-	if all := regexp.MustCompile(`Collecting ([\w.-]+)(?:\[\S*\])? ?@`).FindAllStringSubmatch(log, -1); all != nil {
+	if all := regexp.MustCompile(pythonDownload+`([\w.-]+)(?:\[\S*\])? ?@`).FindAllStringSubmatch(log, -1); all != nil {
 		return "the dependency " + all[len(all)-1][1]
 	}
 	p.mu.Lock()

@@ -17,7 +17,7 @@ import (
 
 // recipe is in the key of all that this package caches. Change it with any
 // change to what an entry holds.
-const recipe = "4"
+const recipe = "5"
 
 const toolchainDir = "/opt/toolchain"
 

@@ -3,95 +3,74 @@ package rootfs
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"golang.org/x/net/http/httpproxy"
-
-	"proofcell/internal/fault"
+	"proofcell/internal/launcher"
 )
 
-// pipSettings are the user's package indexes, and how to reach them.
+// pipSettings are the user's settings of pip. Addresses in them may hold logins.
 type pipSettings struct {
-	access
-	indexes []*url.URL
+	// Public and PublicFiles are pip's own default index, which is uv's too, and the host of its files.
+	Public, PublicFiles string
+	Indexes, FindLinks  []string // the default index first
+	Constraints         []string // files
+	Options             launcher.PythonOptions
+	Cert, Proxy         string
+	Logins              map[string][]string // from .netrc: a name and a password, by address
 }
 
-// pipQuestion prints the options that `pip install` would run with. `pip config`
-// does not give the defaults, or say which of several settings wins.
+// pipQuestion prints the options that `pip install` would run with. `pip config` does not
+// give the defaults, or say which of several settings wins. It also finds the logins
+// for the addresses in the variable ADDRESSES.
 const pipQuestion = `
-import json, sys
+import json, os, sys
 sys.path.insert(0, sys.argv[1])
 from pip._internal.commands import create_command
+from pip._internal.models.index import PyPI
 from pip._vendor.requests.utils import get_netrc_auth
 o, _ = create_command("install").parse_args([])
-urls = [] if o.no_index else [o.index_url] + o.extra_index_urls
+indexes = [] if o.no_index else [o.index_url] + o.extra_index_urls
+options = [name for name, on in [("--pre", o.pre), ("--prefer-binary", o.prefer_binary)] if on]
+for name, packages in [("--no-binary", o.format_control.no_binary), ("--only-binary", o.format_control.only_binary)]:
+    options += [name + "=" + package for package in sorted(packages)]
+options.sort(key=lambda option: not option.endswith(":all:"))
+if getattr(o, "uploaded_prior_to", None):
+    options.append("--uploaded-prior-to=" + o.uploaded_prior_to.isoformat())
 print(json.dumps({
-    "indexes": [{"url": url, "login": get_netrc_auth(url)} for url in urls],
+    "public": PyPI.simple_url, "publicFiles": PyPI.file_storage_domain,
+    "indexes": indexes, "findLinks": o.find_links, "constraints": o.constraints, "options": options,
     "cert": o.cert, "proxy": o.proxy,
+    "logins": {url: get_netrc_auth(url) for url in indexes + os.environ["ADDRESSES"].split()},
 }))`
 
 // pipFingerprint changes with pip's settings, and takes no process to find.
 func pipFingerprint() string {
 	state := stamp("/etc/pip.conf", "/etc/xdg/pip/pip.conf", inUserHome(".pip/pip.conf"),
 		settingDir("XDG_CONFIG_HOME", ".config")+"/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
-	return fmt.Sprint(state, os.Getenv("PIP_INDEX_URL"), "\x00", os.Getenv("PIP_EXTRA_INDEX_URL"))
+	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
+		if strings.HasPrefix(variable, "PIP_") || strings.HasPrefix(variable, "PIPX_") {
+			state += variable + "\x00"
+		}
+	}
+	return state
 }
 
-// pipSettings asks the host's pip for the user's settings, once in a job.
-func (j *job) pipSettings(ctx context.Context) (*pipSettings, error) {
-	if j.pip != nil {
-		return j.pip, nil
-	}
-	i, err := python.choose(ctx, j.Cache, python.candidates(), "")
-	if err == nil {
-		j.pip, err = readPipSettings(ctx, i)
-	}
-	return j.pip, err
-}
-
-func readPipSettings(ctx context.Context, i *interpreter) (*pipSettings, error) {
+// readPipSettings asks a Python's pip for the user's settings, and for the logins of some more addresses.
+func readPipSettings(ctx context.Context, i *interpreter, addresses []string) (pipSettings, error) {
+	var settings pipSettings
 	pip, name, err := findPip(i)
 	if err != nil {
-		return nil, err
+		return settings, err
 	}
 	if name != pipWheel {
 		pip = filepath.Dir(pip)
 	}
-	var answer struct {
-		Indexes []struct {
-			URL   string
-			Login []string
-		}
-		Cert, Proxy string
+	env := append(os.Environ(), "ADDRESSES="+strings.Join(addresses, " "))
+	if err := askHost(ctx, &settings, env, i.Exe, "-I", "-c", pipQuestion, pip); err != nil {
+		return settings, fmt.Errorf("read pip's settings: %w", err)
 	}
-	if err := askHost(ctx, &answer, os.Environ(), i.Exe, "-I", "-c", pipQuestion, pip); err != nil {
-		return nil, fmt.Errorf("read pip's settings: %w", err)
-	}
-	if len(answer.Indexes) == 0 {
-		return nil, fault.Input("pip's setting no-index leaves no registry to install from")
-	}
-
-	s := &pipSettings{access: access{
-		caFiles: []string{answer.Cert, os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")},
-		proxies: *httpproxy.FromEnvironment(),
-	}}
-	if answer.Proxy != "" {
-		s.proxies.HTTPProxy, s.proxies.HTTPSProxy = answer.Proxy, answer.Proxy
-	}
-	for _, index := range answer.Indexes {
-		u, err := s.addRegistry(index.URL)
-		if err != nil {
-			return nil, fault.Input("read an index URL in pip's settings: %w", err)
-		}
-		// An index keeps its files elsewhere on its host, behind the same login.
-		if header, ok := s.credentials[scopeOf(u)]; ok {
-			s.authorise("//"+u.Host, header)
-		} else if len(index.Login) == 2 {
-			s.authorise("//"+u.Host, basicAuth(index.Login[0], index.Login[1]))
-		}
-		s.indexes = append(s.indexes, u)
-	}
-	return s, nil
+	return settings, nil
 }

@@ -42,6 +42,8 @@ type project struct {
 	bins []string // the folders of its dependencies' programs
 	env  []string
 
+	// prepare, if not nil, runs before the runtime is chosen, and may choose it.
+	prepare func(context.Context, *job) error
 	// install returns the app with its dependencies. It is nil if there are none.
 	install func(context.Context, *job) (Part, error)
 	builds  bool // whether its programs exist only after that
@@ -117,6 +119,8 @@ func recognise(c *code, o Options) (*project, error) {
 		kinds = []func(*code, Options) (*project, error){distributionProject}
 	case c.format == mcpBundle:
 		kinds = []func(*code, Options) (*project, error){bundleProject}
+	case c.pythonMember != "" || o.Launcher.Python.Program != "":
+		kinds = []func(*code, Options) (*project, error){pythonProject}
 	case c.workspace != "":
 		kinds = []func(*code, Options) (*project, error){nodeProject}
 	}

@@ -3,8 +3,10 @@ package rootfs
 import (
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 
+	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/mcpb"
 )
 
@@ -30,6 +32,9 @@ func bundleProject(c *code, o Options) (*project, error) {
 	case "python", "uv":
 		p.language, p.ecosystem, p.versions = python, ecosystemPyPI, runtimes.Python
 		if !slices.ContainsFunc([]string{"lib", "server/lib", "venv", "server/venv"}, func(dir string) bool { return isFolder(c.files, dir) }) {
+			if m.Server.Type == "uv" {
+				o.Launcher.Python = launcher.Python{Program: launcher.UVRun, Project: ".", Script: path.Clean(m.Server.EntryPoint)}
+			}
 			inner, err = pythonProject(c, o)
 		}
 	}

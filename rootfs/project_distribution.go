@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io/fs"
 	"net/textproto"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -21,8 +22,13 @@ func distributionProject(c *code, _ Options) (*project, error) {
 	}
 	meta := readMetadata(c.files, name)
 	p := newPythonProject(meta.Get("Name"), meta.Get("Version"), c.Pythons+","+meta.Get("Requires-Python"))
-	p.own, p.builds, p.start = packageDir, true, installedPrograms
-	p.install = func(ctx context.Context, j *job) (Part, error) { return j.installDistribution(ctx, c, p.versions) }
+	p.own, p.builds = packageDir, true
+	p.start = func(app fs.FS) ([]program, error) { return installedPrograms(app, c.File) }
+	p.install = func(ctx context.Context, j *job) (Part, error) {
+		return j.installPython(ctx, c, p.versions, "package", func(own fileSet) (pythonPlan, error) {
+			return distributionPlan(c, own, ".", c.extras)
+		})
+	}
 	return p, nil
 }
 
@@ -44,13 +50,13 @@ func readMetadata(files fs.FS, name string) textproto.MIMEHeader {
 	return fields
 }
 
-// installedPrograms returns the scripts that pip made for the distribution at
-// packageDir, and then the modules of it that look runnable.
-func installedPrograms(app fs.FS) ([]program, error) {
-	info := installedInfo(app)
+// installedPrograms returns the scripts of the distribution that was installed from
+// a file or folder in packageDir, and then the modules of it that look runnable.
+func installedPrograms(app fs.FS, from string) ([]program, error) {
+	info := installedInfo(app, path.Join(packageDir, from))
 	record, err := readText(app, path.Join(info, "RECORD"))
 	if err != nil {
-		return nil, errors.New("pip did not install it")
+		return nil, errors.New("it was not installed")
 	}
 	var scripts, mains, servers, modules []program
 	for line := range strings.Lines(string(record)) {
@@ -80,12 +86,15 @@ func installedPrograms(app fs.FS) ([]program, error) {
 	return programs, nil
 }
 
-// installedInfo returns the .dist-info folder of what pip installed from packageDir, or "".
-func installedInfo(app fs.FS) string {
+// installedInfo returns the .dist-info folder of what was installed from a path in the cell, or "".
+func installedInfo(app fs.FS, from string) string {
 	for _, dir := range foldersAt(app, inApp(pythonUserBase), "lib*", "*", "site-packages", "*.dist-info") {
 		name := path.Join(dir, "direct_url.json")
 		var origin struct{ URL string }
-		if content, err := readText(app, name); err == nil && json.Unmarshal(content, &origin) == nil && strings.HasPrefix(origin.URL, "file://"+packageDir) {
+		if content, err := readText(app, name); err != nil || json.Unmarshal(content, &origin) != nil {
+			continue
+		}
+		if u, err := url.Parse(origin.URL); err == nil && u.Scheme == "file" && path.Clean(u.Path) == from {
 			return dir
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"proofcell/rootfs/internal/pypi"
 )
 
 type pyproject struct {
@@ -26,7 +28,9 @@ type pyproject struct {
 			Name, Version string
 			Dependencies  map[string]any
 		}
+		UV map[string]any
 	}
+	BuildSystem map[string]any `toml:"build-system"`
 }
 
 // needsBackEnd reports whether only a project's build back end knows its dependencies.
@@ -37,57 +41,44 @@ func (meta pyproject) needsBackEnd(files fs.FS) bool {
 	return meta.Tool.Poetry.Name != "" || isFile(files, "setup.py")
 }
 
-// pythonProject recognises a pyproject.toml, a setup.py, a requirements.txt or Python files.
+// pythonProject recognises a pyproject.toml, a setup.py, a list of requirements or Python files.
 func pythonProject(c *code, o Options) (*project, error) {
-	declared := firstFile(c.files, "pyproject.toml", "setup.py", requirementsFile) != ""
-	if !declared && len(filesIn(c.files, ".", isPython)) == 0 {
+	entry := o.Launcher.Python
+	f := pythonFolder{code: c, entry: entry, dir: cmp.Or(c.pythonMember, entry.Project, ".")}
+	var err error
+	if f.top, err = fs.Sub(c.files, f.dir); err != nil {
+		return nil, errors.New("its project is no folder inside the target")
+	}
+	declared := firstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, pypi.LockNames)...) != ""
+	if !declared && entry.Program == "" && len(filesIn(f.top, ".", isPython)) == 0 && !slices.ContainsFunc(o.Command, isPython) {
 		return nil, nil
 	}
-	var meta pyproject
-	content, err := readText(c.files, "pyproject.toml")
+	content, err := readText(f.top, "pyproject.toml")
 	if err == nil {
-		err = toml.Unmarshal(content, &meta)
+		err = toml.Unmarshal(content, &f.meta)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("read pyproject.toml: %w", err)
 	}
 
+	meta := f.meta
 	p := newPythonProject(cmp.Or(meta.Project.Name, meta.Tool.Poetry.Name), cmp.Or(meta.Project.Version, meta.Tool.Poetry.Version), meta.Project.RequiresPython)
-	p.manifest = declared
-	if meta.needsBackEnd(c.files) {
-		p.dir, p.builds = packageDir, true
-		var installed fs.FS
-		p.install = func(ctx context.Context, j *job) (Part, error) {
-			app, err := j.installDistribution(ctx, c, p.versions)
-			if err == nil {
-				installed, err = j.image.open(app)
-			}
-			return app, err
-		}
-		p.start = func(dir fs.FS) ([]program, error) {
-			if programs, err := installedPrograms(installed); err == nil {
-				return programs, nil
-			}
-			return pythonPrograms(dir, meta)
-		}
-		return p, nil
-	}
-
-	p.env = append(p.env, "PYTHONPATH="+AppDir+":"+AppDir+"/src")
+	p.manifest = declared || entry.Program != ""
+	p.dir, p.own = path.Join(AppDir, f.dir), AppDir
+	p.builds = f.dir != "."
 	p.start = func(dir fs.FS) ([]program, error) { return pythonPrograms(dir, meta) }
-	if len(meta.Project.Dependencies)+len(o.Requires) > 0 || isFile(c.files, requirementsFile) {
-		p.install = func(ctx context.Context, j *job) (Part, error) { return j.installRequirements(ctx, c, meta) }
-	}
-	return p, nil
+	return p, f.plan(p, o, declared)
 }
 
 func newPythonProject(name, version, requiresPython string) *project {
-	return &project{
+	p := &project{
 		name: name, version: version, ecosystem: ecosystemPyPI, manifest: true,
 		language: python, versions: pythonRange(requiresPython),
 		dir: AppDir, bins: []string{pythonUserBase + "/bin"},
 		env: []string{"PYTHONUSERBASE=" + pythonUserBase, "PYTHONUNBUFFERED=1"},
 	}
+	p.prepare = func(ctx context.Context, j *job) error { return j.settlePython(ctx, p.versions, "") }
+	return p
 }
 
 func isPython(name string) bool { return path.Ext(name) == ".py" }

@@ -36,6 +36,7 @@ type listedFile struct {
 	Algorithm crypto.Hash
 	Sum       []byte
 	Fixed     bool
+	Strict    bool // whether one with the wrong hash is held back, and gives errUnfit
 }
 
 // errUnfit is for a download that has the wrong hash, or is not known to be whole.
@@ -60,7 +61,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request, f listedFile) erro
 	entry, err := p.store.Get(r.Context(), downloadKind, key, inert.Clip(path.Base(u.Path), 200), func(dir string) error {
 		return p.fetch(r.Context(), u, f, filepath.Join(dir, contentFile))
 	})
-	if errors.Is(err, errUnfit) {
+	if errors.Is(err, errUnfit) && !f.Strict {
 		return p.relay(w, r, u) // and the client says what is wrong with it
 	} else if err != nil {
 		return err

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -125,36 +124,6 @@ func TestNPMSettings(t *testing.T) {
 	for name, want := range map[string]string{"x": "https://a.test/npm/x", "@s/x": "https://b.test/@s%2fx", "@t/x": "https://a.test/npm/@t%2fx"} {
 		if got := s.listingURL(name).String(); got != want {
 			t.Errorf("%s is at %s, want %s", name, got, want)
-		}
-	}
-}
-
-func TestPipProxyServesOnlyListedWheels(t *testing.T) {
-	index := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/simple/a/" {
-			_, _ = fmt.Fprint(w, `<a href="../../f/a-1-py3-none-any.whl#sha256=00" data-requires-python="&gt;=3">a</a><a href="/f/a-1.tar.gz">a</a>`)
-		} else {
-			_, _ = fmt.Fprint(w, r.URL.Path)
-		}
-	}))
-	defer index.Close()
-	u, err := url.Parse(index.URL + "/simple/")
-	Must(t, err)
-	settings := &pipSettings{indexes: []*url.URL{u}}
-	client, err := settings.clientFor(nil)
-	Must(t, err)
-	p := newProxy(emptyStore(t), client, pipIndex{pipSettings: settings}.route)
-
-	const wheel = "/files/a/a-1-py3-none-any.whl"
-	if page := ask(p, "GET", "/simple/a/").Body.String(); !strings.Contains(page, wheel+`#sha256=00" data-requires-python="&gt;=3"`) || strings.Contains(page, "tar.gz") {
-		t.Errorf("the page is %s", page)
-	}
-	if got := ask(p, "GET", wheel).Body.String(); got != "/f/a-1-py3-none-any.whl" {
-		t.Errorf("the wheel came from %q", got)
-	}
-	for _, target := range []string{"/files/a/a-1.tar.gz", "/f/a-1.tar.gz", "/simple/../"} {
-		if got := ask(p, "GET", target).Code; got != http.StatusNotFound {
-			t.Errorf("%s: got %d, want 404", target, got)
 		}
 	}
 }

@@ -3,13 +3,8 @@ package rootfs
 import (
 	"cmp"
 	"context"
-	"crypto"
-	"encoding/hex"
-	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"proofcell/internal/fault"
@@ -48,7 +43,7 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	var client *registryClient
 	var found *pypi.File
 	connect := func() (*registryClient, error) {
-		settings, err := j.pipSettings(ctx)
+		settings, err := j.pythonSettings(ctx)
 		if err == nil && client == nil {
 			client, err = settings.clientFor(j.logins)
 		}
@@ -57,7 +52,7 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	resolve := func() (err error) {
 		j.progress("looking up %s", p.name)
 		if _, err = connect(); err == nil {
-			found, err = p.resolve(ctx, j, j.pip, client)
+			found, err = p.resolve(ctx, j, newProxy(j.Cache, client, nil))
 		}
 		return err
 	}
@@ -67,6 +62,7 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		}
 	}()
 
+	asked := j.needs.runtimes[python].chosen() // before resolve settles it
 	version := strings.TrimLeft(p.wanted, "= ")
 	if !p.specifier.IsPinned() {
 		if err := resolve(); err != nil {
@@ -75,24 +71,18 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		version = found.Version()
 	}
 	label := fmt.Sprintf("pypi:%s@%s", p.name, version)
-	// Which of a version's files fits depends on the Pythons that there are.
-	key := []string{label, pipFingerprint(), j.options.Runtime, fmt.Sprint(python.candidates(), j.needs.runtimes[python].chosen())}
-	if j.given != nil {
-		key = append(key, j.given.part.Digest)
+	key, err := j.pypiKey(ctx, asked)
+	if err != nil {
+		return nil, err
 	}
-	c, err := j.storedPackage(ctx, label, key, func(dir string) (origin, error) {
+	c, err := j.storedPackage(ctx, label, append(key, label), func(dir string) (origin, error) {
 		if found == nil {
 			if err := resolve(); err != nil {
 				return origin{}, err
 			}
 		}
 		j.progress("downloading %s", label)
-		var want checksum
-		if found.SHA256 != "" {
-			want.algorithm = crypto.SHA256
-			want.sum, _ = hex.DecodeString(found.SHA256) // what is no hash matches no file
-		}
-		o, err := fetchPackage(ctx, client, found.URL, want, dir)
+		o, err := fetchPackage(ctx, client, found.URL, listedChecksum(*found), dir)
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}
@@ -113,38 +103,26 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	return c, err
 }
 
+// pypiKey returns what decides which of a version's files is taken. asked is what --with says about Python.
+func (j *job) pypiKey(ctx context.Context, asked string) ([]string, error) {
+	settings, err := j.pythonKey(ctx)
+	o := j.options
+	key := []string{settings, o.Launcher.Registry, o.Launcher.SHA256, j.commandPython(), j.requestedPython()}
+	key = append(key, fmt.Sprint(python.candidates()), asked)
+	if j.given != nil {
+		key = append(key, j.given.part.Digest)
+	}
+	return key, err
+}
+
+func listedChecksum(f pypi.File) checksum {
+	listed := asListed("", f.SHA256)
+	return checksum{listed.Algorithm, listed.Sum}
+}
+
 func pythonFormat(f pypi.File) format {
 	if f.IsWheel() {
 		return wheel
 	}
 	return sourcePackage
-}
-
-// resolve picks a version, and the file of it that one of the host's Pythons can install.
-func (p pypiPackage) resolve(ctx context.Context, j *job, settings *pipSettings, client *registryClient) (*pypi.File, error) {
-	listed, err := settings.files(ctx, newProxy(j.Cache, client, nil), p.name)
-	if refused, ok := errors.AsType[refusal](err); ok {
-		if refused.status == http.StatusNotFound {
-			return nil, fault.Input("the index at %s has no package %s", refused.host, p.name)
-		}
-		return nil, fault.Input("look up %s: %w; check the name, and the credentials in pip's settings", p.name, err)
-	}
-	if err != nil {
-		return nil, err
-	}
-	musl := j.usesMusl()
-	listed = slices.DeleteFunc(listed, func(f pypi.File) bool {
-		return f.NeedsMusl() && !musl || musl && strings.Contains(f.Name, "manylinux") && !strings.Contains(f.Name, "musllinux")
-	})
-	files := pypi.Release(listed, p.specifier)
-	if len(files) == 0 {
-		if latest := pypi.Release(listed, pypi.Specifier{}); len(latest) > 0 {
-			return nil, fault.Input("%s has no version %q for this system; its latest is %.64s", p.name, p.wanted, latest[0].Version())
-		}
-		return nil, fault.Input("%s has no version for this system", p.name)
-	}
-	i := slices.IndexFunc(files, func(f pypi.File) bool {
-		return j.hasRuntime(ctx, python, strings.TrimSuffix(pythonRange(f.Pythons())+", "+j.options.Runtime, ", "))
-	})
-	return &files[max(i, 0)], ctx.Err()
 }

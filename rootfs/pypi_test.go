@@ -32,12 +32,33 @@ type index struct {
 func newIndex(t *testing.T) *index {
 	t.Helper()
 	rootfs.NeedProgram(t, "python3")
+	return useIndex(t, emptyIndex(t))
+}
+
+// useIndex makes x the index of pip's settings, and leaves uv with none.
+func useIndex(t *testing.T, x *index) *index {
+	t.Helper()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "UV_") || strings.HasPrefix(name, "PIP") {
+			t.Setenv(name, "")
+		}
+	}
+	t.Setenv("UV_CONFIG_FILE", os.DevNull)
+	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
+	t.Setenv("PIP_INDEX_URL", x.withLogin())
+	return x
+}
+
+func (x *index) withLogin() string {
+	return strings.Replace(x.URL, "//", "//me:"+rootfs.RegistryToken+"@", 1) + "/simple"
+}
+
+// emptyIndex returns one that no settings name.
+func emptyIndex(t *testing.T) *index {
+	t.Helper()
 	x := &index{listings: map[string][]map[string]any{}, files: map[string][]byte{}}
 	x.Server = httptest.NewServer(x)
 	t.Cleanup(x.Close)
-	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
-	t.Setenv("PIP_EXTRA_INDEX_URL", "")
-	t.Setenv("PIP_INDEX_URL", strings.Replace(x.URL, "//", "//me:"+rootfs.RegistryToken+"@", 1)+"/simple")
 	return x
 }
 
@@ -48,6 +69,7 @@ func (x *index) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case password != rootfs.RegistryToken:
 		w.WriteHeader(http.StatusUnauthorized)
 	case x.listings[path.Base(r.URL.Path)] != nil:
+		w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
 		_ = json.NewEncoder(w).Encode(map[string]any{"files": x.listings[path.Base(r.URL.Path)]})
 	case x.files[path.Base(r.URL.Path)] != nil:
 		_, _ = w.Write(x.files[path.Base(r.URL.Path)])
@@ -63,7 +85,7 @@ func (x *index) publish(file string, content []byte) {
 	name = strings.ReplaceAll(name, "_", "-")
 	x.files[file] = content
 	x.listings[name] = append(x.listings[name], map[string]any{
-		"url": "/files/" + file, "hashes": map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))},
+		"filename": file, "url": "/files/" + file, "hashes": map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))},
 		"upload-time": rootfs.Day(len(x.listings[name]) + 1),
 	})
 }

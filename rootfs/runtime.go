@@ -32,6 +32,11 @@ func (j *job) runtime(ctx context.Context, l *language) (cellRuntime, error) {
 
 // chooseRuntime settles the runtime of a project, and of the user's command.
 func (j *job) chooseRuntime(ctx context.Context, p *project) error {
+	if p.prepare != nil {
+		if err := p.prepare(ctx, j); err != nil {
+			return err
+		}
+	}
 	o, l := j.options, p.language
 	if l != nil && o.Runtime != "" {
 		j.needs.addLanguage(l, "", o.Runtime)

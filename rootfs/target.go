@@ -59,6 +59,8 @@ type code struct {
 	archive   string // the file on the host that it was unpacked from, if any
 	extras    string // of a Python package, as in "[cli]"
 	workspace string // the target's folder, if the code is a whole npm monorepo
+	// pythonMember is the target's folder, if the code is a whole uv workspace.
+	pythonMember string
 }
 
 // An origin is what is cached about a target beside its files.

@@ -102,11 +102,6 @@ func (m *mapping) listedPyPI(id, version string, runtimeArguments []string) erro
 	return m.pypiPackage(id)
 }
 
-func (m *mapping) toolOptions(options []option) string {
-	from, _ := m.uvOptions(options)
-	return from
-}
-
 // takeRequirement returns the requirement that is likeliest to provide a program, which becomes the target.
 func (m *mapping) takeRequirement(program string) string {
 	spec := providerOf(program, m.out.Requires)

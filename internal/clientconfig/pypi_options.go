@@ -194,7 +194,9 @@ func (m *mapping) addVariables(options *launcher.PythonOptions, table launcher.P
 	}
 	var defaults launcher.PythonOptions
 	for _, known := range table {
-		if known.Variable == "" {
+		// uv run reads no files of requirements that variables name.
+		isUnread := known.Kind == launcher.RequirementsFile && m.out.Launcher.Python.Program == launcher.UVRun
+		if known.Variable == "" || isUnread {
 			continue
 		}
 		text, _ := m.takeVariable(known.Variable)
@@ -231,11 +233,11 @@ func (m *mapping) addOption(options *launcher.PythonOptions, known launcher.Pyth
 		if parts == nil || looksSecret(parts[1]) {
 			return errUnsupported(known.Name)
 		}
-		var index mapping
-		if err := index.setRegistry(parts[2] + parts[3]); err != nil {
+		address, err := publicRegistry(parts[2] + parts[3])
+		if err != nil {
 			return err
 		}
-		values[0] = parts[1] + index.out.Launcher.Registry
+		values[0] = parts[1] + address
 		if value != parts[1]+parts[2]+parts[3] {
 			m.note("The login of an index was dropped: only those in your own settings are used.")
 		}

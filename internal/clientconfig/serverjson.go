@@ -156,16 +156,7 @@ func (m *mapping) listed(p registryPackage) error {
 		}
 		return m.npmPackage(id)
 	case "pypi":
-		options, operands := allOptions(m.arguments(p.RuntimeArguments), uvGrammar)
-		// The package is always the listed one: --from may add only extras.
-		if from := requirement().FindStringSubmatch(m.toolOptions(options)); from != nil && from[1] == id {
-			id += from[2]
-			m.listedBin(operands)
-		}
-		if version != "" && !strings.ContainsAny(id, "@=") {
-			id += "@" + version
-		}
-		return m.pypiPackage(id)
+		return m.listedPyPI(id, version, m.arguments(p.RuntimeArguments))
 	case "oci":
 		options, _ := allOptions(m.arguments(p.RuntimeArguments), dockerGrammar)
 		if err := m.containerOptions(options, m.env); err != nil {

@@ -26,6 +26,12 @@ const (
 	platformField
 )
 
+// Project returns the normal form of the package's name in f's name.
+func (f File) Project() string {
+	name, _, _ := strings.Cut(f.Name, "-"+f.Version())
+	return Normalize(name)
+}
+
 // Version returns the version in f's name, or "" if that is no name of a package.
 func (f File) Version() string {
 	if strings.ContainsFunc(f.Name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`/\[];#%@"'`, r) }) {
@@ -42,7 +48,8 @@ func (f File) Version() string {
 	return ""
 }
 
-func (f File) runsOn(arch string) bool {
+// RunsOn reports whether f is for CPython 3 on Linux, on a processor as Go names it.
+func (f File) RunsOn(arch string) bool {
 	tags := f.tags()
 	if tags == nil {
 		return true
@@ -71,17 +78,4 @@ func (f File) Pythons() string {
 		own = ">=3." + minor
 	}
 	return strings.TrimSuffix(own+","+f.RequiresPython, ",")
-}
-
-// rank is lower for a file that needs less of the host.
-func (f File) rank() int {
-	switch tags := f.tags(); {
-	case tags == nil:
-		return 3
-	case strings.HasPrefix(tags[abiField], "cp"):
-		return 2
-	case tags[platformField] == "any":
-		return 1 // where there are both, the wheel for Linux has what this one lacks
-	}
-	return 0
 }

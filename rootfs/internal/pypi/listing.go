@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +27,7 @@ type File struct {
 	Yanked         bool
 	Uploaded       time.Time // if the index gives it
 	Provenance     string    // the address of its attestations, if the index gives one
+	HasMetadata    bool      // whether its address with ".metadata" added gives a wheel's METADATA
 	Index          *url.URL  // the one that lists it; the caller of ParseListing sets it
 }
 
@@ -39,12 +39,12 @@ type listed struct {
 	Yanked         any    // false, true or a reason
 	Uploaded       string `json:"upload-time"`
 	Provenance     any
+	Metadata       any `json:"core-metadata"` // false, true or its hashes
 }
 
-// ParseListing returns the files that a listing names, in JSON or in HTML, less
-// the wheels for other systems than Linux on arch. The index chooses where its
-// files are, often on a host of their own.
-func ParseListing(body []byte, from *url.URL, arch string) []File {
+// ParseListing returns the files that a listing names, in JSON or in HTML.
+// The index chooses where its files are, often on a host of their own.
+func ParseListing(body []byte, from *url.URL) []File {
 	var listing struct{ Files []listed }
 	if json.Unmarshal(body, &listing) != nil && listing.Files == nil {
 		listing.Files = parseHTML(body)
@@ -59,6 +59,7 @@ func ParseListing(body []byte, from *url.URL, arch string) []File {
 			Name: path.Base(u.Path), URL: u, SHA256: l.Hashes.SHA256, RequiresPython: l.RequiresPython,
 			Yanked: l.Yanked != nil && l.Yanked != false,
 		}
+		f.HasMetadata = f.IsWheel() && l.Metadata != nil && l.Metadata != false
 		if address, _ := l.Provenance.(string); address != "" {
 			f.Provenance = address
 			if absolute, err := from.Parse(address); err == nil {
@@ -70,7 +71,7 @@ func ParseListing(body []byte, from *url.URL, arch string) []File {
 		}
 		u.Fragment = ""
 		f.Uploaded, _ = time.Parse(time.RFC3339, l.Uploaded) // zero if there is none
-		if f.Version() != "" && f.runsOn(arch) {
+		if f.Version() != "" {
 			files = append(files, f)
 		}
 	}
@@ -95,6 +96,8 @@ func parseHTML(body []byte) []listed {
 				l.Yanked = true
 			case "data-upload-time":
 				l.Uploaded = attribute.Val
+			case "data-core-metadata":
+				l.Metadata = attribute.Val != "false"
 			case "data-provenance":
 				l.Provenance = attribute.Val
 			}
@@ -104,9 +107,8 @@ func parseHTML(body []byte) []listed {
 	return files
 }
 
-// Release returns the files of the highest version that s selects, the one to
-// prefer first. As for pip, a pre-release counts only if nothing else fits, and
-// a yanked file only if s is pinned.
+// Release returns the files of the highest version that s selects. As for uv and pip,
+// a pre-release counts only if nothing else fits, and a yanked file only if s is pinned.
 func Release(files []File, s Specifier) []File {
 	var best version
 	var found []File
@@ -122,6 +124,5 @@ func Release(files []File, s Specifier) []File {
 			found = append(found, f)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b File) int { return cmp.Compare(a.rank(), b.rank()) })
 	return found
 }

@@ -2,6 +2,7 @@ package pypi
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,9 +26,10 @@ func TestRelease(t *testing.T) {
 		a-1.5-cp312-cp312-manylinux2014_x86_64.whl a-1.5-cp312-cp312-manylinux2014_aarch64.whl a-1.5-1-cp39-abi3-manylinux2014_x86_64.whl`) {
 		page += `<a href="` + name + `" data-requires-python="&lt;4">a</a>`
 	}
-	files := ParseListing([]byte(page), &url.URL{Scheme: "https", Host: "a.test"}, "amd64")
+	files := ParseListing([]byte(page), &url.URL{Scheme: "https", Host: "a.test"})
+	files = slices.DeleteFunc(files, func(f File) bool { return !f.RunsOn("amd64") })
 	for wanted, want := range map[string][]string{
-		">=0":   {"1.5 >=3.9,<4", "1.5 ==3.12.*,<4", "1.5 <4"},
+		">=0":   {"1.5 <4", "1.5 ==3.12.*,<4", "1.5 >=3.9,<4"},
 		"1":     {"1.0 <4", "1.0 <4"},
 		"1.6":   {"1.6 "},
 		">1.5":  {"2.0rc1 <4"},

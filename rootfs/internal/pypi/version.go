@@ -1,5 +1,5 @@
-// Package pypi reads what Python's package indexes serve: listings, file names
-// and versions.
+// Package pypi reads what Python's package indexes serve (listings, file names
+// and versions), and what steers its installers: uv's settings, and lock files.
 package pypi
 
 import (
@@ -74,7 +74,17 @@ func (v version) compare(w version) int {
 // A Specifier selects versions. The zero value selects all.
 type Specifier struct{ clauses []clause }
 
+// String returns s as a requirement has it.
+func (s Specifier) String() string {
+	var texts []string
+	for _, c := range s.clauses {
+		texts = append(texts, c.text)
+	}
+	return strings.Join(texts, ",")
+}
+
 type clause struct {
+	text     string
 	operator string
 	version  version
 	wildcard bool
@@ -86,6 +96,7 @@ func ParseSpecifier(text string) (Specifier, bool) {
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, " ", ""), ",") {
 		rest := strings.TrimLeft(part, "<>=!~")
 		c := clause{operator: cmp.Or(part[:len(part)-len(rest)], "==")}
+		c.text = c.operator + rest
 		rest, c.wildcard = strings.CutSuffix(rest, ".*")
 		var ok bool
 		if c.version, ok = parseVersion(rest); !ok || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">=", "~="}, c.operator) {

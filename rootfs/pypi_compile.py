@@ -1,26 +1,21 @@
-"""Runs pip with the given arguments, then compiles what it installed.
+"""Compiles the Python files under the folder that is its argument.
 
-This runs in a cell. It starts before anything is installed and imports nothing
-afterwards, so no .pth file or module of a package gets to run in it.
+This runs in a cell, without the site module, so that no .pth file or module of a
+package gets to run in it.
 """
 
 import os
 import py_compile
-import subprocess
 import sys
 import warnings
 
 # What a process has compiled before shows in its next file, so the shares are
 # the same however many processors there are.
-SHARES = 4
+SHARES: int = 4
 
-status = subprocess.call([sys.executable, "-m", "pip"] + sys.argv[1:])
-if status != 0:
-    sys.exit(status)
-
-sources = sorted(
+sources: "list[str]" = sorted(
     os.path.join(folder, name)
-    for folder, _, names in os.walk(os.environ["PYTHONUSERBASE"] + "/lib")
+    for folder, _, names in os.walk(sys.argv[1])
     if "tests" not in folder.split("/")
     for name in names
     if name.endswith(".py")

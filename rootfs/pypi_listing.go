@@ -1,0 +1,103 @@
+package rootfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"html"
+	"net/url"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"proofcell/rootfs/internal/pypi"
+)
+
+// listPage returns the files that a page lists.
+func listPage(ctx context.Context, p *proxy, page *url.URL) ([]pypi.File, error) {
+	return currentListing(ctx, p, page, pypi.Accept, func(body []byte, from *url.URL) ([]pypi.File, error) {
+		return pypi.ParseListing(body, from), nil
+	})
+}
+
+// listIndex returns the files that an index has of a package.
+func listIndex(ctx context.Context, p *proxy, index *url.URL, name string) ([]pypi.File, error) {
+	files, err := listPage(ctx, p, index.JoinPath(name+"/"))
+	for i := range files {
+		files[i].Index = index
+	}
+	return files, err
+}
+
+func isForOtherSystem(f pypi.File) bool { return !f.RunsOn(runtime.GOARCH) }
+
+// checkFindLinks returns a [*MismatchError] if a list of files in the user's settings has the package.
+func checkFindLinks(ctx context.Context, p *proxy, findLinks []string, name string) error {
+	for _, address := range findLinks {
+		var files []pypi.File
+		if u := indexURL(address); u != nil {
+			if !strings.HasSuffix(address, "/") {
+				u.Path = strings.TrimSuffix(u.Path, "/")
+			}
+			var err error
+			files, err = listPage(ctx, p, u)
+			if err != nil && !errors.As(err, new(refusal)) {
+				return err
+			}
+		}
+		entries, _ := os.ReadDir(expandHome(strings.TrimPrefix(address, "file://"))) // fails for a web address
+		for _, entry := range entries {
+			files = append(files, pypi.File{Name: entry.Name()})
+		}
+		if slices.ContainsFunc(files, func(f pypi.File) bool { return f.Version() != "" && f.Project() == name }) {
+			return pythonMismatch("serve its files from an index, or unset find-links",
+				"the find-links of your settings has files of %s, which a build cannot use", name)
+		}
+	}
+	return nil
+}
+
+// jsonListing returns a listing for uv, which needs the times of upload.
+func jsonListing(name string, files []pypi.File) any {
+	type entry struct {
+		Filename       string            `json:"filename"`
+		URL            string            `json:"url"`
+		Hashes         map[string]string `json:"hashes"`
+		RequiresPython string            `json:"requires-python,omitempty"`
+		Yanked         bool              `json:"yanked,omitempty"`
+		Uploaded       time.Time         `json:"upload-time,omitzero"`
+		HasMetadata    bool              `json:"core-metadata,omitempty"`
+	}
+	entries := []entry{}
+	for _, f := range files {
+		hashes := map[string]string{}
+		if f.SHA256 != "" {
+			hashes["sha256"] = f.SHA256
+		}
+		entries = append(entries, entry{f.Name, f.URL.String(), hashes, f.RequiresPython, f.Yanked, f.Uploaded, f.HasMetadata})
+	}
+	return map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": name, "files": entries}
+}
+
+// htmlListing returns a listing that any pip can read.
+func htmlListing(files []pypi.File) string {
+	var page strings.Builder
+	page.WriteString("<!DOCTYPE html>\n<html><body>\n")
+	for _, f := range files {
+		address := f.URL.String()
+		if f.SHA256 != "" {
+			address += "#sha256=" + f.SHA256
+		}
+		fmt.Fprintf(&page, `<a href="%s" data-requires-python="%s"`, html.EscapeString(address), html.EscapeString(f.RequiresPython))
+		if f.Yanked {
+			page.WriteString(` data-yanked=""`)
+		}
+		if !f.Uploaded.IsZero() {
+			fmt.Fprintf(&page, ` data-upload-time="%s"`, f.Uploaded.Format(time.RFC3339))
+		}
+		fmt.Fprintf(&page, ">%s</a>\n", html.EscapeString(f.Name))
+	}
+	return page.String() + "</body></html>\n"
+}

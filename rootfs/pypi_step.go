@@ -1,0 +1,187 @@
+package rootfs
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/pypi"
+)
+
+const (
+	// pythonUserBase is where packages are installed.
+	pythonUserBase = AppDir + "/.python"
+	// packageDir holds the files of a target that is installed as a package, as they came.
+	packageDir = AppDir + "/package"
+	// installDir holds an installer's settings and lists during a build.
+	installDir = AppDir + "/.install"
+)
+
+var (
+	pipEnv = []string{
+		"PYTHONPATH=" + toolchainDir + ":" + path.Join(toolchainDir, pipWheel), "PYTHONUSERBASE=" + pythonUserBase,
+		"PIP_CONFIG_FILE=/dev/null", "PIP_CACHE_DIR=/tmp/pip", "PIP_DEFAULT_TIMEOUT=86400", "PIP_RETRIES=0",
+		"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_INPUT=1", "PIP_PROGRESS_BAR=off",
+	}
+	// The proxy answers only when it has a whole file, and tries again by itself.
+	// The decoys of a watched cell are not for uv to read.
+	uvEnv = []string{
+		"XDG_CONFIG_HOME=" + installDir, "UV_NO_SYSTEM_CONFIG=1", "NETRC=/dev/null", "UV_CACHE_DIR=/tmp/uv",
+		"UV_HTTP_TIMEOUT=86400", "UV_HTTP_RETRIES=0", "UV_NO_PROGRESS=1", "UV_NO_WRAP=1", "UV_LINK_MODE=copy",
+		"UV_CONCURRENT_DOWNLOADS=16", "UV_CONCURRENT_INSTALLS=4", "UV_CONCURRENT_BUILDS=2",
+		"UV_PYTHON_DOWNLOADS=never", "UV_NO_GITHUB_FAST_PATH=1", "UV_PROJECT_ENVIRONMENT=" + pythonUserBase,
+	}
+)
+
+// A pythonStep is one run of an installer in a cell, while it is put together.
+type pythonStep struct {
+	view    *indexView
+	runtime cellRuntime
+	tools   tools
+	input   fileSet
+	script  []string // shell commands, of which the first to fail ends the step
+}
+
+// newPythonStep starts a step with the installer that the user's launcher would use.
+func (j *job) newPythonStep(ctx context.Context, need installerNeed, input fileSet) (*pythonStep, error) {
+	x, err := j.chooseInstaller(ctx, need)
+	if err != nil {
+		return nil, err
+	}
+	s := &pythonStep{tools: tools{language: python}, input: maps.Clone(input)}
+	if x.isUV {
+		uv, failure := j.uvToolchain(ctx, x)
+		if x.optional && errors.As(failure, new(*MismatchError)) {
+			x, err = x.pipInstaller(j.options.Launcher.Python)
+		} else {
+			s.tools.toolchain, err = &uv, failure
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.view = &indexView{installer: x, before: j.options.Before, listed: map[string]pypi.File{}}
+	s.input.remove("/" + inApp(installDir))
+	s.input.remove("/" + inApp(pythonUserBase))
+	s.runtime, err = j.runtime(ctx, python)
+	return s, err
+}
+
+// addList adds a file of requirements, and returns its path in the cell.
+func (s *pythonStep) addList(name string, lines []string) string {
+	name = path.Join(installDir, name+".txt")
+	s.input.addData(inApp(name), []byte(strings.Join(lines, "\n")+"\n"))
+	return name
+}
+
+// addConfig adds a file of uv's settings, with the proxy in the place of each index, and returns its path in the cell.
+func (s *pythonStep) addConfig(name string, config pypi.Table) (string, error) {
+	config = config.Clone()
+	config.RedirectIndexes(s.view.redirect)
+	text, err := config.Text()
+	name = path.Join(installDir, name)
+	s.input.addData(inApp(name), text)
+	return name, err
+}
+
+// arguments returns the installer's options for a command that syncs a project or a script, or else for
+// one that takes a list of requirements. constraints are added to those of the options.
+func (s *pythonStep) arguments(syncs bool, constraints []string) []string {
+	x := s.view.installer
+	var args []string
+	if x.isUV {
+		args = append(args, "--python="+s.realPython())
+	}
+	lists := map[string][]string{}
+	for _, option := range x.options {
+		name, value, _ := strings.Cut(option, "=")
+		switch known, _ := x.table().Find(name); {
+		case known.Kind == launcher.RequirementsFile:
+			lists[name] = append(lists[name], value)
+		case known.Kind == launcher.IndexAddress:
+			address := pypi.ParseIndex(name, value).Address
+			args = append(args, strings.TrimSuffix(option, address)+s.view.redirect(address))
+		case syncs || !x.isUV:
+			args = append(args, option)
+		case name == "--no-binary":
+			args = append(args, "--no-binary=:all:")
+		case !known.OfProjects: // `uv pip` has pip's names for some
+			names := strings.NewReplacer("--no-binary-package", "--no-binary", "--no-build-package", "--only-binary")
+			args = append(args, names.Replace(name)+strings.TrimPrefix(option, name))
+		}
+	}
+	if syncs {
+		return args
+	}
+	for _, name := range slices.Sorted(maps.Keys(lists)) {
+		args = append(args, name+"="+s.addList(strings.TrimLeft(name, "-"), lists[name]))
+	}
+	if len(constraints) > 0 {
+		args = append(args, "--constraint="+s.addList("pins", constraints))
+	}
+	return args
+}
+
+// realPython returns the interpreter past any link. A virtual environment looks for its library beside that path.
+func (s *pythonStep) realPython() string {
+	if s.runtime.host == nil {
+		return s.runtime.program
+	}
+	return pythonProgram(s.runtime.host)
+}
+
+// shellWords returns the words quoted for a shell.
+func shellWords(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// add adds a command.
+func (s *pythonStep) add(words ...[]string) {
+	s.script = append(s.script, shellWords(slices.Concat(words...)...))
+}
+
+// runPython runs a step. Unless it is watched it gets no source package, and so runs no code of any package.
+// Listings have them even then, so that the installer never settles for an older wheel.
+func (j *job) runPython(ctx context.Context, s *pythonStep, watched bool) (fileSet, error) {
+	v := s.view
+	client, err := v.clientFor(j.logins)
+	if err != nil {
+		return nil, err
+	}
+	env := pipEnv
+	if v.isUV {
+		env = uvEnv
+		if _, err := s.addConfig("uv/uv.toml", v.config); err != nil {
+			return nil, err
+		}
+	}
+	t := task{tools: s.tools, input: s.input, watched: watched}
+	t.tools.native = watched
+	t.launch = shell("set -e\ncd /\n" + strings.Join(s.script, "\n"))
+	t.launch.Env = slices.Concat(env, []string{"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"})
+	v.sources = watched
+	out, err := j.runClient(ctx, t, func() *proxy { return newProxy(j.Cache, client, v.route) })
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.mismatch != nil && ctx.Err() == nil {
+		return nil, errors.Join(v.mismatch, onlyStepError(err))
+	}
+	return out, err
+}
+
+// onlyStepError returns the [*StepError] in err, whose log a report shows, or nil.
+func onlyStepError(err error) error {
+	if step, ok := errors.AsType[*StepError](err); ok {
+		return step
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package rootfs
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/pypi"
+)
+
+// A uvSync is the environment that `uv run` makes for a project or a script, with any lock file.
+type uvSync struct {
+	dir         string // where uv runs, within the target
+	script      string // within the target; "" for the project in dir
+	allPackages bool   // whether to add the other members of a workspace
+}
+
+// syncPlan lets uv install in the target's own folder, as it does on the user's machine.
+func syncPlan(own fileSet, sync uvSync) pythonPlan {
+	finish := func(app, out fileSet, _ cellRuntime) {
+		// What a build back end has written in the project stays, since the user's would too.
+		out.remove("/" + inApp(installDir))
+		out.remove("/" + inApp(pythonUserBase))
+		if !own.has("/uv.lock") {
+			out.remove("/uv.lock") // it names the proxy
+		}
+		maps.Copy(app, out)
+	}
+	return pythonPlan{need: needsUV, input: own, sync: &sync, finish: finish}
+}
+
+// addSync adds the commands that sync a plan, and then add its requirements as `uv run --with` does:
+// with the project's settings, and keeping its versions where they fit.
+func (s *pythonStep) addSync(p pythonPlan) error {
+	s.view.allSystems = true
+	command := []string{"uv", "sync"}
+	switch {
+	case p.sync.script != "":
+		command = []string{"env", "VIRTUAL_ENV=" + pythonUserBase, "uv", "sync", "--active", "--script=" + path.Join(AppDir, p.sync.script)}
+	case p.sync.allPackages:
+		command = append(command, "--all-packages")
+	}
+	s.add([]string{"cd", path.Join(AppDir, p.sync.dir)})
+	s.add(command, s.arguments(true, nil))
+	s.add([]string{"cd", "/"})
+	if len(p.lines) == 0 {
+		return nil
+	}
+
+	metadata, _ := pypi.ScriptMetadata(p.input.read("/" + p.sync.script)) // redirectProjects has read all of these
+	manifest, _ := pypi.ParseTable(p.input.read("/pyproject.toml"))
+	settings := manifest.At("tool", "uv")
+	if p.input.has("/uv.toml") {
+		settings, _ = pypi.ParseTable(p.input.read("/uv.toml"))
+	}
+	config, err := s.addConfig("with.toml", pypi.MergeSettings(metadata.At("tool", "uv"), settings, s.view.config))
+	args := s.arguments(false, nil)
+	args[0] = "--python=" + pythonUserBase + "/bin/python"
+	s.add([]string{"uv", "pip", "install", "--config-file=" + config, "--requirement=" + s.addList("requirements", p.lines)}, args)
+	return err
+}
+
+// redirectProjects puts the proxy in the place of each index that the input's files name,
+// and returns the files that it has replaced.
+func (s *pythonStep) redirectProjects(sync *uvSync) (originals fileSet, err error) {
+	originals = fileSet{}
+	for _, name := range s.input.names() {
+		isScript := sync != nil && name == "/"+sync.script
+		isLock := sync != nil && (name == "/uv.lock" || name == "/"+sync.script+".lock")
+		if base := path.Base(name); !isScript && !isLock && base != "pyproject.toml" && base != "uv.toml" || s.input[name].mode.IsDir() {
+			continue
+		}
+		text, err := s.redirected(name, isScript, isLock)
+		if err != nil && (isScript || isLock || path.Dir(name) == "/") {
+			return nil, fault.Input("%w", inertError{fmt.Errorf("read %s: %w", name[1:], err)})
+		}
+		if err == nil && text != nil { // a broken file further down may be a template, or a test's
+			originals[name] = s.input[name]
+			s.input.addData(name, text)
+		}
+	}
+	return originals, nil
+}
+
+// redirected returns a file of the input with the proxy for its indexes, or nil if it names none.
+func (s *pythonStep) redirected(name string, isScript, isLock bool) ([]byte, error) {
+	redirect := func(address string) string {
+		if !strings.Contains(address, ":") && leadsInto(s.input, path.Dir(name), address) {
+			return address // a folder of packages
+		}
+		return s.view.redirect(address)
+	}
+	content := s.input.read(name)
+	if f := s.input[name]; f.mode == modeLink {
+		content = s.input.read(path.Join(path.Dir(name), f.link))
+	}
+	parse, format := pypi.ParseTable, pypi.Table.Text
+	if isScript {
+		parse, format = pypi.ScriptMetadata, pypi.Table.Script
+	}
+	table, err := parse(content)
+	if err != nil {
+		return nil, err
+	}
+	settings := table.At("tool", "uv")
+	if path.Base(name) == "uv.toml" {
+		settings = table
+	}
+	if isLock {
+		table.RedirectLock(redirect, s.view.redirectFile)
+	} else if !settings.RedirectIndexes(redirect) {
+		return nil, nil
+	}
+	return format(table)
+}
+
+// leadsInto reports whether a path, written in a folder of the files, names one of them.
+func leadsInto(files fileSet, dir, place string) bool {
+	name := path.Join(dir[1:], place)
+	return !path.IsAbs(place) && fs.ValidPath(name) && files.has(path.Join("/", name))
+}
+
+// sourceOutside returns a [*MismatchError] for a package that a project takes from beyond the target, or nil.
+func sourceOutside(input fileSet) error {
+	for _, name := range input.names() {
+		if path.Base(name) != "pyproject.toml" {
+			continue
+		}
+		dir := path.Dir(name)
+		manifest, _ := pypi.ParseTable(input.read(name)) // a broken one has no sources
+		sources := manifest.At("tool", "uv", "sources")
+		isTop := dir == "/" || dir == "/"+inApp(packageDir)
+		for _, project := range slices.Sorted(maps.Keys(sources)) {
+			for _, source := range sources.Tables(project) {
+				place := source.String("path")
+				isMissing := place != "" && !leadsInto(input, dir, place)
+				if isMissing || source["workspace"] == true && isTop && manifest.At("tool", "uv", "workspace") == nil {
+					return pythonMismatch("make both members of one uv workspace, and audit that",
+						"its dependency %s comes from a folder outside the target", project)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// isUVMember reports whether a folder of a repository is a member of a uv workspace at its top.
+func isUVMember(files fs.FS, dir string) bool {
+	read := func(name string) ([]byte, error) { return readText(files, name) }
+	return isFile(files, path.Join(dir, "pyproject.toml")) && pyfiles.WorkspaceRoot(dir, read) == "."
+}
