@@ -364,6 +364,32 @@ func TestNothingIsChosenAnewWhenAnInstallFails(t *testing.T) {
 	wantMismatch(t, err, "the lock files of bun and of yarn")
 }
 
+func TestAnOptionalDependencyFromElsewhereIsNotLeftOut(t *testing.T) {
+	b := newBuilder(t)
+	rootfs.NewRegistry(t)
+	repository := serveRepository(t, newRepository(t, files{
+		"package.json": `{"name":"far","version":"1.0.0"}`, "index.js": `module.exports = "far"`,
+	}), "")
+	for _, c := range []realClient{npm12, pnpm10, pnpm12, yarn1, bun} {
+		t.Run(c.folder, func(t *testing.T) {
+			asUser(t, c)
+			project := func(spec string) string {
+				return files{
+					"package.json": `{"devEngines":{"packageManager":{"name":"` + c.name + `"}},"optionalDependencies":{"far":"` + spec + `"}}`,
+					".npmrc":       "allow-git=all\nallow-remote=all",
+					"index.js":     `console.log(require("far"))`,
+				}.Folder(t)
+			}
+			for spec, host := range map[string]string{"git+" + repository: hostOf(repository), "https://far.example/a.tgz": "far.example"} {
+				if _, err := build(t, b, project(spec), rootfs.Options{}); !strings.Contains(fmt.Sprint(err), "--allow-host "+host) {
+					t.Errorf("got %v for %s, want a refusal that names its host", err, spec)
+				}
+			}
+			built(t, b, project("git+"+repository), rootfs.Options{AllowHosts: []string{hostOf(repository)}}, "far", 1)
+		})
+	}
+}
+
 func TestBunsBinaryLockFile(t *testing.T) {
 	b, registry := newBuilder(t), rootfs.NewRegistry(t)
 	asUser(t, bun)
@@ -412,6 +438,19 @@ func TestWorkspacesAndBuildScripts(t *testing.T) {
 			wantMismatch(t, err, "it depends on packages/shared, another workspace")
 		})
 	}
+}
+
+func TestAnInstallScriptMayReplaceAProgramThatPNPMLinks(t *testing.T) {
+	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	asUser(t, pnpm10)
+	registry.Publish(t, files{
+		"package.json": `{"name":"tool","version":"1.0.0","bin":"cli","scripts":{"postinstall":"cat native >cli"}}`,
+		"cli":          "#!/usr/bin/env node",
+		"native":       "#!/bin/sh\necho 'console.log(7)' >a.js",
+	})
+	built(t, b, files{
+		"package.json": `{"main":"a.js","scripts":{"build":"tool"},"devDependencies":{"tool":"1"},"pnpm":{}}`,
+	}.Folder(t), rootfs.Options{}, "7", 1)
 }
 
 func TestAnNPMProjectsBuildMayCallAnotherClient(t *testing.T) {

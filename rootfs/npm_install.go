@@ -260,6 +260,18 @@ func (j *job) downloadNPM(ctx context.Context, n npmPlan, input fileSet) (fileSe
 	return run(t)
 }
 
+// namingRepositories runs a client, and fails if that wanted a repository where the cell has no git. The log then ends
+// with the addresses. By itself a client would not say which it wanted, and would go on without an optional one.
+const namingRepositories = `
+dir=/tmp/no-git
+mkdir $dir && : >$dir/asked || exit
+printf '#!/bin/sh\nprintf "%%s\\n" "$@" >>%s/asked\nexit 1\n' $dir >$dir/git && chmod +x $dir/git || exit
+PATH=$PATH:$dir "$@"
+status=$?
+sed -E 's,^git@([^:/]+):,ssh://\1/,; s,^git\+,,' $dir/asked | grep -E '^(https?|ssh|git)://' >$dir/addresses || exit $status
+sed 's,^,git is needed for: ls-remote ,' $dir/addresses
+exit 1`
+
 // installTask returns the step that installs a project, to which it adds the client's settings.
 func (j *job) installTask(ctx context.Context, n npmPlan, input fileSet) (task, error) {
 	toolchain, err := j.nodeToolchain(ctx, n.clients)
@@ -279,9 +291,8 @@ func (j *job) installTask(ctx context.Context, n npmPlan, input fileSet) (task, 
 	if n.repo.members[n.dir] != nil {
 		install.Workspace = n.dir
 	}
-	launch := Launch{Dir: AppDir, Argv: append([]string{toolchainDir + "/bin/" + n.client.Name}, install.Args()...)}
-	// What npm starts for a repository's dependencies takes these too.
-	launch.Env = append(install.Env(), "npm_config_git="+toolchainDir+"/bin/git-or-fail")
+	launch := shell(namingRepositories, append([]string{toolchainDir + "/bin/" + n.client.Name}, install.Args()...)...)
+	launch.Env = install.Env()
 	if n.settings.config.Setting("before") != "" {
 		before, err := n.settings.cutoff(time.Now())
 		if err != nil {

@@ -124,8 +124,6 @@ func (j *job) clientToolchain(ctx context.Context, l *language, i *interpreter) 
 				a.files.addData("/bin/"+script[0], fmt.Appendf(nil, "#!/bin/sh\nexec node %s \"$@\"\n", toolchainDir+file))
 			}
 		}
-		// Where git is missing, npm would not say which repository it wanted.
-		a.files.addData("/bin/git-or-fail", []byte("#!/bin/sh\nexec git \"$@\"\n"))
 		return a.files, err
 	})
 }

@@ -111,6 +111,10 @@ func (i Install) Env() []string {
 		"registry=" + i.Registry + "/", "https_proxy=" + i.Registry, "fetch_retries=0", "fetch_timeout=" + patience,
 	}
 	env := i.Client.Env(settings...)
+	if i.Client.Name == launcher.PNPM {
+		// Version 11 would ask the proxy for a tunnel to the proxy.
+		env = append(env, "pnpm_config_no_proxy=127.0.0.1")
+	}
 	if i.Client.IsBerry() {
 		env = append(env, "YARN_NPM_REGISTRY_SERVER="+i.Registry, "YARN_HTTPS_PROXY="+i.Registry,
 			"YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1", "YARN_HTTP_RETRY=0", "YARN_HTTP_TIMEOUT="+patience)
