@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,7 +82,10 @@ type release struct {
 	published  time.Time
 	Deprecated any
 	Engines    any
-	Dist       struct {
+
+	Dependencies, OptionalDependencies, PeerDependencies json.RawMessage
+
+	Dist struct {
 		Tarball, Integrity, Shasum string
 		Attestations               any // free-form, so that one odd version does not spoil a listing
 	}
@@ -144,7 +148,8 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		version = found.version
 	}
 	label := fmt.Sprintf("npm:%s@%s", p.name, version)
-	c, err := j.storedPackage(ctx, label, []string{label, settings.registryOf(p.name).String()}, func(dir string) (origin, error) {
+	key := []string{"npm", label, settings.registryOf(p.name).String()}
+	c, err := j.storedPackage(ctx, label, key, func(dir string) (origin, error) {
 		if found == nil {
 			if err := resolve(); err != nil {
 				return origin{}, err
@@ -158,6 +163,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		listed, _ := found.Dist.Attestations.(map[string]any)
 		address, _ := listed["url"].(string)
 		o.Published, o.Attested, o.AttestationURL = found.published, len(listed) > 0, onRegistry(settings.registryOf(p.name), address)
+		o.Dependent = found.hasDependencies()
 		return o, j.storeArchive(ctx, dir, tarball, label)
 	})
 	if err != nil {
@@ -172,6 +178,11 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 			return provenance.NPM(root, document, p.name, version, c.SHA512)
 		}})
 	return c, err
+}
+
+func (r *release) hasDependencies() bool {
+	listed := slices.Concat(r.Dependencies, r.OptionalDependencies, r.PeerDependencies)
+	return slices.Contains(listed, ':')
 }
 
 // download stores a release's tarball as the archive in dir, if it has the hash that the registry lists.

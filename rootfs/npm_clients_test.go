@@ -342,6 +342,16 @@ func TestTheUsersSettingsForAClientNameItsRegistry(t *testing.T) {
 	built(t, b, outerProject(files{"bunfig.toml": ""}).Folder(t), rootfs.Options{}, "1.1.0/1.1.0", 0)
 }
 
+func TestTheUsersSettingsForPNPMCountWhereItReadsThem(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	registry.Amend("inner", "1.1.0", time.Now().Add(-48*time.Hour), nil)
+	for client, want := range map[realClient]string{pnpm10: "1.1.0/1.1.0", pnpm12: "1.1.0/1.0.0"} {
+		asUser(t, client)
+		t.Setenv("XDG_CONFIG_HOME", files{"pnpm/config.yaml": "minimumReleaseAge: 10080"}.Folder(t))
+		built(t, b, outerProject(files{"pnpm-workspace.yaml": ""}).Folder(t), rootfs.Options{}, want, 0)
+	}
+}
+
 func TestNothingIsChosenAnewWhenAnInstallFails(t *testing.T) {
 	b, registry := newBuilder(t), outerRegistry(t)
 	asUser(t)
@@ -528,6 +538,13 @@ func TestAShrinkwrapCountsUntilNPM12AndOverridesNever(t *testing.T) {
 	built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.1.0/1.1.0", 0)
 }
 
+func TestADependencyThatOnlyTheListingHasIsInstalled(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": `console.log(require("outer"))`})
+	registry.Amend("x", "1.0.0", rootfs.Day(1), map[string]any{"dependencies": map[string]string{"outer": "1.0.0"}})
+	built(t, b, "npm:x", rootfs.Options{}, "1.0.0/1.1.0", 0)
+}
+
 func hostNPM(t *testing.T) (major int) {
 	t.Helper()
 	version, err := exec.CommandContext(t.Context(), "npm", "--version").Output()
@@ -616,4 +633,14 @@ func TestARegistryCountsOnlyIfTheUserNamesIt(t *testing.T) {
 	if requests.Load() > 0 {
 		t.Error("a registry that the user does not name had a request")
 	}
+
+	// The user may ask for their registry of a scope, and a stranger may not.
+	t.Setenv("npm_config_@corp:registry", registry.URL+"/npm")
+	t.Setenv("npm_config_registry", other)
+	options := launchedBy(launcher.Node{Client: "npm", Registries: map[string]string{"": registry.URL + "/npm"}})
+	_, err = build(t, b, "npm:x", options)
+	must(t, err)
+	options.Untrusted = true
+	_, err = build(t, b, "npm:x", options)
+	wantMismatch(t, err, "x is to come from the registry at "+hostOf(registry.URL))
 }

@@ -134,7 +134,7 @@ func (j *job) askLauncher(ctx context.Context, launching npm.Client, settings *n
 	}
 	problem := fmt.Sprintf("%s takes no version of %s@%s", launching.Name, p.name, p.wanted)
 	if failed {
-		problem = fmt.Sprint(inertError{fmt.Errorf("%s: %s", problem, failureLine(step.Log))})
+		problem = inertError{fmt.Errorf("%s: %s", problem, failureLine(step.Log))}.Error()
 	}
 	return "", &MismatchError{Problem: problem, Remedy: "name a version that it can install"}
 }

@@ -77,10 +77,8 @@ func (n npmPlan) checkRivalPrograms(app fileSet) error {
 		binDir := m.table("directories")["bin"]
 		for _, program := range slices.Sorted(maps.Keys(n.manifest.bins(n.files))) {
 			if rivals[program] != "" || binDir != "" && app.has(path.Join("/", dir, binDir, program)) {
-				return &MismatchError{
-					Problem: inertError{fmt.Errorf("both %s and %s have a program %s, and either could start", n.name, name, program)}.Error(),
-					Remedy:  "take one of them out of the entry",
-				}
+				problem := fmt.Errorf("both %s and %s have a program %s, and either could start", n.name, name, program)
+				return &MismatchError{Problem: inertError{problem}.Error(), Remedy: "take one of them out of the entry"}
 			}
 		}
 	}
@@ -138,7 +136,8 @@ func (n npmPlan) editedManifest(dir string) (manifest, error) {
 		// Clients resolve even what they omit, and Yarn 2 omits nothing. A version from a registry
 		// stays for the others, since a dependency that can share it is given that one.
 		m.dropDependencies([]string{"devDependencies"}, func(_, spec string) bool {
-			fromRegistry := !strings.ContainsAny(spec, ":/") || strings.HasPrefix(spec, "npm:") || strings.HasPrefix(spec, "catalog:")
+			protocol, _, _ := strings.Cut(spec, ":")
+			fromRegistry := !strings.ContainsAny(spec, ":/") || protocol == "npm" || protocol == "catalog"
 			return n.client.IsBerry() || !fromRegistry
 		})
 	}

@@ -177,23 +177,25 @@ var clientPrograms = map[string]string{
 	"pnpm": launcher.PNPM, "pnpx": launcher.PNPM, "yarn": launcher.Yarn, "bun": launcher.Bun, "bunx": launcher.Bun,
 }
 
-var scriptWord = lazy.Regexp(`[\w:*./@-]+`)
+var scriptWord = lazy.Regexp(`[\w:*./@-]{1,100}`)
 
 // clientsCalled returns the clients that some scripts call, by themselves or through the scripts that they name.
 func (m manifest) clientsCalled(names ...string) []string {
-	const maxWords = 1000
+	const maxScriptWords, maxScripts = 1000, 1000
 	scripts := m.table("scripts")
+	known := slices.Sorted(maps.Keys(scripts))
+	known = known[:min(len(known), maxScripts)]
 	var clients []string
-	for i := 0; i < min(len(names), maxWords); i++ {
+	for i := 0; i < min(len(names), maxScriptWords); i++ {
 		if client := clientPrograms[names[i]]; client != "" {
 			clients = append(clients, client)
 		}
 		// Runners such as npm-run-all take patterns.
 		word := strings.TrimPrefix(names[i], "npm:")
 		patterns := []string{word, "pre" + word, "post" + word}
-		for _, name := range slices.Sorted(maps.Keys(scripts)) {
+		for _, name := range known {
 			if matchesAny(patterns, name) {
-				names = append(names, scriptWord().FindAllString(scripts[name], maxWords)...)
+				names = append(names, scriptWord().FindAllString(scripts[name], maxScriptWords)...)
 				delete(scripts, name)
 			}
 		}

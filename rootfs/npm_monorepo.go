@@ -21,7 +21,7 @@ var installFolders = []string{"patches", ".yarn/patches", ".yarn/plugins", ".yar
 // withMonorepo returns the job for a folder that is a workspace of a monorepo above it on the host, since that
 // has its lock file and overrides. Of the monorepo it takes only the files that steer an install.
 func (j *job) withMonorepo(ctx context.Context, n npmJob) (npmJob, error) {
-	if n.hostDir == "" || n.manifest == nil {
+	if n.hostDir == "" || n.manifest == nil || n.asPackage {
 		return n, nil
 	}
 	top, dir, repo, err := monorepoAbove(n.hostDir)
@@ -81,7 +81,8 @@ func (j *job) withMonorepo(ctx context.Context, n npmJob) (npmJob, error) {
 	return n, nil
 }
 
-// monorepoAbove returns the nearest folder that has hostDir as a workspace, and hostDir's name in it. top is "" if there is none.
+// monorepoAbove returns the nearest folder that has hostDir as a workspace, and hostDir's name in it.
+// top is "" if there is none.
 func monorepoAbove(hostDir string) (top, dir string, repo monorepo, err error) {
 	hostDir, err = filepath.EvalSymlinks(hostDir)
 	if err != nil {

@@ -40,14 +40,17 @@ func userClientConfig(client npm.Client) (npm.Config, error) {
 			layer.Logins = values
 			config = config.Under(layer)
 		}
-		name = filepath.Join(dir, "config.yaml")
+		if client.MayBe(">=11") {
+			name = filepath.Join(dir, "config.yaml")
+		}
 	case client.Name == launcher.Bun:
 		name = filepath.Join(settingDir("XDG_CONFIG_HOME", ""), ".bunfig.toml")
 	case client.Classic:
 		name = inUserHome(".yarnrc")
 	case client.IsBerry():
 		name = inUserHome(".yarnrc.yml")
-	default:
+	}
+	if name == "" {
 		return config, nil
 	}
 	text, err := readUserSettings(name)

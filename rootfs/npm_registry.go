@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -28,28 +29,36 @@ func (s *npmSettings) isPublic(address string) bool {
 	return slices.ContainsFunc(s.public, func(public string) bool { return placeAt(public) == placeAt(address) })
 }
 
-// follow routes each scope to the registry that is asked for, if the user's settings name that:
-// as a registry, or by a login for that very address. Any other is foreign.
-func (s *npmSettings) follow(asked, userValues map[string]string) {
+// namedRegistries returns, by place, all that the user's settings name: as a registry, or by a login for that address.
+func (s *npmSettings) namedRegistries(values map[string]string) map[string]*url.URL {
 	named := map[string]*url.URL{}
-	for key := range userValues {
+	for key := range values {
 		place, _, isLogin := strings.Cut(key, "/:_")
 		if u, err := url.Parse("https:" + place + "/"); isLogin && err == nil && u.Host != "" {
 			named[placeOf(u)] = u
 		}
 	}
-	for _, public := range s.public {
-		named[placeAt(public)] = s.registries[""]
-	}
 	for _, scope := range slices.Sorted(maps.Keys(s.registries)) {
 		named[placeOf(s.registries[scope])] = s.registries[scope]
 	}
+	return named
+}
 
+// follow routes each scope to the registry that is asked for, if that is the scope's own already,
+// the public one or one of those named. Any other is foreign.
+func (s *npmSettings) follow(asked map[string]string, named map[string]*url.URL) {
+	users := maps.Clone(s.registries)
 	s.foreign = map[string]string{}
 	for scope, address := range asked {
-		if registry := named[placeAt(address)]; registry != nil {
-			s.registries[scope] = registry
-		} else {
+		own := cmp.Or(users[scope], users[""])
+		switch place := placeAt(address); {
+		case place == placeOf(own):
+			s.registries[scope] = own
+		case s.isPublic(address):
+			s.registries[scope] = users[""]
+		case named[place] != nil:
+			s.registries[scope] = named[place]
+		default:
 			s.foreign[scope] = hostAt(address)
 		}
 	}
@@ -109,7 +118,7 @@ func otherRegistry(name, host, scope string) *MismatchError {
 	setting := strings.TrimPrefix(scope+":registry", ":")
 	return &MismatchError{
 		Problem: fmt.Sprintf("%s is to come from the registry at %s, and your own settings do not get it there", name, host),
-		Remedy:  fmt.Sprintf("if you trust that registry, name it as %s in your own .npmrc", setting),
+		Remedy:  fmt.Sprintf("if you trust that registry, set %s to it in your own .npmrc", setting),
 	}
 }
 

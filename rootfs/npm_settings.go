@@ -60,7 +60,11 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	if err != nil {
 		return nil, err
 	}
-	own, err := userClientConfig(client)
+	found, err := j.findClient(ctx, client)
+	if err != nil {
+		return nil, err
+	}
+	own, err := userClientConfig(found.Client)
 	if err != nil {
 		return nil, err
 	}
@@ -71,8 +75,9 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	for scope, address := range user.Under(variables).Registries {
 		values[strings.TrimPrefix(scope+":registry", ":")] = withVariables(address)
 	}
-	if token := os.Getenv("YARN_NPM_AUTH_TOKEN"); token != "" && client.IsBerry() {
-		_, place, _ := strings.Cut(values["registry"], "//")
+	// The token goes to no registry but one that Yarn's own settings name.
+	_, place, named := strings.Cut(own.Under(variables).Registries[""], "//")
+	if token := os.Getenv("YARN_NPM_AUTH_TOKEN"); token != "" && named && client.IsBerry() {
 		values["//"+strings.TrimSuffix(place, "/")+"/:_authToken"] = token
 	}
 	s, err := newNPMSettings(values)
@@ -94,7 +99,11 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 		}
 		s.public = append(s.public, yarns)
 	}
-	s.follow(asked, values)
+	if j.options.Untrusted { // a stranger does not get to browse the user's other registries
+		s.follow(asked, nil)
+	} else {
+		s.follow(asked, s.namedRegistries(values))
+	}
 	return s, nil
 }
 

@@ -46,7 +46,8 @@ func nodeProject(c *code, o Options) (*project, error) {
 	n := npmJob{code: c, dir: dir, manifest: m, name: cmp.Or(c.name, p.name), entry: o.Launcher.Node}
 	n.build, n.dev = needsBuild(own, m, o, c.rebuild)
 	n.asDependency = c.format == tarball && validPackageName(n.name) && !n.dev
-	n.asPackage = n.asDependency || c.name != "" || n.entry.Client != "" && c.workspace == ""
+	launched := n.entry.Client != "" && c.workspace == ""
+	n.asPackage = n.asDependency || c.name != "" || launched || strings.Contains(c.hostDir, "/node_modules/")
 	if !n.asDependency {
 		if n.repo, err = readMonorepo(c.files); err != nil {
 			return nil, err
@@ -61,7 +62,7 @@ func nodeProject(c *code, o Options) (*project, error) {
 	p.builds = n.build || hasScripts && m["bin"] != nil
 
 	needed := len(m.dependencies(n.dev)) + len(n.repo.members) + len(n.entry.Packages)
-	if needed == 0 && !n.build && !hasScripts && !n.onBun {
+	if needed == 0 && !c.Dependent && !n.build && !hasScripts && !n.onBun {
 		return p, nil
 	}
 	p.install = func(ctx context.Context, j *job) (Part, error) {
@@ -92,20 +93,22 @@ func needsBuild(files fs.FS, m manifest, o Options, stale bool) (build, dev bool
 	return build, build || needsRunner
 }
 
-// startsBun reports whether the user's command, or else a bin of the package, is for Bun.
+// startsBun reports whether the user's command, or else each bin that may start, is for Bun.
 func startsBun(files fs.FS, m manifest, o Options) bool {
 	if len(o.Command) > 0 {
-		return o.Command[0] == launcher.Bun
+		return o.Command[0] == launcher.Bun && !slices.Contains(o.With, launcher.Bun)
 	}
-	for name, file := range m.bins(files) {
+	bins := m.bins(files)
+	if o.Bin != "" {
+		maps.DeleteFunc(bins, func(name, _ string) bool { return name != o.Bin })
+	}
+	for _, file := range bins {
 		head, _ := readHead(files, file, maxShebang) // one that is missing has yet to be built
 		if words := shebang(head); len(words) == 0 || path.Base(words[0]) != launcher.Bun {
-			if o.Bin == "" || o.Bin == name {
-				return false
-			}
+			return false
 		}
 	}
-	return len(m.bins(files)) > 0
+	return len(bins) > 0
 }
 
 // bunPrograms is nodePrograms for a server that runs on Bun.

@@ -71,6 +71,7 @@ type origin struct {
 	SHA512         string // of a download, in hexadecimal
 	Attested       bool   // whether the registry lists provenance
 	AttestationURL string // where that is, on the user's registry
+	Dependent      bool   // whether the registry lists dependencies for an npm package, whatever its manifest says
 	File           string // the name of a Python package's archive
 	Pythons        string // the versions of Python that it is for
 }

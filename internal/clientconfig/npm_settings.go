@@ -25,16 +25,16 @@ const (
 	npxHarmless = `-y --yes -q --quiet -s --silent -d -dd -ddd --verbose --prefer-online --prefer-offline --ignore-existing
 		--ignore-scripts --trust --foreground-scripts --dangerously-allow-all-scripts --color --progress --audit --fund
 		--update-notifier --strict-ssl --engine-strict --use-system-ca --use-openssl-ca --use-bundled-ca`
-	// npxHarmlessValued are the like that take a value. What is about the user's network or login is left to their own settings.
+	// npxHarmlessValued are the like that take a value. The user's own settings say how to reach a registry.
 	npxHarmlessValued = `--loglevel --reporter --cache --store-dir --logs-dir --logs-max --allow-build --allow-scripts
 		--fetch-retries --fetch-timeout --fetch-retry-mintimeout --fetch-retry-maxtimeout --maxsockets --user-agent
-		--proxy --https-proxy --noproxy --ca --cafile --node-options --node-arg -n --script-shell --env-file`
+		--proxy --https-proxy --noproxy --ca --cafile --env-file`
 	npxSwitches = `--no --bun -g --global -f --force --offline --legacy-peer-deps --strict-peer-deps --prefer-dedupe
 		--install-links --optional --legacy-bundling --global-style --package-lock --shrinkwrap --include-staged`
 
 	// unfollowedSettings change what a client installs or runs, by files or state of the host that a config may not select.
 	unfollowedSettings = `userconfig globalconfig npmrc-auth-file rc-filename offline include-staged workspace workspaces
-		os cpu libc call package pnpmfile global-pnpmfile extension-file plugins yarn-path registries`
+		os cpu libc call package pnpmfile global-pnpmfile extension-file plugins yarn-path registries node-options script-shell`
 )
 
 // npxGrammar lists the switches, since npx gives any other option a value.
@@ -77,7 +77,8 @@ func (m *mapping) npmSettings(client string, options []option) error {
 			}
 			node.Registries = with(node.Registries, scope, address)
 		case isRegistry || !settingValue().MatchString(value) || looksSecret(value) && name != "before":
-			return fmt.Errorf("the value of its %s setting %s is not plain: write it out, or audit its package by name", client, label(name))
+			return fmt.Errorf("the value of its %s setting %s is not plain: "+
+				"write it out, or audit its package by name", client, label(name))
 		default:
 			node.Options = with(node.Options, name, value)
 		}
@@ -100,7 +101,7 @@ func isFollowed(client, name string) bool {
 }
 
 func errUnfollowed(what, name string) error {
-	return fmt.Errorf("its %s %s may change what is installed, and cannot be followed: "+
+	return fmt.Errorf("its %s %s may change what runs, and cannot be followed: "+
 		"put that in your own settings and out of the entry, or audit its package by name", what, label(name))
 }
 
@@ -127,13 +128,23 @@ func (m *mapping) npmOptions(client string, options []option) (map[string]string
 			}
 			settings[name] = value
 		case among(o.name, npxHarmless), among("--"+name, npxHarmless):
-		case among("--"+name, npxHarmlessValued), o.name == "-n", strings.HasPrefix(name, "//"):
+		case among(o.name, "--node-options --node-arg -n") && onlyNodeSwitches(o.value):
+			m.drop("npm", o, "")
+		case among("--"+name, npxHarmlessValued), strings.HasPrefix(name, "//"):
 			m.drop("npm", o, "")
 		default:
 			return nil, errUnfollowed(client+" option", o.name)
 		}
 	}
 	return settings, nil
+}
+
+// onlyNodeSwitches reports whether some options of Node load no code.
+func onlyNodeSwitches(options string) bool {
+	return !anyOf(options, func(option string) bool {
+		name, value, _ := strings.Cut(option, "=")
+		return !nodeSwitch().MatchString(name) || value != "" && !digits().MatchString(value)
+	})
 }
 
 // takeNPMVariables returns the settings that the entry's variables give, and takes those variables from the server's.

@@ -15,10 +15,10 @@ type texts = map[string]string
 func TestNodeLaunchersKeepWhatChoosesVersions(t *testing.T) {
 	const corp = "https://packages.corp.example/npm/"
 	for line, want := range map[string]launcher.Node{
-		"npx -y --loglevel error --no-fund a": {Client: "npm"},
-		"pnpx a":                              {Client: "pnpm"},
-		"yarn dlx -q a":                       {Client: "yarn"},
-		"bunx --bun a":                        {Client: "bun", OnBun: true},
+		"npx -y --loglevel error --no-fund --node-options=--no-warnings a": {Client: "npm"},
+		"pnpx a":        {Client: "pnpm"},
+		"yarn dlx -q a": {Client: "yarn"},
+		"bunx --bun a":  {Client: "bun", OnBun: true},
 
 		"npx --registry https://me:hunter2@packages.corp.example/npm/?k=v a": {Client: "npm", Registries: texts{"": corp}},
 
@@ -48,7 +48,8 @@ func TestNodeLaunchersKeepWhatChoosesVersions(t *testing.T) {
 
 func TestNodeSettingsThatCannotBeFollowed(t *testing.T) {
 	for line, want := range map[string]string{
-		"npx --userconfig /a/npmrc a":          "option --userconfig may change what is installed",
+		"npx --userconfig /a/npmrc a":          "option --userconfig may change what runs",
+		"npx --node-options=--require=a a":     "option --node-options may change",
 		"npx --reg https://r.example a":        "option --reg may change",
 		"npx --offline a":                      "option --offline may change",
 		"NPM_CONFIG_USERCONFIG=/a/npmrc npx a": "variable NPM_CONFIG_USERCONFIG may change",

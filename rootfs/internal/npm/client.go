@@ -37,6 +37,17 @@ func (c Client) Accepts(version string) bool {
 	return err == nil && allowed.Match(version)
 }
 
+// MayBe reports whether any version that will do is in a range.
+func (c Client) MayBe(versions string) bool {
+	own, ownErr := semver.NPM.ParseConstraint(c.Versions)
+	other, otherErr := semver.NPM.ParseConstraint(versions)
+	if ownErr != nil || otherErr != nil {
+		return false
+	}
+	shared := own.Set()
+	return shared.Intersect(other.Set()) == nil && !shared.Empty()
+}
+
 // Named returns a client at any version, as a script would call it.
 func Named(name string) Client {
 	if name == launcher.Yarn {

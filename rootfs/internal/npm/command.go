@@ -34,7 +34,7 @@ func (i Install) Args() []string {
 		return i.bunArgs()
 	case i.Client.Classic:
 		return i.classicArgs()
-	case strings.HasPrefix(i.Client.Versions, "2"):
+	case !i.Client.MayBe(">=3"):
 		return []string{"install", "--skip-builds"}
 	}
 	return []string{"install", "--mode=skip-build"}

@@ -34,7 +34,8 @@ func yamlMapping(settings []yamlSetting) *yaml.Node {
 var lineNumber = lazy.Regexp(`line \d+`)
 
 func malformed(format string, err error) error {
-	return fmt.Errorf("it is not valid %s for these settings, at %s", format, cmp.Or(lineNumber().FindString(err.Error()), "its top"))
+	place := cmp.Or(lineNumber().FindString(err.Error()), "its top")
+	return fmt.Errorf("it is not valid %s for these settings, at %s", format, place)
 }
 
 // parseYAML decodes a file into fields, and returns the entries that keep holds for, less their comments.
