@@ -350,6 +350,9 @@ func TestTheUsersSettingsForPNPMCountWhereItReadsThem(t *testing.T) {
 		t.Setenv("XDG_CONFIG_HOME", files{"pnpm/config.yaml": "minimumReleaseAge: 10080"}.Folder(t))
 		built(t, b, outerProject(files{"pnpm-workspace.yaml": ""}).Folder(t), rootfs.Options{}, want, 0)
 	}
+	t.Setenv("XDG_CONFIG_HOME", files{"pnpm/rc": "global-pnpmfile=~/hooks.cjs"}.Folder(t))
+	_, err := build(t, b, "npm:outer", launchedBy(launcher.Node{Client: "pnpm"}))
+	wantMismatch(t, err, "a global pnpmfile")
 }
 
 func TestNothingIsChosenAnewWhenAnInstallFails(t *testing.T) {

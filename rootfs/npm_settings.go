@@ -87,6 +87,12 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	s.defaults = defaults
 	s.public = []string{defaults.Registry}
 	s.config = user.Under(project).Under(variables).Under(npm.Options(client.Name, entry.Options))
+	if s.config.GlobalHooks {
+		return nil, &MismatchError{
+			Problem: "pnpm is set to load a global pnpmfile, which may change versions and is no part of the target",
+			Remedy:  "move its hooks to the project's .pnpmfile.cjs, or take that setting out",
+		}
+	}
 
 	asked := map[string]string{}
 	maps.Copy(asked, project.Registries)

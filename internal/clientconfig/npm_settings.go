@@ -2,20 +2,13 @@ package clientconfig
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"deps.dev/util/semver"
-
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
-	"proofcell/internal/textfile"
 )
 
 // This file reads what an entry tells npx and its like about which packages to install.
@@ -44,14 +37,14 @@ func npxGrammar(name string) bool {
 
 var (
 	// settingValue matches a date, a number, a word, or a list of packages and patterns.
-	settingValue = lazy.Regexp(`^[\w@*][\w@*/:+., \n-]{0,1000}$`)
+	settingValue = lazy.Regexp(`^[\w@*!][\w@*!/:+.,|^ \n-]{0,1000}$`)
 	scopeName    = lazy.Regexp(`^(@[\w.-]{1,200})?$`)
 )
 
 // npmSettings keeps what chooses the entry's versions and registries. In rising order of rank,
-// that is the .npmrc of its working folder, its variables and the launcher's options.
+// that is the files of its working folder, its variables and the launcher's options.
 func (m *mapping) npmSettings(client string, options []option) error {
-	settings, err := m.workingNPMRC(client)
+	settings, err := m.workingSettings(client)
 	if err != nil {
 		return err
 	}
@@ -165,58 +158,4 @@ func (m *mapping) takeNPMVariables(client string) (map[string]string, error) {
 	}
 	m.env = others
 	return launcher.NodeSettings(client, followed), nil
-}
-
-// nodeWorkingFolder returns the project that a launcher finds itself in, or "" if it starts in none.
-func (m *mapping) nodeWorkingFolder() string {
-	dir := m.resolve(".")
-	if dir == "" || m.out.Launcher.Node.Client == "" {
-		return ""
-	}
-	dir = projectOf(dir, nodeManifests)
-	if !selectable(dir, hasManifest(dir, nodeManifests)) {
-		return ""
-	}
-	return dir
-}
-
-const maxNodeFile = 1 << 20
-
-// readInside returns a text file in a folder, or nil if there is none. It follows no link out of the folder.
-func readInside(dir, name string) ([]byte, error) {
-	file := realPath(filepath.Join(dir, name))
-	if !isFile(file) || !strings.HasPrefix(file, dir+string(os.PathSeparator)) {
-		return nil, nil
-	}
-	return textfile.Read(file, maxNodeFile)
-}
-
-// workingNPMRC returns what the .npmrc of the working folder says about registries and versions.
-func (m *mapping) workingNPMRC(client string) (map[string]string, error) {
-	dir := m.nodeWorkingFolder()
-	if dir == "" || client == launcher.Yarn {
-		return nil, nil
-	}
-	text, err := readInside(dir, ".npmrc")
-	if err != nil {
-		return nil, errors.New("the .npmrc of its working folder cannot be read: correct that, or audit its package by name")
-	}
-	settings := launcher.ParseNPMRC(string(text), launcher.Verbatim)
-	maps.DeleteFunc(settings, func(name, value string) bool { return !isFollowed(client, name) || value == "" })
-	return settings, nil
-}
-
-// runsProjectsCopy reports whether the launcher would start a package from the node_modules of its working folder.
-func (m *mapping) runsProjectsCopy(name, wanted string) bool {
-	dir := m.nodeWorkingFolder()
-	if dir == "" || !among(m.out.Launcher.Node.Client, launcher.NPM+" "+launcher.Bun) {
-		return false
-	}
-	text, _ := readInside(dir, filepath.Join("node_modules", name, "package.json")) // what cannot be read is not installed
-	var installed struct{ Version string }
-	if json.Unmarshal(text, &installed) != nil {
-		return false
-	}
-	allowed, err := semver.NPM.ParseConstraint(wanted) // a tag is looked up in the registry
-	return wanted == "" || err == nil && allowed.Match(installed.Version)
 }

@@ -73,6 +73,20 @@ func TestNPXInAProject(t *testing.T) {
 	if diff := cmp.Diff(want, mapped(project, "npx @s/b", nil, nil).Launcher.Node); diff != "" {
 		t.Error(diff)
 	}
+	write(t, filepath.Join(project, "pnpm-workspace.yaml"), "overrides: {a: 1}\nminimumReleaseAge: 60\nminimumReleaseAgeExclude: ['@s/*']")
+	write(t, filepath.Join(project, "bunfig.toml"), "[install]\nminimumReleaseAge = 60")
+	write(t, filepath.Join(project, ".yarnrc.yml"), "npmScopes: {s: {npmRegistryServer: 'https://r.example'}}")
+	for line, want := range map[string]texts{
+		"pnpm dlx b": {"minimum-release-age": "60", "minimum-release-age-exclude": "@s/*\n"},
+		"bunx b":     {"minimum-release-age": "60"},
+	} {
+		if diff := cmp.Diff(want, mapped(project, line, nil, nil).Launcher.Node.Options); diff != "" {
+			t.Errorf("%s: %s", line, diff)
+		}
+	}
+	if e := mapped(project, "yarn dlx b", nil, nil); !strings.Contains(e.Unauditable, "has npmScopes") {
+		t.Errorf("got %+v, want a refusal", e)
+	}
 	for line, installed := range map[string]bool{
 		"npx a": true, "npx a@^1": true, "bunx a@1.2.0": true, "npx a@2": false, "npx a@latest": false, "pnpm dlx a": false,
 	} {

@@ -66,7 +66,7 @@ var sources = []struct{ what, names string }{
 	{"files that `requirements.txt` includes; a program's libraries", "rootfs.maxFiles maxLibraries"},
 	{"a monorepo's patterns of workspaces; a project's file of settings for npm, pnpm, Yarn or Bun", "rootfs.maxPatterns maxClientSettings"},
 	{"a manifest's scripts, and their words, that are searched for pnpm, Yarn or Bun", "rootfs.maxScripts maxScriptWords"},
-	{"the `.npmrc` of an entry's working folder", "internal/clientconfig.maxNodeFile"},
+	{"a file of npm's, pnpm's, Yarn's or Bun's settings in an entry's working folder", "internal/clientconfig.maxNodeFile"},
 	{"a report in an audited folder", "rootfs/internal/loadable.maxOutput"},
 	{"a `.gitignore`; git's index", "rootfs/internal/git.maxIgnoreFile maxIndex"},
 	{"a build's notes", "rootfs.maxNotes"},

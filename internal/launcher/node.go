@@ -3,6 +3,8 @@ package launcher
 import (
 	"slices"
 	"strings"
+
+	"proofcell/internal/lazy"
 )
 
 // The package clients of Node.
@@ -48,6 +50,11 @@ var versionSettings = map[string]string{
 func ChoosesVersions(client, setting string) bool {
 	return slices.Contains(strings.Fields(versionSettings[client]), setting)
 }
+
+var capital = lazy.Regexp(`[A-Z]`)
+
+// OptionName turns the key of a setting in a file, such as minimumReleaseAge, into minimum-release-age.
+func OptionName(key string) string { return strings.ToLower(capital().ReplaceAllString(key, "-$0")) }
 
 // RegistryScope returns the scope whose registry a setting names. That is "" for the registry of all other packages.
 func RegistryScope(setting string) (scope string, ok bool) {

@@ -43,6 +43,9 @@ type Config struct {
 	// Logins are named as in an .npmrc. They are kept from the user's own files alone.
 	Logins map[string]string
 
+	// GlobalHooks says that pnpm is told to load a file of the host.
+	GlobalHooks bool
+
 	npmrc   map[string]string
 	options map[string]string // from variables and a command line, which outrank every file
 	yaml    []yamlSetting     // of pnpm or Yarn
@@ -56,13 +59,14 @@ func (c Config) Under(higher Config) Config {
 		return slices.ContainsFunc(higher.yaml, func(other yamlSetting) bool { return other.key.Value == s.key.Value })
 	}
 	return Config{
-		Registries: merged(c.Registries, higher.Registries),
-		Logins:     merged(c.Logins, higher.Logins),
-		npmrc:      launcher.MergeNPMRC(c.npmrc, higher.npmrc),
-		options:    launcher.MergeNPMRC(c.options, higher.options),
-		yaml:       append(slices.DeleteFunc(slices.Clone(c.yaml), overridden), higher.yaml...),
-		toml:       merged(c.toml, higher.toml),
-		hooks:      c.hooks || higher.hooks,
+		Registries:  merged(c.Registries, higher.Registries),
+		Logins:      merged(c.Logins, higher.Logins),
+		GlobalHooks: c.GlobalHooks || higher.GlobalHooks,
+		npmrc:       launcher.MergeNPMRC(c.npmrc, higher.npmrc),
+		options:     launcher.MergeNPMRC(c.options, higher.options),
+		yaml:        append(slices.DeleteFunc(slices.Clone(c.yaml), overridden), higher.yaml...),
+		toml:        merged(c.toml, higher.toml),
+		hooks:       c.hooks || higher.hooks,
 	}
 }
 
@@ -86,7 +90,7 @@ func items(value string) []string {
 // Options returns what variables or a command line say to a client.
 func Options(client string, settings map[string]string) Config {
 	c := fromNPMRC(client, settings)
-	return Config{Registries: c.Registries, options: c.npmrc}
+	return Config{Registries: c.Registries, GlobalHooks: c.GlobalHooks, options: c.npmrc}
 }
 
 // NPMRC returns what settings in the form of an .npmrc say to a client.
@@ -99,6 +103,7 @@ func (c Client) NPMRC(settings map[string]string) Config {
 
 func fromNPMRC(client string, settings map[string]string) Config {
 	c := Config{Registries: map[string]string{}, npmrc: map[string]string{}}
+	c.GlobalHooks = client == launcher.PNPM && settings["global-pnpmfile"] != ""
 	for name, value := range settings {
 		if scope, ok := launcher.RegistryScope(name); ok {
 			c.Registries[scope] = value
@@ -133,7 +138,7 @@ func (c Client) UserConfig(text []byte, expand func(string) string) (Config, err
 	config, err := c.parseSettings(text, expand)
 	// These name files of the host.
 	config.yaml = slices.DeleteFunc(config.yaml, func(s yamlSetting) bool {
-		isVersionSetting := launcher.ChoosesVersions(c.Name, optionName(s.key.Value)) || s.key.Value == "packageExtensions"
+		isVersionSetting := launcher.ChoosesVersions(c.Name, launcher.OptionName(s.key.Value)) || s.key.Value == "packageExtensions"
 		return !isVersionSetting || s.key.Value == "pnpmfile"
 	})
 	config.hooks = false

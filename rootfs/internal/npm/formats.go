@@ -69,11 +69,6 @@ func dropComments(node *yaml.Node) {
 	}
 }
 
-var capital = lazy.Regexp(`[A-Z]`)
-
-// optionName turns a key such as minimumReleaseAge into minimum-release-age.
-func optionName(key string) string { return strings.ToLower(capital().ReplaceAllString(key, "-$0")) }
-
 // A source is a registry and the login for it.
 type source struct {
 	address string
@@ -218,12 +213,14 @@ func parsePNPMSettings(text []byte, expand func(string) string) (config Config, 
 		Registry           string
 		Registries         map[string]pnpmRoute
 		Pnpmfile           yaml.Node
+		GlobalPnpmfile     string    `yaml:"globalPnpmfile"`
 		ConfigDependencies yaml.Node `yaml:"configDependencies"`
 	}
 	config.yaml, err = parseYAML(text, &file, func(key string) bool { return !pnpmWithheld().MatchString(key) })
 	if err != nil {
 		return Config{}, err
 	}
+	config.GlobalHooks = file.GlobalPnpmfile != ""
 	config.hooks = !file.Pnpmfile.IsZero() || !file.ConfigDependencies.IsZero()
 	config.addSource("", source{address: expand(file.Registry)})
 	add := func(scope, address string) {
