@@ -3,16 +3,11 @@
 package rootfs_test
 
 import (
-	"archive/tar"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,123 +16,6 @@ import (
 	"proofcell/internal/launcher"
 	"proofcell/rootfs"
 )
-
-// A realClient is a package client as its makers ship it.
-type realClient struct {
-	folder  string // as scripts/tools names it
-	name    string
-	file    string // that starts it, in its package
-	lock    string
-	options string // that keep a plain install in a cell from asking the Internet, and let Node run the result
-}
-
-var (
-	npm12  = realClient{"npm12", "npm", "bin/npm-cli.js", "package-lock.json", "--no-audit --no-update-notifier"}
-	pnpm10 = realClient{"pnpm10", "pnpm", "bin/pnpm.cjs", "pnpm-lock.yaml", "--config.update-notifier=false"}
-	pnpm12 = realClient{"pnpm12", "pnpm", "pnpm", "pnpm-lock.yaml", "--config.update-notifier=false"}
-	yarn1  = realClient{"yarn1", "yarn", "bin/yarn.js", "yarn.lock", ""}
-	yarn4  = realClient{"yarn4", "yarn", "bin/yarn.js", "yarn.lock", ""}
-	bun    = realClient{"bun", "bun", "bin/bun", "bun.lock", ""}
-)
-
-// asUser gives a test a home of its own and a host with these clients, and no other but npm.
-func asUser(t *testing.T, clients ...realClient) (home string) {
-	t.Helper()
-	bin := t.TempDir()
-	for _, name := range []string{"pnpm", "yarn", "bun"} {
-		must(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\nexit 127\n"), 0o755))
-	}
-	for _, c := range clients {
-		link := filepath.Join(bin, c.name)
-		_ = os.Remove(link)
-		must(t, os.Symlink(filepath.Join(rootfs.ClientFolder(t, c.folder), c.file), link))
-	}
-	home = t.TempDir()
-	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", "")
-	return home
-}
-
-// byItself runs a script in a cell that has a project, the client and a registry, and nothing of proofcell's install.
-// It returns the files that the script leaves.
-func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files, script string) files {
-	t.Helper()
-	plain, err := build(t, b, files{"index.js": ""}.Folder(t), rootfs.Options{})
-	must(t, err)
-	input, err := gzip.NewReader(bytes.NewReader(project.Tarball(t, "")))
-	must(t, err)
-	const address = "http://" + rootfs.ProxyAddr + "/npm/"
-	command := "/opt/toolchain/" + c.file
-	if strings.HasSuffix(c.file, "js") {
-		command = "node " + command
-	}
-	env := []string{"PATH=/usr/bin", "npm_config_registry=" + address, "pnpm_config_registry=" + address}
-	if c == yarn4 {
-		env = append(env, "YARN_NPM_REGISTRY_SERVER="+address, "YARN_UNSAFE_HTTP_WHITELIST=127.0.0.1", "YARN_ENABLE_TELEMETRY=0")
-	} else {
-		env = append(env, "YARN_REGISTRY="+address, "YARN_DISABLE_SELF_UPDATE_CHECK=true")
-	}
-	left := files{}
-	err = b.Runner.Run(t.Context(), rootfs.Step{
-		Parts: []rootfs.Part{plain.Parts[0], rootfs.ClientPart(t, b.Cache, c.folder)},
-		Launch: rootfs.Launch{Dir: rootfs.AppDir, Env: env, Argv: []string{
-			"/bin/sh", "-ec", fmt.Sprintf(`client() { %s %s "$@"; }; %s`, command, c.options, script),
-		}},
-		Input: input,
-		Proxy: registry.InCell(),
-		Output: func(output io.Reader) error {
-			for entries := tar.NewReader(output); ; {
-				header, err := entries.Next()
-				if err == io.EOF {
-					return nil
-				} else if err != nil {
-					return err
-				}
-				content, err := io.ReadAll(entries)
-				if err != nil {
-					return err
-				}
-				left[strings.TrimPrefix(header.Name, "./")] = string(content)
-			}
-		},
-	})
-	if step, ok := errors.AsType[*rootfs.StepError](err); ok {
-		t.Fatalf("%s failed by itself: %s", c.name, step.Log)
-	}
-	must(t, err)
-	return left
-}
-
-// locked returns a project with the lock file that the client writes for it.
-func (c realClient) locked(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files) files {
-	t.Helper()
-	lock := c.byItself(t, b, registry, project, "client install")[c.lock]
-	if lock == "" {
-		t.Fatalf("%s wrote no %s", c.name, c.lock)
-	}
-	return with(project, files{c.lock: movedLock(lock, registry.URL)})
-}
-
-func with(project, more files) files {
-	all := maps.Clone(project)
-	maps.Copy(all, more)
-	return all
-}
-
-// publish adds versions of a package that exports its version, and then what its one dependency exports, if it has one.
-func publish(t *testing.T, registry *rootfs.Registry, name, dependency string, versions ...string) {
-	t.Helper()
-	for _, version := range versions {
-		manifest := fmt.Sprintf(`{"name":%q,"version":%q}`, name, version)
-		code := fmt.Sprintf("module.exports = %q\n", version)
-		if dependency != "" {
-			manifest = fmt.Sprintf(`{"name":%q,"version":%q,"dependencies":{%q:"^1.0.0"}}`, name, version, dependency)
-			code = fmt.Sprintf("module.exports = %q + require(%q)\n", version+"/", dependency)
-		}
-		registry.Publish(t, files{"package.json": manifest, "index.js": code})
-	}
-}
 
 const patchOfFixed = `diff --git a/index.js b/index.js
 --- a/index.js
@@ -403,6 +281,18 @@ func TestAnOptionalDependencyFromElsewhereIsNotLeftOut(t *testing.T) {
 	}
 }
 
+func TestAClientFromTheRegistryMustHaveItsHash(t *testing.T) {
+	b, registry := newBuilder(t), outerRegistry(t)
+	asUser(t)
+	registry.PublishClient(t, yarn1.folder)
+	dist := map[string]any{"tarball": registry.URL + "/npm/download/yarn/1.22.22", "shasum": strings.Repeat("0", 40)}
+	registry.Amend("yarn", "1.22.22", rootfs.Day(1), map[string]any{"dist": dist})
+	_, err := build(t, b, outerProject(files{"yarn.lock": ""}).Folder(t), rootfs.Options{})
+	if !strings.Contains(fmt.Sprint(err), "and the registry lists sha1:0000") || errors.As(err, new(*rootfs.IntegrityError)) {
+		t.Errorf("got %v, want a refusal that is no finding about the target", err)
+	}
+}
+
 func TestBunsBinaryLockFile(t *testing.T) {
 	b, registry := newBuilder(t), rootfs.NewRegistry(t)
 	asUser(t, bun)
@@ -474,176 +364,4 @@ func TestAnNPMProjectsBuildMayCallAnotherClient(t *testing.T) {
 		"package.json": `{"main":"dist/a.js","scripts":{"build":"npm run bundle","bundle":"bun build a.ts --outdir dist","test":"pnpm test"}}`,
 		"a.ts":         "const n: number = 7; console.log(n)",
 	}.Folder(t), rootfs.Options{}, "7", 1)
-}
-
-func launchedBy(node launcher.Node) rootfs.Options {
-	return rootfs.Options{Launcher: launcher.Settings{Node: node}}
-}
-
-// publishServer adds versions of a package that prints its version and that of outer.
-func publishServer(t *testing.T, registry *rootfs.Registry, more files, versions ...string) {
-	t.Helper()
-	for _, version := range versions {
-		registry.Publish(t, with(more, files{
-			"package.json": `{"name":"server","version":"` + version + `","bin":{"server":"cli.js"},"dependencies":{"outer":"^1.0.0"},
-				"overrides":{"inner":"1.0.0"},"resolutions":{"inner":"1.0.0"}}`,
-			"cli.js": "#!/usr/bin/env node\nconsole.log('" + version + "', require('outer'))",
-		}))
-	}
-}
-
-// The newest release is an hour old, which is too new for the defaults of some clients.
-func TestAPackageGetsWhatItsLauncherInstalls(t *testing.T) {
-	for _, c := range []struct {
-		realClient
-		subcommand, want string
-		watched          int
-	}{
-		{npm12, "exec --yes", "2.0.0 1.1.0/1.1.0", 0},
-		{pnpm10, "dlx", "2.0.0 1.1.0/1.1.0", 0},
-		{pnpm12, "dlx", "1.0.0 1.1.0/1.1.0", 0},
-		{yarn4, "dlx", "1.0.0 1.1.0/1.1.0", 1},
-		{bun, "x", "2.0.0 1.1.0/1.1.0", 0},
-	} {
-		t.Run(c.folder, func(t *testing.T) {
-			b, registry := newBuilder(t), outerRegistry(t)
-			asUser(t, c.realClient)
-			publishServer(t, registry, files{}, "1.0.0", "2.0.0")
-			registry.Amend("server", "2.0.0", time.Now().Add(-time.Hour), nil)
-			script := "client " + c.subcommand + " server >all; tail -1 all >printed"
-			if c.realClient == bun { // it starts itself again by its path
-				script = "export PATH=$PATH:/opt/toolchain/bin; " + script
-			}
-			if own := c.byItself(t, b, registry, files{}, script)["printed"]; own != c.want+"\n" {
-				t.Errorf("by itself the launcher gives %q, want %q", own, c.want)
-			}
-			image := built(t, b, "npm:server", launchedBy(launcher.Node{Client: c.name}), c.want, c.watched)
-			app, err := image.Files()
-			must(t, err)
-			if info, err := fs.Lstat(app, image.Own); err != nil || !info.IsDir() || !strings.HasPrefix(c.want, image.Version) {
-				t.Errorf("the image is of %s, and its own files are in %s (%v)", image.Version, image.Own, err)
-			}
-		})
-	}
-}
-
-func TestAShrinkwrapCountsUntilNPM12AndOverridesNever(t *testing.T) {
-	b, registry := newBuilder(t), outerRegistry(t)
-	asUser(t)
-	shrinkwrap := `{"lockfileVersion":3,"packages":{"":{"name":"server"},"node_modules/inner":{"version":"1.1.0"},
-		"node_modules/outer":{"version":"1.0.0","dependencies":{"inner":"^1.0.0"}}}}`
-	publishServer(t, registry, files{"npm-shrinkwrap.json": shrinkwrap}, "1.0.0")
-	registry.Amend("server", "1.0.0", rootfs.Day(1), map[string]any{"_hasShrinkwrap": true})
-	if hostNPM(t) < 12 {
-		built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.0.0/1.1.0", 0)
-	}
-	asUser(t, npm12)
-	built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.1.0/1.1.0", 0)
-}
-
-func TestADependencyThatOnlyTheListingHasIsInstalled(t *testing.T) {
-	b, registry := newBuilder(t), outerRegistry(t)
-	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": `console.log(require("outer"))`})
-	registry.Amend("x", "1.0.0", rootfs.Day(1), map[string]any{"dependencies": map[string]string{"outer": "1.0.0"}})
-	built(t, b, "npm:x", rootfs.Options{}, "1.0.0/1.1.0", 0)
-}
-
-func hostNPM(t *testing.T) (major int) {
-	t.Helper()
-	version, err := exec.CommandContext(t.Context(), "npm", "--version").Output()
-	must(t, err)
-	_, err = fmt.Sscanf(string(version), "%d.", &major)
-	must(t, err)
-	return major
-}
-
-func TestNPM12TakesAnAddressOnlyWhereAllowed(t *testing.T) {
-	b := newBuilder(t)
-	rootfs.NewRegistry(t)
-	asUser(t, npm12)
-	far, _ := countingServer(t, files{"package.json": `{"name":"far","version":"1.0.0"}`, "index.js": "module.exports='far'"}.Tarball(t, "package/"))
-	far = strings.Replace(far, "127.0.0.1", "localhost", 1) // npm allows its registry's host on any port
-	project := files{"package.json": `{"dependencies":{"far":"` + far + `/far.tgz"}}`, "index.js": `console.log(require("far"))`}
-	allowed := rootfs.Options{AllowHosts: []string{hostOf(far), strings.Replace(hostOf(far), "localhost", "127.0.0.1", 1)}}
-	if _, err := build(t, b, project.Folder(t), allowed); !strings.Contains(fmt.Sprint(err), "EALLOWREMOTE") {
-		t.Errorf("got %v, want npm's refusal", err)
-	}
-	built(t, b, with(project, files{".npmrc": "allow-remote=all"}).Folder(t), allowed, "far", 1)
-}
-
-func TestNPMsLimitsOnAge(t *testing.T) {
-	b, registry := newBuilder(t), outerRegistry(t)
-	asUser(t, npm12)
-	publishServer(t, registry, files{}, "1.0.0", "2.0.0")
-	registry.Amend("server", "2.0.0", time.Now(), nil)
-	registry.Amend("inner", "1.1.0", time.Now(), nil)
-
-	t.Setenv("npm_config_min_release_age", "7")
-	built(t, b, "npm:server@latest", rootfs.Options{}, "1.0.0 1.1.0/1.0.0", 0)
-	_, err := build(t, b, "npm:server@2.0.0", rootfs.Options{})
-	wantMismatch(t, err, "npm would not install server@2.0.0")
-	before := launcher.Node{Client: "npm", Options: map[string]string{"before": "2025-01-01"}}
-	built(t, b, "npm:server", launchedBy(before), "1.0.0 1.0.0/1.0.0", 0)
-	t.Setenv("npm_config_min_release_age_exclude", "ser*")
-	built(t, b, "npm:server", rootfs.Options{}, "2.0.0 1.1.0/1.0.0", 0)
-}
-
-func TestAnEntrysOtherSettings(t *testing.T) {
-	b, registry := newBuilder(t), outerRegistry(t)
-	asUser(t, bun)
-	publishServer(t, registry, files{}, "1.0.0")
-	built(t, b, "npm:server", launchedBy(launcher.Node{Client: "npm", Packages: []string{"outer@1.0.0"}}), "1.0.0 1.0.0/1.1.0", 0)
-
-	registry.Publish(t, files{"package.json": `{"name":"rival","version":"1.0.0","bin":{"server":"a.js"}}`, "a.js": ""})
-	_, err := build(t, b, "npm:server", launchedBy(launcher.Node{Client: "npm", Packages: []string{"rival"}}))
-	wantMismatch(t, err, "both server and rival have a program server")
-
-	registry.Publish(t, files{"package.json": `{"name":"runtime","version":"1.0.0","bin":"a.js"}`, "a.js": "console.log(typeof Bun)"})
-	built(t, b, "npm:runtime@1.0.0", launchedBy(launcher.Node{Client: "bun", OnBun: true}), "object", 0)
-
-	// A launcher installs a repository as a package, whose overrides do not count.
-	repository := "git+file://" + newRepository(t, files{
-		"package.json": `{"bin":"a.js","scripts":{"prepare":"node -p \"'console.log(require(\\\"outer\\\"), \\\"'+require('outer')+'\\\")'\" >a.js"},
-			"name":"a","dependencies":{"outer":"^1.0.0"},"overrides":{"inner":"1.0.0"}}`,
-	})
-	built(t, b, repository, launchedBy(launcher.Node{Client: "npm"}), "1.1.0/1.1.0 1.1.0/1.0.0", 1)
-}
-
-func TestARegistryCountsOnlyIfTheUserNamesIt(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
-	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": ""})
-	other, requests := countingServer(t, nil)
-	ask := exec.CommandContext(t.Context(), "npm", "config", "get", "registry", "--global", "--globalconfig="+os.DevNull)
-	ask.Env = append(os.Environ(), "npm_config_registry=")
-	public, err := ask.Output()
-	must(t, err)
-
-	for address, counts := range map[string]bool{
-		other: false, registry.URL + "/other": false, registry.URL + "/npm": true, strings.TrimRight(string(public), "/\n"): true,
-	} {
-		for _, settings := range []launcher.Settings{
-			{Registry: address},
-			{Node: launcher.Node{Client: "npm", Registries: map[string]string{"": address}}},
-		} {
-			_, err := build(t, b, "npm:x@1.0.0", rootfs.Options{Launcher: settings})
-			if counts {
-				must(t, err)
-			} else {
-				wantMismatch(t, err, "x is to come from the registry at "+hostOf(address))
-			}
-		}
-	}
-	if requests.Load() > 0 {
-		t.Error("a registry that the user does not name had a request")
-	}
-
-	// The user may ask for their registry of a scope, and a stranger may not.
-	t.Setenv("npm_config_@corp:registry", registry.URL+"/npm")
-	t.Setenv("npm_config_registry", other)
-	options := launchedBy(launcher.Node{Client: "npm", Registries: map[string]string{"": registry.URL + "/npm"}})
-	_, err = build(t, b, "npm:x", options)
-	must(t, err)
-	options.Untrusted = true
-	_, err = build(t, b, "npm:x", options)
-	wantMismatch(t, err, "x is to come from the registry at "+hostOf(registry.URL))
 }
