@@ -33,7 +33,8 @@ from pip._internal.models.index import PyPI
 from pip._vendor.requests.utils import get_netrc_auth
 o, _ = create_command("install").parse_args([])
 indexes = [] if o.no_index else [o.index_url] + o.extra_index_urls
-options = [name for name, on in [("--pre", o.pre), ("--prefer-binary", o.prefer_binary)] if on]
+switches = {"--pre": o.pre, "--prefer-binary": o.prefer_binary, "--no-deps": o.ignore_dependencies}
+options = [name for name, on in switches.items() if on]
 for name, packages in [("--no-binary", o.format_control.no_binary), ("--only-binary", o.format_control.only_binary)]:
     options += [name + "=" + package for package in sorted(packages)]
 options.sort(key=lambda option: not option.endswith(":all:"))

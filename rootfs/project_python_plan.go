@@ -42,7 +42,7 @@ func (f pythonFolder) plan(p *project, o Options, declared bool) error {
 	case metadata != nil:
 		f.planScript(p, o, script, metadata)
 		return nil
-	case isTool && len(o.Command) == 0:
+	case isTool && (len(o.Command) == 0 || f.hostDir == ""):
 		f.planPackage(p, "")
 	case f.entry.Program == launcher.UVRun && f.entry.Project != "" && isProject:
 		f.planSync(p)

@@ -108,7 +108,7 @@ func (j *job) pypiKey(ctx context.Context, asked string) ([]string, error) {
 	settings, err := j.pythonKey(ctx)
 	o := j.options
 	key := []string{settings, o.Launcher.Registry, o.Launcher.SHA256, j.commandPython(), j.requestedPython()}
-	key = append(key, fmt.Sprint(python.candidates()), asked)
+	key = append(key, fmt.Sprint(j.pythonCandidates()), asked)
 	if j.given != nil {
 		key = append(key, j.given.part.Digest)
 	}

@@ -112,7 +112,8 @@ func (j *job) runPythonPlan(ctx context.Context, p pythonPlan) (fileSet, error) 
 		out, err = j.runPython(ctx, s, true)
 	}
 	if isPlainFailure(err) && hashFailure().MatchString(stepLog(err)) {
-		err = errors.Join(pythonMismatch("lock it again with your index", "your index gives a file that does not have the hash that it is locked to"), err)
+		const problem = "your index gives a file that does not have the hash that it is locked to"
+		err = errors.Join(pythonMismatch("lock it again with your index", problem), err)
 	}
 	if isPlainFailure(err) {
 		if outside := sourceOutside(p.input); outside != nil {
@@ -134,8 +135,15 @@ func (s *pythonStep) addInstall(p pythonPlan) error {
 		return s.addSync(p)
 	}
 	command := []string{"uv", "pip", "install", "--prefix=" + pythonUserBase}
-	if !s.view.isUV {
-		command = []string{s.runtime.program, "-m", "pip", "install", "--user", "--ignore-installed", "--no-compile", "--no-cache-dir", "--no-warn-script-location"}
+	if s.view.isUV {
+		// Some distributions' Pythons would have compiled packages go to lib64, where they do not look for a user's.
+		s.input.add(inApp(pythonUserBase)+"/lib", file{mode: modeFolder})
+		s.input.addLink("/"+inApp(pythonUserBase)+"/lib64", "lib")
+	} else {
+		command = []string{
+			s.runtime.program, "-m", "pip", "install", "--user", "--ignore-installed",
+			"--no-compile", "--no-cache-dir", "--no-warn-script-location",
+		}
 	}
 	s.add(command, s.arguments(false, p.constraints), []string{"--requirement=" + s.addList("requirements", p.lines)})
 	return nil
@@ -177,7 +185,9 @@ func checkPins(app fileSet, pins []string) error {
 	}
 	for _, pin := range pins {
 		project, version, _ := strings.Cut(pin, "==")
-		if got := versions[pypi.Normalize(project)]; got != version {
+		got := versions[pypi.Normalize(project)]
+		isSeed := got == "" && (project == "setuptools" || project == "wheel") // older Pythons put these in every environment
+		if got != version && !isSeed {
 			return pythonMismatch("sync the environment with the project",
 				"its virtual environment has %s %s, and its project gives %s", project, version, cmp.Or(got, "none"))
 		}
@@ -210,7 +220,10 @@ func requirementsPlan(own fileSet, needed requirements, need installerNeed, meta
 	p.finish = func(app, _ fileSet, r cellRuntime) {
 		own.remove("/" + inApp(pythonUserBase))
 		maps.Copy(app, own)
-		addMetadata(app, r, meta)
+		isItself := func(line string) bool { return line == packageDir || strings.HasPrefix(line, packageDir+"[") }
+		if !slices.ContainsFunc(needed.lines, isItself) {
+			addMetadata(app, r, meta)
+		}
 	}
 	return p
 }

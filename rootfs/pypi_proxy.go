@@ -85,12 +85,12 @@ func (v *indexView) serve(p *proxy, w http.ResponseWriter, r *http.Request) erro
 	case kind == "files":
 		local, isMetadata := strings.CutSuffix(r.URL.Path, ".metadata")
 		file, ok := p.linked(local)
-		if ok && isMetadata {
+		if ok && isMetadata && v.isUV { // pip would unpack and build any archive at this address
 			address, query, _ := strings.Cut(file.URL, "?")
 			address = strings.TrimSuffix(address+".metadata?"+query, "?")
 			return p.serve(w, r, listedFile{URL: address, Sum: file.Sum, Fixed: file.Strict})
 		}
-		if ok {
+		if ok && !isMetadata {
 			return v.serveFile(p, w, r, file)
 		}
 	}

@@ -14,14 +14,17 @@ import (
 	"proofcell/internal/launcher"
 )
 
-// requestedPython returns the versions of Python that the entry or the user's uv asks for, as specifiers.
+// requestedPython returns the versions of Python that the entry or the user's launcher asks for, as specifiers.
 func (j *job) requestedPython() string {
 	entry := j.options.Launcher.Python
-	if entry.Versions != "" || !j.isStartedByUV() {
-		return entry.Versions
+	var request string
+	if j.isStartedByUV() {
+		request = os.Getenv("UV_PYTHON")
+	} else if entry.Program == launcher.Pipx {
+		request = os.Getenv("PIPX_DEFAULT_PYTHON")
 	}
-	versions, _ := launcher.PythonVersions(os.Getenv("UV_PYTHON"))
-	return versions
+	versions, _ := launcher.PythonVersions(request)
+	return cmp.Or(entry.Versions, versions)
 }
 
 func (j *job) isStartedByUV() bool {
@@ -40,6 +43,13 @@ func (j *job) commandPython() string {
 // pythonCandidates lists the host's Pythons as the launcher prefers them: uv takes the newest of its own first.
 func (j *job) pythonCandidates() []string {
 	candidates := python.candidates()
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		// A version manager's own are listed already, and most of its shims would fail.
+		if filepath.IsAbs(dir) && filepath.Base(dir) != "shims" {
+			versioned, _ := filepath.Glob(dir + "/python3.[0-9][0-9]") // a bad pattern matches nothing
+			candidates = append(candidates, versioned...)
+		}
+	}
 	if !j.isStartedByUV() {
 		return candidates
 	}

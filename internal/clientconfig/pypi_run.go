@@ -137,6 +137,11 @@ func (m *mapping) runInProject(run uvRun, project string) error {
 	if err := m.enterWorkspace(); err != nil {
 		return err
 	}
+	// uv keeps the Python of the project's environment, unless it is told of another.
+	isPinned := isFile(filepath.Join(project, ".python-version")) || isFile(filepath.Join(m.out.Target, ".python-version"))
+	if venv := readVenv(filepath.Join(m.out.Target, ".venv")); python.Versions == "" && !isPinned {
+		python.Versions, _ = launcher.PythonVersions(venv.Python)
+	}
 	if run.noSync {
 		m.useVenv(filepath.Join(m.out.Target, ".venv"))
 		if python.UV.Values("--locked") == nil && isFile(filepath.Join(m.out.Target, "uv.lock")) {

@@ -56,8 +56,9 @@ func TestPythonSettings(t *testing.T) {
 				"pip:[--pre,--no-binary=b,--uploaded-prior-to=P3D,--constraint=b<2]"},
 		{"pipx run --pip-args=--prefer-binary a==1", "pypi:a@1", "program:pipx,backend:pip,pip:[--prefer-binary]"},
 
-		{"uv run --directory ~/p --frozen --extra x tool", "/p run[tool]", "program:uv run,project:.,uv:[--frozen,--extra=x]"},
-		{"uv run ~/p/s.py", "/p run[python s.py]", "program:uv run,project:.,script:s.py"},
+		{"uv run --directory ~/p --frozen --extra x tool", "/p run[tool]",
+			"program:uv run,versions:==3.12.*,project:.,uv:[--frozen,--extra=x]"},
+		{"uv run ~/p/s.py", "/p run[python s.py]", "program:uv run,versions:==3.12.*,project:.,script:s.py"},
 		{"uv run --no-project --with b python ~/p/s.py", "/p run[python s.py] with[b]", "program:uv run"},
 		{"uv run --with f f run ~/p/s.py", "/p run[f run s.py] with[f]", "program:uv run"},
 		{"uv run --with f --with-editable ~/p f run ~/p/s.py", "/p run[f run s.py] with[f]", "program:uv run,editable:true"},

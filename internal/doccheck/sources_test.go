@@ -63,7 +63,7 @@ var sources = []struct{ what, names string }{
 	{"a tar entry's headers, a zip file's list of entries", "internal/archive.maxHeader maxIndex"},
 	{"a manifest or lock file", "rootfs.maxText"},
 	{"an MCP bundle's command, arguments and variables", "rootfs/internal/mcpb.maxLaunch"},
-	{"files that `requirements.txt` includes; a program's libraries", "rootfs.maxFiles maxLibraries"},
+	{"files that `requirements.txt` includes; a program's libraries", "internal/pyfiles.maxFiles rootfs.maxLibraries"},
 	{"a monorepo's patterns of workspaces; a project's file of settings for npm, pnpm, Yarn or Bun", "rootfs.maxPatterns maxClientSettings"},
 	{"a manifest's scripts, and their words, that are searched for pnpm, Yarn or Bun", "rootfs.maxScripts maxScriptWords"},
 	{"a file of npm's, pnpm's, Yarn's or Bun's settings in an entry's working folder", "internal/clientconfig.maxNodeFile"},
@@ -96,6 +96,7 @@ var sources = []struct{ what, names string }{
 
 	{"a client config; its servers", "internal/clientconfig.maxFileSize maxServers"},
 	{"a config in TOML", "internal/clientconfig.maxTOMLSize maxTOMLDepth"},
+	{"a file of requirements or constraints that an entry names", "internal/clientconfig.maxRequirementsFile maxValues"},
 	{"a config's entry", "internal/clientconfig.maxEntrySize maxValues maxWrappers"},
 	{"a file of variables", "internal/clientconfig.maxEntrySize"},
 	{"nesting in a JSON config or report", "internal/textfile.maxDepth"},

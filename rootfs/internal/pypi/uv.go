@@ -170,10 +170,9 @@ func (t Table) DropFlatIndexes() {
 func (t Table) RedirectIndexes(redirect func(address string) string) bool {
 	for _, index := range t.Tables("index") {
 		index["url"] = redirect(index.String("url"))
-		// The proxy adds any login, and there is nothing to publish.
-		maps.DeleteFunc(index, func(key string, _ any) bool {
-			return key == "authenticate" || key == "publish-url"
-		})
+		// The other keys are about logins, publishing and caches, and some hold addresses.
+		kept := []string{"url", "name", "default", "explicit", "format", "exclude-newer", "ignore-error-codes"}
+		maps.DeleteFunc(index, func(key string, _ any) bool { return !slices.Contains(kept, key) })
 	}
 	if address := t.String("index-url"); address != "" {
 		t["index-url"] = redirect(address)
