@@ -48,14 +48,11 @@ var unusedByServers = []string{
 	"lib-dynload/_tkinter*", "lib-dynload/_test*",
 }
 
-// pythonProgram returns the path of a host's interpreter in a cell.
-func pythonProgram(i *interpreter) string { return pythonPrefix + "/bin/" + filepath.Base(i.Data[0]) }
-
 func addPython(a *assembly, i *interpreter) error {
 	library := i.Data[0]
 	moved := relocate(i.Prefix, pythonPrefix)
 	versioned := filepath.Base(library) // such as python3.12
-	exe := pythonProgram(i)
+	exe := pythonPrefix + "/bin/" + versioned
 	if err := a.addFile(i.Exe, exe, moved); err != nil {
 		return err
 	}

@@ -28,7 +28,8 @@ var (
 	editableOption    = lazy.Regexp(`^(-e\s*|--editable[\s=]*)`)
 	projectItself     = lazy.Regexp(`^(-e\s*|--editable[\s=]*)?\./?$`)
 	remoteRequirement = lazy.Regexp(`^(` + pyfiles.NamePattern + `@\s*)?(https?|git\+(https?|ssh|git))://\S+(\s+;[^\r\n]*)?$`)
-	pathRequirement   = lazy.Regexp(`^(?:` + pyfiles.NamePattern + `@\s*)?(?:file:(?://\$\{PROJECT_ROOT\}/|///\$\{PROJECT_ROOT\}/)?|\{root:uri\}/)?([\w./+-]+)(\[[\w,.-]*\])?$`)
+	pathRequirement   = lazy.Regexp(`^(?:` + pyfiles.NamePattern + `@\s*)?` +
+		`(?:file:(?://\$\{PROJECT_ROOT\}/|///\$\{PROJECT_ROOT\}/)?|\{root:uri\}/)?([\w./+-]+)(\[[\w,.-]*\])?$`)
 )
 
 // readRequirements returns what a project asks for: what its requirements.txt
@@ -105,10 +106,12 @@ func (r *requirements) addLock(files fs.FS, name string, keep bool) error {
 		case p.Folder != "" && path.Clean(p.Folder) == ".":
 		case p.Folder != "":
 			if err := r.add(files, "./"+p.Folder); err != nil {
-				return pythonMismatch("move it into the project", "its %s takes %s from a folder outside the target", name, p.Name)
+				return pythonMismatch("move it into the project",
+					"its %s takes %s from a folder outside the target", name, p.Name)
 			}
 		case p.Elsewhere || !pyfiles.IsFromIndex(line):
-			return pythonMismatch("lock the project with uv", "its %s takes %s from a repository or an archive, which cannot be followed here", name, p.Name)
+			return pythonMismatch("lock the project with uv",
+				"its %s takes %s from a repository or an archive, which cannot be followed here", name, p.Name)
 		case lock.Whole:
 			r.lines = append(r.lines, line)
 		default:

@@ -50,7 +50,8 @@ func pythonProject(c *code, o Options) (*project, error) {
 		return nil, errors.New("its project is no folder inside the target")
 	}
 	declared := firstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, pypi.LockNames)...) != ""
-	if !declared && entry.Program == "" && len(filesIn(f.top, ".", isPython)) == 0 && !slices.ContainsFunc(o.Command, isPython) {
+	hasScript := len(filesIn(f.top, ".", isPython)) > 0 || slices.ContainsFunc(o.Command, isPython)
+	if !declared && !hasScript && entry.Program == "" {
 		return nil, nil
 	}
 	content, err := readText(f.top, "pyproject.toml")
@@ -62,7 +63,9 @@ func pythonProject(c *code, o Options) (*project, error) {
 	}
 
 	meta := f.meta
-	p := newPythonProject(cmp.Or(meta.Project.Name, meta.Tool.Poetry.Name), cmp.Or(meta.Project.Version, meta.Tool.Poetry.Version), meta.Project.RequiresPython)
+	name := cmp.Or(meta.Project.Name, meta.Tool.Poetry.Name)
+	version := cmp.Or(meta.Project.Version, meta.Tool.Poetry.Version)
+	p := newPythonProject(name, version, meta.Project.RequiresPython)
 	p.manifest = declared || entry.Program != ""
 	p.dir, p.own = path.Join(AppDir, f.dir), AppDir
 	p.builds = f.dir != "."

@@ -116,7 +116,7 @@ func (f pythonFolder) script(o Options, declared bool) (string, pypi.Table, erro
 }
 
 // install makes p install what plan returns.
-func (f pythonFolder) install(p *project, key string, plan func(own fileSet) (pythonPlan, error)) {
+func (f pythonFolder) install(p *project, key string, plan planner) {
 	p.install = func(ctx context.Context, j *job) (Part, error) {
 		return j.installPython(ctx, f.code, p.versions, key, func(own fileSet) (pythonPlan, error) {
 			planned, err := plan(own)

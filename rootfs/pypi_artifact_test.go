@@ -88,6 +88,8 @@ func TestUVLock(t *testing.T) {
 	wantPythonMismatch(t, b, lockedProject(public, fileHost, x.hash("deep", "2")).Folder(t), rootfs.Options{}, "does not have the hash")
 
 	t.Setenv("UV_DEFAULT_INDEX", x.withLogin())
+	locked := started(launcher.Python{Program: launcher.UVRun, Project: ".", UV: launcher.PythonOptions{"--locked"}})
+	built(t, b, project.Folder(t), locked, "deep=1", 1)
 	frozen := started(launcher.Python{Program: launcher.UVRun, Project: ".", UV: launcher.PythonOptions{"--frozen"}})
 	foreign := lockedProject("https://corp.example/simple", "https://corp.example", x.hash("deep", "1"))
 	wantPythonMismatch(t, b, foreign.Folder(t), frozen, "an index at corp.example")
@@ -175,7 +177,7 @@ func TestSettingsThatChooseVersions(t *testing.T) {
 	wantPythonMismatch(t, b, "pypi:tool", uvxWith("--constraints=tool>5"), "no version of tool")
 	wantPythonMismatch(t, b, "pypi:tool", uvxWith("--config-file=/etc/passwd"), "--config-file")
 	wantPythonMismatch(t, b, "pypi:tool", started(launcher.Python{Program: launcher.UVX, Versions: "==3.99.*"}), "Python 3.99")
-	built(t, b, "pypi:tool@2", started(launcher.Python{Program: launcher.Interpreter, Installed: []string{"deep==1"}}), "tool=2 dep=2 deep=1", 0)
+	built(t, b, "pypi:tool@2", started(launcher.Python{Program: launcher.Interpreter, Installed: []string{"tool==2", "deep==1"}}), "tool=2 dep=2 deep=1", 0)
 
 	constraints := rootfs.Saved(t, "c.txt", []byte("dep<2"))
 	t.Setenv("UV_CONSTRAINT", constraints)
@@ -227,6 +229,15 @@ func TestInlineMetadata(t *testing.T) {
 	built(t, b, files{"server.py": header + "# ///\r\n" + showVersions}.Folder(t), rootfs.Options{}, "dep=1 deep=2", 0)
 	settings := fmt.Sprintf("# [tool.uv]\n# exclude-newer = '2025-01-01T12:00:00Z'\n# index = [{url = '%s/simple'}]\n# ///\n", x.URL)
 	built(t, b, files{"server.py": header + settings + showVersions}.Folder(t), rootfs.Options{}, "dep=1 deep=1", 1)
+}
+
+func TestABundleForUV(t *testing.T) {
+	b, x := newBuilder(t), newUVIndex(t)
+	x.releaseAll(t, "1")
+	x.releaseAll(t, "2")
+	bundle := lockedProject(x.URL+"/simple", x.URL, x.hash("deep", "1"))
+	bundle["manifest.json"] = `{"name":"p","version":"1","server":{"type":"uv","entry_point":"server.py"}}`
+	built(t, b, rootfs.Saved(t, "p.mcpb", bundle.Zip(t)), rootfs.Options{}, "deep=1", 1)
 }
 
 func TestOtherToolsLocks(t *testing.T) {

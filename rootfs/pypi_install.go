@@ -30,9 +30,12 @@ type pythonPlan struct {
 	finish func(app, out fileSet, r cellRuntime)
 }
 
+// A planner makes a plan from the target's own files.
+type planner func(own fileSet) (pythonPlan, error)
+
 // installPython returns the app of c with its dependencies. key tells plan from the others for c.
 // versions are those of Python that the target declares.
-func (j *job) installPython(ctx context.Context, c *code, versions, key string, plan func(own fileSet) (pythonPlan, error)) (Part, error) {
+func (j *job) installPython(ctx context.Context, c *code, versions, key string, plan planner) (Part, error) {
 	r, err := j.runtime(ctx, python)
 	if err != nil {
 		return Part{}, err

@@ -143,7 +143,8 @@ func (x *installer) addOptions(options launcher.PythonOptions) error {
 		name, value, _ := strings.Cut(option, "=")
 		known, ok := x.table().Find(name)
 		if !ok || known.Kind == launcher.RequirementsFile && !pyfiles.IsFromIndex(value) {
-			return pythonMismatch("take it out", "%s's option %.40q may change what is installed, and cannot be followed here", x.name(), name)
+			return pythonMismatch("take it out",
+				"%s's option %.40q may change what is installed, and cannot be followed here", x.name(), name)
 		}
 	}
 	for _, index := range indexesIn(options, x.table()) {

@@ -167,7 +167,8 @@ func (v *indexView) serveLocked(p *proxy, w http.ResponseWriter, r *http.Request
 			return v.serveFile(p, w, r, asListed(f.URL.String(), locked.SHA256))
 		}
 	}
-	return pythonMismatch("use an index that has it, or run `uv lock` with yours", "its lock file has %s, which your index lacks", name)
+	return pythonMismatch("use an index that has it, or run `uv lock` with yours",
+		"its lock file has %s, which your index lacks", name)
 }
 
 func (v *indexView) serveFile(p *proxy, w http.ResponseWriter, r *http.Request, file listedFile) error {

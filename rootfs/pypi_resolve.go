@@ -77,7 +77,8 @@ func checkIndex(ctx context.Context, registry *proxy, demanded *url.URL, name st
 		return nil
 	}
 	files, _ := listIndex(ctx, registry, demanded, name) // one that is out of reach confirms nothing
-	if slices.ContainsFunc(files, func(f pypi.File) bool { return f.Name == found.Name && f.SHA256 == found.SHA256 && f.SHA256 != "" }) {
+	isSame := func(f pypi.File) bool { return f.Name == found.Name && f.SHA256 == found.SHA256 }
+	if found.SHA256 != "" && slices.ContainsFunc(files, isSame) {
 		return nil
 	}
 	return pythonMismatch("put that index first in your settings, or make a mirror of it your default index",

@@ -93,9 +93,6 @@ func (s *pythonStep) addConfig(name string, config pypi.Table) (string, error) {
 func (s *pythonStep) arguments(syncs bool, constraints []string) []string {
 	x := s.view.installer
 	var args []string
-	if x.isUV {
-		args = append(args, "--python="+s.realPython())
-	}
 	lists := map[string][]string{}
 	for _, option := range x.options {
 		name, value, _ := strings.Cut(option, "=")
@@ -126,14 +123,6 @@ func (s *pythonStep) arguments(syncs bool, constraints []string) []string {
 	return args
 }
 
-// realPython returns the interpreter past any link. A virtual environment looks for its library beside that path.
-func (s *pythonStep) realPython() string {
-	if s.runtime.host == nil {
-		return s.runtime.program
-	}
-	return pythonProgram(s.runtime.host)
-}
-
 // shellWords returns the words quoted for a shell.
 func shellWords(words ...string) string {
 	quoted := make([]string, len(words))
@@ -156,16 +145,19 @@ func (j *job) runPython(ctx context.Context, s *pythonStep, watched bool) (fileS
 	if err != nil {
 		return nil, err
 	}
-	env := pipEnv
+	env, script := pipEnv, []string{"set -e", "cd /"}
 	if v.isUV {
 		env = uvEnv
+		// A virtual environment looks for Python's library beside the path that uv is given, so that must be no link.
+		realPath := shellWords(s.runtime.program, "-I", "-S", "-c", "import os, sys; print(os.path.realpath(sys.executable))")
+		script = append(script, `export UV_PYTHON="$(`+realPath+`)"`)
 		if _, err := s.addConfig("uv/uv.toml", v.config); err != nil {
 			return nil, err
 		}
 	}
 	t := task{tools: s.tools, input: s.input, watched: watched}
 	t.tools.native = watched
-	t.launch = shell("set -e\ncd /\n" + strings.Join(s.script, "\n"))
+	t.launch = shell(strings.Join(append(script, s.script...), "\n"))
 	t.launch.Env = slices.Concat(env, []string{"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"})
 	v.sources = watched
 	out, err := j.runClient(ctx, t, func() *proxy { return newProxy(j.Cache, client, v.route) })

@@ -41,7 +41,8 @@ func (s *pythonStep) addSync(p pythonPlan) error {
 	command := []string{"uv", "sync"}
 	switch {
 	case p.sync.script != "":
-		command = []string{"env", "VIRTUAL_ENV=" + pythonUserBase, "uv", "sync", "--active", "--script=" + path.Join(AppDir, p.sync.script)}
+		script := path.Join(AppDir, p.sync.script)
+		command = []string{"env", "VIRTUAL_ENV=" + pythonUserBase, "uv", "sync", "--active", "--script=" + script}
 	case p.sync.allPackages:
 		command = append(command, "--all-packages")
 	}
@@ -59,9 +60,8 @@ func (s *pythonStep) addSync(p pythonPlan) error {
 		settings, _ = pypi.ParseTable(p.input.read("/uv.toml"))
 	}
 	config, err := s.addConfig("with.toml", pypi.MergeSettings(metadata.At("tool", "uv"), settings, s.view.config))
-	args := s.arguments(false, nil)
-	args[0] = "--python=" + pythonUserBase + "/bin/python"
-	s.add([]string{"uv", "pip", "install", "--config-file=" + config, "--requirement=" + s.addList("requirements", p.lines)}, args)
+	command = []string{"uv", "pip", "install", "--python=" + pythonUserBase + "/bin/python", "--config-file=" + config}
+	s.add(command, s.arguments(false, nil), []string{"--requirement=" + s.addList("requirements", p.lines)})
 	return err
 }
 
@@ -72,7 +72,8 @@ func (s *pythonStep) redirectProjects(sync *uvSync) (originals fileSet, err erro
 	for _, name := range s.input.names() {
 		isScript := sync != nil && name == "/"+sync.script
 		isLock := sync != nil && (name == "/uv.lock" || name == "/"+sync.script+".lock")
-		if base := path.Base(name); !isScript && !isLock && base != "pyproject.toml" && base != "uv.toml" || s.input[name].mode.IsDir() {
+		isSettings := path.Base(name) == "pyproject.toml" || path.Base(name) == "uv.toml"
+		if !isScript && !isLock && !isSettings || s.input[name].mode.IsDir() {
 			continue
 		}
 		text, err := s.redirected(name, isScript, isLock)

@@ -78,7 +78,8 @@ func (j *job) downloadUV(ctx context.Context, x *installer) (fileSet, error) {
 	recent, _ := pypi.ParseSpecifier(">=" + oldestUV)
 	wheels := pypi.Release(listed, recent)
 	if len(wheels) == 0 {
-		return nil, pythonMismatch("install uv "+oldestUV+" or later", "it is installed with uv, which neither the host nor your index has")
+		return nil, pythonMismatch("install uv "+oldestUV+" or later",
+			"it is installed with uv, which neither the host nor your index has")
 	}
 	// The one for musl is linked statically, and so runs on any base.
 	wheel := wheels[max(0, slices.IndexFunc(wheels, func(f pypi.File) bool { return strings.Contains(f.Name, "musllinux") }))]
