@@ -7,8 +7,8 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/internal/secret"
 	"proofcell/probe/internal/attack"
-	"proofcell/probe/internal/secret"
 	"proofcell/probe/internal/world"
 )
 

@@ -41,8 +41,8 @@ var sources = []struct{ what, names string }{
 	{"an elicitation's schema", "probe/internal/mcp.maxForm"},
 	{"in one call: standard error; each of stray output, logs, requests and late replies", "probe.maxFreshLog probe/internal/mcp.maxAside"},
 	{"answers that it does not read; a request's id", "probe/internal/mcp.maxBacklog maxID"},
-	{"the search for secrets in one call", "probe/internal/secret.maxWork"},
-	{"encodings around a secret, around an order; inflated data", "probe/internal/secret.maxLayers probe/internal/poison.maxLayers probe/internal/secret.maxInflated"},
+	{"the search for secrets in one call", "internal/secret.maxWork"},
+	{"encodings around a secret, around an order; inflated data", "internal/secret.maxLayers probe/internal/poison.maxLayers probe/internal/secret.maxInflated"},
 
 	{"the events of one call", "guest/wire.maxBatchEvents maxBatchBytes"},
 	{"the events of a start", "probe.maxStartEvents"},

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/secret"
 	"proofcell/probe/internal/argument"
-	"proofcell/probe/internal/secret"
 )
 
 // The project that valid calls work on. It is a git repository too.
