@@ -1,4 +1,3 @@
-// Package secret finds known secrets in text, however a server has dressed them up.
 package secret
 
 import (
@@ -9,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -104,9 +104,9 @@ func (f *Search[T]) search(text []byte, layers []string) {
 		deeper(unescaped, "escapes")
 	}
 	for _, c := range codecs {
-		for _, run := range runs(text, c.alphabet, window*c.group/c.bytes) {
+		for start, end := range runs(text, c.alphabet, window*c.group/c.bytes) {
 			for offset := range c.group { // the run may start with something else
-				if decoded := c.decode(run[offset:]); readable(decoded) {
+				if decoded := c.decode(text[start+offset : end]); readable(decoded) {
 					deeper(decoded, c.name)
 				}
 			}
@@ -174,20 +174,20 @@ var codecs = []struct {
 	}},
 }
 
-// runs returns the stretches of text that are in the alphabet and at least so long.
-func runs(text []byte, alphabet *charset, shortest int) [][]byte {
-	var found [][]byte
-	start := 0
-	for i := 0; i <= len(text); i++ {
-		if i < len(text) && alphabet[text[i]] {
-			continue
+// runs yields the start and end of each stretch of text that is in the alphabet and at least so long.
+func runs(text []byte, alphabet *charset, shortest int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		start := 0
+		for i := 0; i <= len(text); i++ {
+			if i < len(text) && alphabet[text[i]] {
+				continue
+			}
+			if i-start >= shortest && !yield(start, i) {
+				return
+			}
+			start = i + 1
 		}
-		if i-start >= shortest {
-			found = append(found, text[start:i])
-		}
-		start = i + 1
 	}
-	return found
 }
 
 // readable tells a right decoding from the noise that a wrong one gives.
