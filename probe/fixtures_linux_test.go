@@ -251,9 +251,11 @@ func TestASlowStarterIsCloned(t *testing.T) {
 }
 
 func TestAServerWithTheUsersValueIsNeverSaved(t *testing.T) {
-	r := testenv.Audit(t, sandbox.GVisor, testenv.Fixture(t), "--env", "KEY=the user's own", "--", "sluggish")
-	if r.Coverage.Restarts < 2 || r.Coverage.Clones > 0 {
-		t.Errorf("%d of its restarts were clones: %+v", r.Coverage.Clones, r.Coverage)
+	for _, launch := range []string{"--env KEY=hunter2 -- sluggish", "-- sluggish 2s --api-key hunter2"} {
+		r := testenv.Audit(t, sandbox.GVisor, append([]string{testenv.Fixture(t)}, strings.Fields(launch)...)...)
+		if r.Coverage.Restarts < 2 || r.Coverage.Clones > 0 {
+			t.Errorf("%s: %d of its restarts were clones: %+v", launch, r.Coverage.Clones, r.Coverage)
+		}
 	}
 }
 

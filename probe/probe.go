@@ -17,6 +17,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -170,21 +171,34 @@ func (p *Probe) Finish(ctx context.Context) (*Result, error) {
 	return &p.result, err
 }
 
-// Expand replaces the placeholders in a launch, and returns the sample files
-// that they name. It is for running a server with no audit.
+// Expand replaces the placeholders in a launch, and returns its files with the sample
+// ones that the placeholders name. It is for running a server with no audit.
 func Expand(launch Launch, seed uint64) (Launch, []wire.File, error) {
-	if !mentions(launch, "{") && !mentions(launch, world.Project) && len(launch.Files) == 0 {
-		return launch, nil, nil
+	if !mentions(launch, "{") {
+		return launch, launch.files(), nil
 	}
 	w, err := world.New(seed, "")
 	if err != nil {
 		return Launch{}, nil, err
 	}
 	expanded := expand(w, launch)
-	if !mentions(expanded, world.Project) {
-		return expanded, nil, nil
+	files := expanded.files()
+	if mentions(launch, "{dir}") || mentions(launch, "{repo}") || mentions(launch, "{db}") {
+		files = append(files, w.Restore(map[string]wire.Change{world.Project: wire.Remove})...)
 	}
-	return expanded, w.Restore(map[string]wire.Change{world.Project: wire.Remove}), nil
+	return expanded, files, nil
+}
+
+func (l Launch) files() []wire.File {
+	var files []wire.File
+	for name, content := range l.Files {
+		file := wire.File{Path: name, Mode: 0o644, Content: []byte(content)}
+		if dir, ok := strings.CutSuffix(name, "/"); ok {
+			file = wire.File{Path: dir, Mode: fs.ModeDir | 0o755}
+		}
+		files = append(files, file)
+	}
+	return files
 }
 
 func expand(w *world.World, launch Launch) Launch {

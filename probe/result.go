@@ -34,7 +34,7 @@ type Server struct {
 	Name         string   `json:"name"`
 	Version      string   `json:"version"`
 	Protocol     string   `json:"protocol"`
-	Transport    string   `json:"transport,omitempty"` // "stdio" or "http"
+	Transport    string   `json:"transport,omitempty" secret:"none"` // "stdio" or "http"
 	Instructions string   `json:"instructions,omitempty"`
 	Tools        []Tool   `json:"tools"`
 	Resources    []string `json:"resources,omitempty"` // URIs and templates

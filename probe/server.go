@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 	"sync"
@@ -150,15 +149,7 @@ func (s *server) answers(ctx context.Context) bool {
 }
 
 func (s *server) start(ctx context.Context, launch Launch, decoyEnv []string) (wire.Stdio, error) {
-	var files []wire.File
-	for name, content := range launch.Files {
-		file := wire.File{Path: name, Mode: 0o644, Content: []byte(content)}
-		if dir, ok := strings.CutSuffix(name, "/"); ok {
-			file = wire.File{Path: dir, Mode: fs.ModeDir | 0o755}
-		}
-		files = append(files, file)
-	}
-	if len(files) > 0 {
+	if files := launch.files(); len(files) > 0 {
 		if err := s.cell.Plant(ctx, wire.World{Files: files}); err != nil {
 			return wire.Stdio{}, err
 		}

@@ -59,8 +59,6 @@ type Options struct {
 	// Untrusted says that a stranger chose the target, so that the user's logins are used neither
 	// for it nor for its dependencies, and the cache gives it nothing that they fetched.
 	Untrusted bool
-	// Outputs are the absolute paths of the files that this run writes. They are no part of a folder that is the target.
-	Outputs []string
 }
 
 // A job is one call of Build.

@@ -17,7 +17,7 @@ import (
 	"proofcell/internal/egress"
 	"proofcell/internal/excerpt"
 	"proofcell/internal/fault"
-	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
 )
 
 // A repository is a git repository at one revision, or a folder of it.
@@ -36,9 +36,9 @@ func parseGit(ref string) (source, error) {
 	u, err := url.Parse(address)
 	switch {
 	case err != nil || u.RawQuery != "" || u.Scheme != "file" && (u.Host == "" || u.Scheme != "https" && u.Scheme != "http"):
-		return nil, fault.Input("%q is not a repository's https, http or file URL", withoutLogin(address))
+		return nil, fault.Input("%q is not a repository's https, http or file URL", secret.Address(address))
 	case u.Scheme == "file" && (u.Host != "" && u.Host != "localhost" || u.Path == ""):
-		return nil, fault.Input("%q is not an absolute path; write git+file:///PATH", withoutLogin(address))
+		return nil, fault.Input("%q is not an absolute path; write git+file:///PATH", secret.WithoutLogin(address))
 	}
 	r := repository{url: u}
 	r.ref, r.subdir, _ = strings.Cut(fragment, ":")
@@ -51,11 +51,6 @@ func parseGit(ref string) (source, error) {
 	}
 	return fetcher(r.fetch), nil
 }
-
-var login = lazy.Regexp(`://[^/]*@`)
-
-// withoutLogin drops the user and password from any URL in a reference.
-func withoutLogin(ref string) string { return login().ReplaceAllString(ref, "://") }
 
 func isCommit(ref string) bool { return len(ref) == 40 && strings.Trim(ref, "0123456789abcdef") == "" }
 
@@ -94,7 +89,7 @@ done </tmp/references
 [ "$found" != 1 ] || echo "$commit" >commit`
 
 func (r repository) fetch(ctx context.Context, j *job) (*code, error) {
-	label := withoutLogin("git+" + r.url.String())
+	label := secret.WithoutLogin("git+" + r.url.String())
 	// A branch that has not moved is then found in the cache.
 	if !isCommit(r.ref) && r.url.Scheme != "file" {
 		out, err := r.git(ctx, j, peek)

@@ -5,6 +5,7 @@ import (
 	"path"
 	"strings"
 
+	"proofcell/internal/secret"
 	"proofcell/rootfs/internal/oci"
 	"proofcell/rootfs/internal/pypi"
 )
@@ -26,7 +27,7 @@ func PlaceOf(ref string) (Place, error) {
 	kind := ref[:strings.IndexAny(ref, ":+")+1]
 	rest := ref[len(kind):]
 	if kind != "npm:" && kind != "pypi:" && kind != "git+" && kind != "oci:" {
-		return Place{Name: ref, Path: ref, Login: withoutLogin(ref) != ref}, nil
+		return Place{Name: ref, Path: ref, Login: secret.WithoutLogin(ref) != ref}, nil
 	}
 	if _, err := ParseTarget(ref); err != nil {
 		return Place{}, err

@@ -9,6 +9,8 @@ import (
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // appLimits bound a target's code, and again the code with its dependencies.
@@ -93,7 +95,10 @@ func (t Target) String() string { return t.ref }
 //	oci:REF                          in a registry, a layout or a saved archive
 //	PATH                             a folder, or a .tgz, .whl or .mcpb file
 func ParseTarget(ref string) (Target, error) {
-	shown := withoutLogin(ref)
+	shown := secret.WithoutLogin(ref)
+	if words.StartsIn(ref, "npm: pypi:") && strings.Contains(ref, "://") {
+		return Target{}, fault.Input("%q names a package by a URL: write NAME[@VERSION], or download the file and audit that", secret.Address(ref))
+	}
 	for _, parse := range targetKinds {
 		source, err := parse(ref)
 		if err != nil {

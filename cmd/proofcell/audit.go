@@ -73,15 +73,12 @@ func (f *auditFlags) requests(cmd *cobra.Command, args []string) (requests []aud
 	if err != nil {
 		return nil, false, err
 	}
-	request, err := f.parse(cmd)
+	request, err := f.parseTarget(cmd, args)
 	if err = cmp.Or(err, f.judge.apply(cmd, &request)); err != nil {
 		return nil, false, err
 	}
 	if p != nil {
 		request.DenyLicenses, request.Accept = append(request.DenyLicenses, p.DenyLicenses()...), p.Apply
-	}
-	if request.Target, request.Args, err = splitArgs(cmd, args); err != nil {
-		return nil, false, err
 	}
 	files := []string{request.Target}
 	switch {
@@ -146,7 +143,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	for _, r := range set.Reports {
 		codes = append(codes, codeOf(r.Verdict))
 		if !f.quiet && !outputs.prints() {
-			fmt.Fprintf(os.Stderr, "proofcell: %s: %s\n", strings.ToUpper(string(r.Verdict)), inert.Line(r.Title()+": "+r.Reason))
+			fmt.Fprintf(os.Stderr, "proofcell: %s: %s\n", strings.ToUpper(string(r.Verdict)), inert.Line(r.Heading()+": "+r.Reason))
 		}
 	}
 	return worst(codes...)

@@ -61,20 +61,20 @@ Exit status: the first that applies of 1 a server failed, 4 a host or registry f
 	flags.IntVar(&f.schedule.Attempts, "attempts", fleet.DefaultAttempts, "try a server this many times when a host or registry fails")
 	flags.BoolVar(&f.schedule.Force, "force", false, "probe unchanged servers too")
 	flags.DurationVar(&f.schedule.Refresh, "refresh", fleet.DefaultRefresh, "resolve a server's dependencies again if its cached install is older than this")
-	flags.BoolVar(&f.dryRun, "dry-run", false, "print the list as it is read, less the values of variables, and audit nothing")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the list as it is read, less its secrets, and audit nothing")
 	return cmd
 }
 
 // options checks the flags, so that a mistake in one is not reported for every row.
 func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	changed := cmd.Flags().Changed
-	o.Base, err = f.cell.parse(cmd)
+	o.Base, err = f.cell.parse(cmd, nil)
 	if err = cmp.Or(err, f.judge.apply(cmd, &o.Base)); err != nil {
 		return o, err
 	}
 	r, w := &o.Base, &f.queue.worker
 	w.Backends, w.With, w.Base, w.AllowHosts = r.Backends, r.With, r.Base, r.AllowHosts
-	o.Dir, o.Schedule, o.Env, o.Variables = f.out, f.schedule, r.Env, f.queue.passEnv
+	o.Dir, o.Schedule, o.Variables = f.out, f.schedule, f.queue.passEnv
 	o.Shared, o.Idle = namedDatabase(f.queue.db) != "", changed("jobs") && w.Jobs == 0
 	o.Schedule.Refresh = max(o.Schedule.Refresh, time.Nanosecond)
 	switch {
@@ -88,11 +88,11 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 		return o, fault.Input("--valid-for needs --sign KEY; `proofcell keygen` makes a key")
 	case o.Idle && !o.Shared:
 		return o, fault.Input("--jobs 0 leaves the list to other workers: give their queue with --db URL")
-	case o.Idle && (slices.ContainsFunc([]string{"with", "base", "allow-host", "policy"}, changed) || slices.ContainsFunc(r.Env, func(pair string) bool { return !list.IsPublic(pair) })):
-		return o, fault.Input("--with, --base, --allow-host, --policy and the values of --env never enter the queue: with --jobs 0, set them on the workers")
+	case o.Idle && (slices.ContainsFunc([]string{"with", "base", "allow-host", "policy"}, changed) || r.Launch.Private()):
+		return o, fault.Input("--with, --base, --allow-host, --policy and secret values never enter the queue: with --jobs 0, set them on the workers")
 	}
 	trial := fleet.Spec{
-		Target: "npm:any", Settings: r.Env, Limits: r.Limits, Timeout: r.Timeout, FailOn: r.FailOn, DenyLicenses: r.DenyLicenses, Schedule: o.Schedule,
+		Target: "npm:any", Limits: r.Limits, Timeout: r.Timeout, FailOn: r.FailOn, DenyLicenses: r.DenyLicenses, Schedule: o.Schedule,
 	}
 	if err := trial.Check(); err != nil {
 		return o, err

@@ -98,7 +98,7 @@ func (f *certificateFlags) write(set report.Set) error {
 			file = fmt.Sprintf("%s.%d%s", strings.TrimSuffix(file, ending), i+1, ending)
 		}
 		if r.Target.Digest == "" { // its verdict, and not this, decides the exit status
-			fmt.Fprintln(os.Stderr, "proofcell: there is no artifact to certify for", inert.Line(inert.Clip(r.Title(), 200)))
+			fmt.Fprintln(os.Stderr, "proofcell: there is no artifact to certify for", inert.Line(inert.Clip(r.Heading(), 200)))
 			continue
 		}
 		errs = append(errs, f.writeOne(file, r))
@@ -121,7 +121,7 @@ func (f *certificateFlags) writeOne(file string, r *report.Report) error {
 	}
 	if quiet, _ := f.cmd.Flags().GetBool("quiet"); err == nil && !quiet {
 		fmt.Fprintln(os.Stderr, inert.Line(fmt.Sprintf("certificate %s for %s, valid until %s: %s",
-			issued.ID, inert.Clip(r.Title(), 200), issued.Expires.Format(time.RFC3339), file)))
+			issued.ID, inert.Clip(r.Heading(), 200), issued.Expires.Format(time.RFC3339), file)))
 	}
 	return err
 }

@@ -202,7 +202,7 @@ func testDamage(r rig) {
 		}
 	}
 	slices.Sort(rebuilt)
-	if want := strings.Fields("agent app base download host listing package scan toolchain tree"); !slices.Equal(slices.Compact(rebuilt), want) {
+	if want := strings.Fields("agent app base download host launch listing package scan toolchain tree"); !slices.Equal(slices.Compact(rebuilt), want) {
 		r.Errorf("it rebuilt entries of the kinds %q, want %q", slices.Compact(rebuilt), want)
 	}
 }

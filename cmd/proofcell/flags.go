@@ -16,12 +16,14 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/progress"
 	"proofcell/internal/scan"
+	"proofcell/internal/secret"
 	"proofcell/sandbox"
 )
 
 // cellFlags are those of every command that starts a server.
 type cellFlags struct {
 	request         audit.Request
+	env             []string
 	command, memory string
 	kernel          string
 	quiet           bool
@@ -30,7 +32,7 @@ type cellFlags struct {
 func (f *cellFlags) register(cmd *cobra.Command) {
 	flags, r := cmd.Flags(), &f.request
 	flags.StringSliceVar(&r.Backends, "backend", sandbox.Names(), "back ends to try, in order; one name means no fallback")
-	flags.StringArrayVar(&r.Env, "env", nil, "a variable for the server, as `NAME=VALUE`; {secret} stands for a decoy")
+	flags.StringArrayVar(&f.env, "env", nil, "a variable for the server, as `NAME=VALUE`; {secret} stands for a decoy")
 	flags.StringArrayVar(&r.With, "with", nil, "add a host `PROGRAM` to the cell")
 	flags.StringVar(&r.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
 	flags.StringArrayVar(&r.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`; without a port, 80 and 443")
@@ -86,12 +88,12 @@ func offer(cmd *cobra.Command, flag string, values []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 }
 
-// parse returns the request that the flags describe.
-func (f *cellFlags) parse(cmd *cobra.Command) (r audit.Request, err error) {
+// parse returns the request that the flags and the server's arguments describe.
+func (f *cellFlags) parse(cmd *cobra.Command, serverArgs []string) (r audit.Request, err error) {
 	r = f.request
 	r.Warn = func(text string) { fmt.Fprintln(os.Stderr, "proofcell:", inert.Line(text)) } // --quiet is about progress
-	if r.Command, err = shlex.Split(f.command); err != nil || cmd.Flags().Changed("command") && len(r.Command) == 0 {
-		return r, fault.Input("--command %q is empty or has an open quote", f.command)
+	if r.Launch, err = f.launch(cmd, serverArgs); err != nil {
+		return r, err
 	}
 	if cmd.Flags().Changed("memory") {
 		if r.Limits.Memory, err = units.RAMInBytes(f.memory); err != nil {
@@ -108,6 +110,18 @@ func (f *cellFlags) parse(cmd *cobra.Command) (r audit.Request, err error) {
 		return r, nil
 	}
 	return r, sandbox.CheckNames(r.Backends)
+}
+
+func (f *cellFlags) launch(cmd *cobra.Command, serverArgs []string) (secret.Launch, error) {
+	command, err := shlex.Split(f.command)
+	if err != nil || cmd.Flags().Changed("command") && len(command) == 0 {
+		return secret.Launch{}, fault.Input("--command is empty or has an open quote")
+	}
+	variables, err := secret.ParseVariables(f.env...)
+	if err != nil {
+		return secret.Launch{}, err
+	}
+	return secret.Split(secret.Parts{Command: command, Args: serverArgs, Variables: variables}), nil
 }
 
 // auditor returns one that shows its progress on the display.
@@ -129,13 +143,21 @@ func thisHost(kernel string) (sandbox.Host, error) {
 	return sandbox.Host{Store: store, Executable: self, Kernel: kernel}, err
 }
 
-// splitArgs returns the target, if any, and the server's arguments after "--".
-func splitArgs(cmd *cobra.Command, args []string) (target string, serverArgs []string, err error) {
+// atDash returns a command's own arguments, and the server's after "--".
+func atDash(cmd *cobra.Command, args []string) (own, serverArgs []string) {
 	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		args, serverArgs = args[:dash], args[dash:]
+		return args[:dash], args[dash:]
 	}
-	if len(args) > 1 {
-		return "", nil, fault.Input("one target is expected, not %q: put the server's own arguments after --", strings.Join(args, " "))
+	return args, nil
+}
+
+// parseTarget returns the request for the target, if any, that the command line names.
+func (f *cellFlags) parseTarget(cmd *cobra.Command, args []string) (audit.Request, error) {
+	own, serverArgs := atDash(cmd, args)
+	if len(own) > 1 { // they are not shown, since one may be a key
+		return audit.Request{}, fault.Input("one target is expected, not %d: put the server's own arguments after --", len(own))
 	}
-	return strings.Join(args, ""), serverArgs, nil
+	request, err := f.parse(cmd, serverArgs)
+	request.Target = strings.Join(own, "")
+	return request, err
 }

@@ -59,8 +59,10 @@ func TestANamedBackEndHoldsForDownloads(t *testing.T) {
 		{args: "audit TARGET", wantSeccomp: true},
 		{args: "audit TARGET --backend firecracker,gvisor,seccomp"},
 		{args: "run TARGET --backend gvisor"},
+		{args: "batch list.csv --out out", wantSeccomp: true},
 		{args: "batch list.csv --out out --backend firecracker,gvisor,seccomp"},
 		{args: "batch list.csv --out out", row: "gvisor"},
+		{args: queued, worker: "worker --db queue.db", wantSeccomp: true},
 		{args: queued, worker: "worker --db queue.db --backend firecracker,gvisor,seccomp"},
 	} {
 		r.step(cmp.Or(test.worker, test.row, test.args), func(r rig) {

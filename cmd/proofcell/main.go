@@ -15,9 +15,11 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/secret"
 	"proofcell/internal/version"
 )
 
@@ -46,9 +48,20 @@ func worst(codes ...exitCode) exitCode {
 
 func main() {
 	dispatch()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(int(execute(ctx)))
+	os.Exit(int(execute(untilSignalled())))
+}
+
+// untilSignalled returns a context that a signal ends, with a [fault.Interruption] as its cause.
+func untilSignalled() context.Context {
+	ctx, interrupt := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go func() {
+		first := <-signals
+		signal.Stop(signals) // a second signal ends the process at once
+		interrupt(fault.Interruption{Signal: first.(syscall.Signal)})
+	}()
+	return ctx
 }
 
 func execute(ctx context.Context) exitCode {
@@ -60,6 +73,13 @@ func execute(ctx context.Context) exitCode {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(commands()...)
+	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		// The parser would quote all that follows the letter, which may be a server's key.
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() != "" {
+			return fmt.Errorf("unknown flag: -%s", unknown.GetSpecifiedName())
+		}
+		return err
+	})
 	// Whatever fails before a command runs is a mistake in the command line.
 	running := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -69,7 +89,12 @@ func execute(ctx context.Context) exitCode {
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !running {
-		err = fault.Input("%s; see `%s --help`", strings.Join(strings.Fields(err.Error()), " "), cmd.CommandPath())
+		// The parser quotes what it cannot place, which may be a server's key.
+		mistake := secret.Split(secret.Parts{Args: os.Args[1:]}).Redactor().Text(err.Error())
+		err = fault.Input("%s; see `%s --help`", strings.Join(strings.Fields(mistake), " "), cmd.CommandPath())
+	}
+	if status, ok := errors.AsType[serverStatus](err); ok {
+		return exitCode(status)
 	}
 	if err != nil && ctx.Err() != nil {
 		err = errors.New("interrupted")

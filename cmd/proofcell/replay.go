@@ -17,17 +17,21 @@ import (
 func replayCommand() *cobra.Command {
 	var f cellFlags
 	cmd := &cobra.Command{
-		Use:   "replay REPORT FINDING_ID",
+		Use:   "replay REPORT FINDING_ID [flags] [-- SERVER_ARGS...]",
 		Short: "Reproduce one finding in a fresh cell",
-		Long: "Reproduce one finding of a JSON report in a fresh cell, with the same inputs. It is live only if --live is given again.\n\n" +
+		Long: "Reproduce one finding of a JSON report in a fresh cell, with the same inputs. It is live only if --live is given again.\n" +
+			"Arguments and --command take the place of the report's, in which secrets are withheld.\n\n" +
 			"Exit status: 1 if it is still there, 0 if it is gone, 3 if that cannot be told.",
-		Args: cobra.ExactArgs(2),
+		Args: func(cmd *cobra.Command, args []string) error {
+			own, _ := atDash(cmd, args)
+			return cobra.ExactArgs(2)(cmd, own)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			old, wanted, err := findFinding(args[0], args[1])
 			if err != nil {
 				return err
 			}
-			request, err := f.parse(cmd)
+			request, err := f.parse(cmd, args[2:])
 			if err != nil {
 				return err
 			}
@@ -35,15 +39,23 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r, err := auditor.Replay(cmd.Context(), old, wanted, request)
+			r, guessed, err := auditor.Replay(cmd.Context(), old, wanted, request)
 			display.Clear()
 			if err != nil {
 				return err
 			}
-			return showReplay(r, wanted, len(old.Sandbox.Live) > 0 && !request.Live)
+			differs := ""
+			switch {
+			case len(old.Sandbox.Live) > 0 && !request.Live:
+				differs = "The audit was live, and this replay had only decoys. Add --live to call the real hosts again."
+			case guessed:
+				differs = "A decoy stood in for a secret that the report withholds. Give the arguments again after --, or --command."
+			}
+			return showReplay(r, wanted, differs)
 		},
 	}
 	f.register(cmd)
+	f.registerCommand(cmd)
 	f.registerLive(cmd)
 	cmd.Flags().StringVar(&f.request.Target, "target", "", "replay against this `TARGET`, such as a fixed version, in place of the report's")
 	return cmd
@@ -65,8 +77,8 @@ func findFinding(file, id string) (*report.Report, finding.Finding, error) {
 	return nil, finding.Finding{}, fault.Input("%s has no finding %q; it has [%s]", file, id, inert.Clip(strings.Join(ids, " "), 300))
 }
 
-// showReplay gives the outcome. cutOff says that the audit was live and the replay was not.
-func showReplay(r *report.Report, wanted finding.Finding, cutOff bool) error {
+// showReplay gives the outcome. differs, if not empty, says what the server had in the audit and lacked now.
+func showReplay(r *report.Report, wanted finding.Finding, differs string) error {
 	i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool {
 		return finding.ID("", f) == finding.ID("", wanted) && (f.Confidence == finding.Confirmed || wanted.Confidence != finding.Confirmed)
 	})
@@ -78,8 +90,8 @@ func showReplay(r *report.Report, wanted finding.Finding, cutOff bool) error {
 		}
 		return exitFail
 	}
-	if cutOff && wanted.Evidence.Phase != finding.Static && wanted.Evidence.Phase != finding.Build {
-		fmt.Printf("INCONCLUSIVE  %s\n  The audit was live, and this replay had only decoys. Add --live to call the real hosts again.\n", name)
+	if differs != "" && wanted.Evidence.Phase != finding.Static && wanted.Evidence.Phase != finding.Build {
+		fmt.Printf("INCONCLUSIVE  %s\n  %s\n", name, differs)
 		return exitInconclusive
 	}
 	if why := unchecked(r, wanted); why != "" {

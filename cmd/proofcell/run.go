@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -13,6 +15,11 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 )
+
+// A serverStatus is how a relayed server ended. It is passed on even if proofcell was signalled.
+type serverStatus int
+
+func (s serverStatus) Error() string { return exitCode(s).Error() }
 
 func runCommand() *cobra.Command {
 	var f cellFlags
@@ -40,6 +47,8 @@ func runCommand() *cobra.Command {
 			if term.IsTerminal(int(os.Stdout.Fd())) {
 				stdout = inert.NewWriter(os.Stdout)
 			}
+			// A client that has closed its pipes must not end proofcell before the server has saved.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 			exit, err := auditor.Relay(cmd.Context(), request, os.Stdin, stdout, inert.NewWriter(os.Stderr))
 			if err != nil {
 				return err
@@ -47,7 +56,7 @@ func runCommand() *cobra.Command {
 			if exit.Code != 0 && (exit.OutOfMemory || exit.OutOfTasks) {
 				fmt.Fprintf(os.Stderr, "proofcell: the server ended with %s; --memory and --pids raise the limits\n", exit)
 			}
-			return exitCode(exit.Code)
+			return serverStatus(exit.Code)
 		},
 	}
 	f.register(cmd)
@@ -60,24 +69,14 @@ func runCommand() *cobra.Command {
 }
 
 func runRequest(f *cellFlags, server string, cmd *cobra.Command, args []string) (audit.Request, error) {
-	request, err := f.parse(cmd)
-	if err != nil {
-		return request, err
-	}
-	switch request.Target, request.Args, err = splitArgs(cmd, args); {
-	case err == nil && request.Target == "":
-		return request, fault.Input("give a target; see `proofcell run --help`")
-	case err != nil || !clientconfig.Is(request.Target):
-		return request, err
-	}
-	switch requests, err := audit.FromConfigs([]string{request.Target}, server, request); {
+	request, err := f.parseTarget(cmd, args)
+	switch {
 	case err != nil:
 		return request, err
-	case len(requests) > 1:
-		return request, fault.Input("%s declares %d servers: pick one with --server", request.Target, len(requests))
-	case requests[0].Unauditable != "":
-		return request, fault.Input("%s", requests[0].Unauditable)
-	default:
-		return requests[0], nil
+	case request.Target == "":
+		return request, fault.Input("give a target; see `proofcell run --help`")
+	case clientconfig.Is(request.Target):
+		return audit.FromConfigForUse(request.Target, server, request)
 	}
+	return request, nil
 }

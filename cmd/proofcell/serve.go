@@ -101,7 +101,7 @@ func readTokens(cmd *cobra.Command, flag, variable string) (tokens []string, err
 func (f *serveFlags) complete(cmd *cobra.Command) (c web.Config, err error) {
 	c = f.config
 	f.cell.request.Backends = sandbox.Names()
-	job, jobErr := f.cell.parse(cmd)
+	job, jobErr := f.cell.parse(cmd, nil)
 	c.Defaults = fleet.Spec{Limits: job.Limits, Timeout: job.Timeout, FailOn: finding.Severity(f.failOn)}
 	var tokenErr, operatorErr error
 	c.SubmitterTokens, tokenErr = readTokens(cmd, "token-file", tokenVariable)

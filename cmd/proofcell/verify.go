@@ -193,7 +193,8 @@ func showVerification(authentic *attest.Authentic, err error) error {
 	case err != nil:
 		return err
 	default:
-		fmt.Printf("VERIFIED: %s for %s\n", authentic.Verdict, inert.Line(inert.Clip(authentic.Target.Ref, 200)))
+		audited := report.Release(authentic.Target.Ref, authentic.Target.Version)
+		fmt.Printf("VERIFIED: %s for %s\n", authentic.Verdict, inert.Line(inert.Clip(audited, 200)))
 	}
 	if authentic != nil {
 		if err := authentic.WriteText(os.Stdout); err != nil {

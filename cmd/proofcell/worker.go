@@ -16,6 +16,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
 	"proofcell/internal/progress"
+	"proofcell/internal/secret"
 	"proofcell/sandbox"
 )
 
@@ -81,12 +82,13 @@ func (f *queueFlags) complete(kernel string, idle bool) (w fleet.Worker, err err
 	if len(w.With) > 0 && w.Base != "" {
 		return w, fault.Input("--with adds the host's programs only to the default base: leave out --with or --base")
 	}
+	w.Env = map[string]secret.Value{}
 	for _, name := range f.passEnv {
 		switch value, set := os.LookupEnv(name); {
 		case strings.Contains(name, "="):
 			return w, fault.Input("--pass-env takes only the name of a variable; its value comes from the environment")
 		case set:
-			w.Env = append(w.Env, name+"="+value)
+			w.Env[name] = secret.Of(value)
 		case !idle:
 			return w, fault.Input("--pass-env %s: there is no such variable in this environment", name)
 		}

@@ -14,6 +14,7 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
+	"proofcell/internal/secret"
 	"proofcell/internal/version"
 	"proofcell/probe"
 	"proofcell/rootfs"
@@ -35,6 +36,8 @@ type job struct {
 	*Auditor
 	Request
 	report *report.Report
+	// redactor is for all that the running server has a say in.
+	redactor *secret.Redactor
 
 	sandbox  *sandbox.Sandbox
 	holds    []func() error // on each sandbox that it has had
@@ -86,7 +89,7 @@ func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, e
 	if r.Verdict != report.Inconclusive && j.cause == "" {
 		r.Server.Stderr = ""
 	}
-	r.Redact(j.Env)
+	j.redactor.Fields(r)
 	r.Timings.Total = time.Since(began).Milliseconds()
 	return r, j.remember(ctx)
 }
@@ -145,7 +148,7 @@ func (a *Auditor) newJob(request Request) (*job, error) {
 		Warnings: request.Warnings,
 	}
 	r.Server.Launch.Given = request.given()
-	return &job{Auditor: a, Request: request, report: r}, nil
+	return &job{Auditor: a, Request: request, report: r, redactor: request.Launch.Redactor()}, nil
 }
 
 // finish gives back all that the job holds, and returns err with any remedy that the host needs.
@@ -154,6 +157,7 @@ func (j *job) finish(err error) error {
 	for _, release := range j.holds {
 		err = errors.Join(err, release())
 	}
+	err = j.redactor.Error(err)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return fmt.Errorf("%w\nthe disk of %s is full: free some of it, as `proofcell cache prune` does, or set PROOFCELL_HOME to a folder on another", err, j.Host.Store.Home())
 	}
@@ -171,8 +175,16 @@ func (j *job) release() error {
 
 func (j *job) step(format string, args ...any) {
 	if j.Step != nil {
-		j.Step(inert.Line(fmt.Sprintf(format, args...)))
+		j.Step(inert.Line(j.redactor.Text(fmt.Sprintf(format, args...))))
 	}
+}
+
+// tracer returns what the probe tells of each call, or nil.
+func (j *job) tracer() func(string) {
+	if j.Trace == nil {
+		return nil
+	}
+	return func(line string) { j.Trace(j.redactor.Text(line)) }
 }
 
 // timed adds the time until its result is called to a timing.

@@ -6,6 +6,7 @@ import (
 
 	"proofcell/internal/audit"
 	"proofcell/internal/finding"
+	"proofcell/internal/secret"
 	"proofcell/internal/testenv"
 	"proofcell/sandbox"
 )
@@ -17,7 +18,7 @@ func TestSeveralCellsShareOneAudit(t *testing.T) {
 		sandbox.GVisor:  {"sluggish"}, // which is cloned
 	} {
 		auditor := audit.Auditor{Host: testenv.Host(t)}
-		r, err := auditor.Run(t.Context(), audit.Request{Target: testenv.Fixture(t), Args: args, Backends: []string{backend}, Cells: 4})
+		r, err := auditor.Run(t.Context(), audit.Request{Target: testenv.Fixture(t), Launch: secret.Split(secret.Parts{Args: args}), Backends: []string{backend}, Cells: 4})
 		if err != nil {
 			t.Fatal(err)
 		}

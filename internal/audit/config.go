@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"proofcell/internal/clientconfig"
@@ -18,6 +17,15 @@ import (
 // no server is passed over.
 func FromConfigs(files []string, only string, base Request) ([]Request, error) {
 	var requests []Request
+	entries, err := readConfigs(files, only)
+	for _, entry := range entries {
+		requests = append(requests, FromEntry(entry, base))
+	}
+	return requests, err
+}
+
+func readConfigs(files []string, only string) ([]clientconfig.Entry, error) {
+	var chosen []clientconfig.Entry
 	var names []string
 	for _, file := range files {
 		entries, err := clientconfig.Read(file)
@@ -26,19 +34,18 @@ func FromConfigs(files []string, only string, base Request) ([]Request, error) {
 			return nil, err
 		case errors.Is(err, clientconfig.ErrNoServers):
 		case err != nil && only == "":
-			broken := base
-			broken.Config, broken.Entry, broken.Unauditable = file, file, err.Error()
-			requests = append(requests, broken)
+			chosen = append(chosen, clientconfig.Entry{File: file, Name: file, Unauditable: err.Error()})
 		}
 		for _, entry := range entries {
-			if names = append(names, entry.Name); only == "" || only == entry.Name {
-				requests = append(requests, FromEntry(entry, base))
+			names = append(names, entry.Name)
+			if only == "" || only == entry.Name {
+				chosen = append(chosen, entry)
 			}
 		}
 	}
 	switch {
-	case len(requests) > 0:
-		return requests, nil
+	case len(chosen) > 0:
+		return chosen, nil
 	case len(names) > 0:
 		return nil, fault.Input("no server is named %q: there are %s", only, inert.Clip(strings.Join(names, ", "), 500))
 	}
@@ -48,12 +55,9 @@ func FromConfigs(files []string, only string, base Request) ([]Request, error) {
 // FromEntry returns the request for a config's entry, with base's flags on top.
 func FromEntry(e clientconfig.Entry, base Request) Request {
 	r := base
-	r.Target, r.Bin, r.Requires, r.Args, r.Settings = e.Target, e.Bin, e.Requires, slices.Concat(e.Args, base.Args), e.Env
+	r.Target, r.Bin, r.Requires, r.Launcher = e.Target, e.Bin, e.Requires, e.Launcher
 	r.Config, r.Entry, r.Changes, r.Unauditable = e.File, e.Name, e.Changes, e.Unauditable
-	r.Launcher = e.Launcher
-	if len(r.Command) == 0 {
-		r.Command = e.Command
-	}
+	r.Launch = e.Launch().With(base.Launch)
 	if e.Unpinned {
 		r.Warnings = append(r.Warnings, "the version is not pinned, so the client may run other code tomorrow")
 	}

@@ -186,6 +186,19 @@ func (j *job) plantCopies(ctx context.Context, cell *sandbox.Cell) error {
 	return nil
 }
 
+// copiedPlaces returns where the copies are in the cell, and where SQLite keeps its changes to one that is a file.
+func (r *Request) copiedPlaces() []string {
+	var places []string
+	for _, c := range r.copies {
+		top := c.entries[0]
+		places = append(places, top.to)
+		if top.mode.IsRegular() {
+			places = append(places, top.to+"-wal")
+		}
+	}
+	return places
+}
+
 func (c copied) plant(out *copier) error {
 	root, err := os.OpenRoot(c.dir)
 	if err != nil {

@@ -14,8 +14,8 @@ func WithOwnSettings(r Request) Request {
 	if err != nil || target.Folder() == "" || r.Config != "" {
 		return r
 	}
-	own := clientconfig.Folder(target.Folder(), r.envNames())
-	r.Settings = slices.Concat(r.Settings, own.Env)
+	own := clientconfig.Folder(target.Folder(), r.Launch.Names())
+	r.Launch = own.Launch().With(r.Launch)
 	r.Changes = slices.Concat(r.Changes, own.Changes)
 	r.Unauditable = own.Unauditable
 	return r

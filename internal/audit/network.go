@@ -13,6 +13,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/journal"
 	"proofcell/internal/roots"
+	"proofcell/internal/secret"
 	"proofcell/probe"
 	"proofcell/sandbox"
 )
@@ -95,7 +96,7 @@ func (j *job) attachRelay(ctx context.Context) error {
 		return err
 	}
 	if j.exit.roots != nil { // Node has its authorities built in
-		j.Settings = slices.Concat([]string{"NODE_EXTRA_CA_CERTS=" + roots.Path}, j.Settings)
+		j.Launch = secret.Split(secret.Parts{Settings: []string{"NODE_EXTRA_CA_CERTS=" + roots.Path}}).With(j.Launch)
 	}
 	j.step("the server may reach %s", strings.Join(j.destinations(), ", "))
 	return nil

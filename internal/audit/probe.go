@@ -14,8 +14,8 @@ import (
 func (j *job) probe(ctx context.Context) error {
 	c := &cells{job: j, limits: j.limits()}
 	p, err := probe.New(probe.Config{
-		Open: c.open, OpenSavable: c.openSavable(), Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count, Trace: j.Trace,
-		Subject: j.image.Name + " " + strings.Join(j.envNames(), " "), Live: j.live(),
+		Open: c.open, OpenSavable: c.openSavable(), Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count, Trace: j.tracer(),
+		Subject: j.image.Name + " " + strings.Join(j.Launch.Names(), " "), Live: j.live(),
 	})
 	if err != nil {
 		return err

@@ -110,7 +110,6 @@ func (j *job) rematch(earlier *report.Report, facts *scan.Facts) (*report.Report
 	if earlier.Verdict == report.Fail && r.Verdict != report.Fail {
 		return nil, nil // a failing report does not say whether its probe ran to the end
 	}
-	r.Redact(j.Env)
 	return r, nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
 
 	"proofcell/guest/wire"
@@ -17,6 +15,7 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/launcher"
 	"proofcell/internal/report"
+	"proofcell/internal/secret"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
@@ -27,21 +26,16 @@ const DefaultTimeout = 5 * time.Minute
 // A Request asks for one server. A zero field has its default.
 type Request struct {
 	Target string
-	Args   []string
-	// Env is K=V from the user. The values reach the running server and nothing else.
-	Env []string
-	// Settings are K=V that hold no secret, such as a client config's once it is cleaned.
-	Settings   []string
-	Command    []string
+	// Launch is the command, arguments and variables. Its secrets reach the running server and nothing else.
+	Launch     secret.Launch
 	Bin        string
 	Requires   []string
 	With       []string
 	Base       string
 	AllowHosts []string
 	Launcher   launcher.Settings
-	// Untrusted and Outputs are as in [rootfs.Options].
+	// Untrusted is as in [rootfs.Options].
 	Untrusted bool
-	Outputs   []string
 
 	// Live lets an audited server reach AllowHosts, as a build and a relayed server always can.
 	Live bool
@@ -91,10 +85,8 @@ func (r *Request) complete() (err error) {
 			return err
 		}
 	}
-	for _, pair := range slices.Concat(r.Env, r.Settings) {
-		if name, _, ok := strings.Cut(pair, "="); !ok || name == "" || strings.ContainsRune(pair, 0) {
-			return fault.Input("a variable is not of the form NAME=VALUE: write --env NAME=VALUE, or NAME={secret} for a decoy")
-		}
+	if r.Launch.Incomplete() && r.Unauditable == "" {
+		return fault.Input("%s stands for a value that was left out of a report: give the value, or {secret} for a decoy", secret.Withheld)
 	}
 	if len(r.Backends) == 0 {
 		r.anyBackend = true
@@ -130,36 +122,14 @@ func (r *Request) limits() wire.Limits {
 
 func (r *Request) options() rootfs.Options {
 	return rootfs.Options{
-		With: r.With, Command: r.Command, Base: r.Base, AllowHosts: r.AllowHosts, Bin: r.Bin, Requires: r.Requires,
-		Launcher: r.Launcher, Untrusted: r.Untrusted, Outputs: r.Outputs,
+		With: r.With, Command: r.Launch.Command(), Base: r.Base, AllowHosts: r.AllowHosts, Bin: r.Bin, Requires: r.Requires,
+		Launcher: r.Launcher, Untrusted: r.Untrusted,
 	}
-}
-
-// shownEnv is the variables as a report may hold them.
-func (r *Request) shownEnv() []string {
-	shown := slices.Clone(r.Settings)
-	for _, pair := range r.Env {
-		name, value, _ := strings.Cut(pair, "=")
-		if !slices.Contains([]string{"{secret}", "{dir}", "{db}", "{repo}", ""}, value) {
-			pair = name
-		}
-		shown = append(shown, pair)
-	}
-	return shown
-}
-
-func (r *Request) envNames() []string {
-	var names []string
-	for _, pair := range slices.Concat(r.Settings, r.Env) {
-		name, _, _ := strings.Cut(pair, "=")
-		names = append(names, name)
-	}
-	return names
 }
 
 func (r *Request) given() report.Given {
 	return report.Given{
-		Args: r.Args, Env: r.shownEnv(), Command: r.Command, Bin: r.Bin, Requires: r.Requires,
+		Args: r.Launch.Args(), Env: r.Launch.Env(), Command: r.Launch.Command(), Bin: r.Bin, Requires: r.Requires,
 		With: r.With, Base: r.Base, AllowHosts: r.AllowHosts, Launcher: r.Launcher,
 	}
 }

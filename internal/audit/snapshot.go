@@ -2,7 +2,6 @@ package audit
 
 import (
 	"context"
-	"slices"
 
 	"proofcell/guest/wire"
 	"proofcell/probe"
@@ -10,9 +9,9 @@ import (
 )
 
 // openSavable returns nil where the server may not be saved. A snapshot lies on
-// disk, where no value from --env may go, and a clone has no tunnel.
+// disk, where no secret may go, and a clone has no tunnel.
 func (c *cells) openSavable() func(context.Context) (probe.Savable, error) {
-	if !c.sandbox.CanSave() || c.Live || !slices.Equal(c.shownEnv(), slices.Concat(c.Settings, c.Env)) {
+	if !c.sandbox.CanSave() || c.Live || c.Launch.Private() {
 		return nil
 	}
 	return func(ctx context.Context) (probe.Savable, error) {

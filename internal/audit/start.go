@@ -3,25 +3,20 @@ package audit
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"proofcell/internal/cache"
+	"proofcell/guest/wire"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/repair"
 	"proofcell/internal/report"
-	"proofcell/internal/version"
 	"proofcell/probe"
+	"proofcell/rootfs"
 )
-
-const recipeKind = "launch"
 
 // A starter tries recipes until the server starts.
 type starter struct {
@@ -41,7 +36,11 @@ func (s *starter) start(ctx context.Context) error {
 	j.step("starting the server under %s", j.sandbox.Name())
 
 	if known, ok := load[repair.Recipe](j.Host.Store, recipeKind, key); ok {
-		if failure, err := s.try(ctx, known); failure == nil && err == nil || fault.IsHost(err) || err != nil && ctx.Err() != nil {
+		failure, err := s.try(ctx, known)
+		if failure == nil && err == nil {
+			return j.rememberStart(ctx, known)
+		}
+		if fault.IsHost(err) || err != nil && ctx.Err() != nil {
 			return err
 		}
 		_ = j.Host.Store.Remove(recipeKind, key) // if another run has it open, that one finds it stale too
@@ -53,10 +52,8 @@ func (s *starter) start(ctx context.Context) error {
 	for recipe, more := (repair.Recipe{}), true; more; {
 		failure, err := s.try(ctx, recipe)
 		switch {
-		case err == nil && failure == nil && len(recipe.Why) == 0:
-			return nil
 		case err == nil && failure == nil:
-			return store(ctx, j.Host.Store, recipeKind, key, j.report.Target.Ref, recipe)
+			return j.rememberStart(ctx, recipe)
 		case err != nil && (!errors.Is(err, errNoImage) || fault.IsHost(err) || ctx.Err() != nil):
 			return err
 		case failure != nil && (telling == nil || progress(failure, recipe) > progress(telling, tellingRecipe)):
@@ -123,9 +120,9 @@ func progress(failure *probe.StartError, recipe repair.Recipe) int {
 func (j *job) facts() repair.Facts {
 	facts := repair.Facts{
 		Name: j.image.Name, Readme: j.image.Readme(), Dir: j.image.Launch.Dir, Runtime: j.image.RuntimeVersion,
-		Dated: !j.image.Published.IsZero(), Args: j.Args, Env: j.envNames(),
+		Dated: !j.image.Published.IsZero(), Args: j.Launch.Args(), Env: j.Launch.Names(),
 	}
-	if len(j.Command) == 0 && j.Bin == "" {
+	if len(j.Launch.Command()) == 0 && j.Bin == "" {
 		facts.Programs = len(j.image.Alternatives)
 	}
 	if j.Limits.Memory == 0 {
@@ -135,11 +132,6 @@ func (j *job) facts() repair.Facts {
 		facts.Tasks = j.limits().Tasks
 	}
 	return facts
-}
-
-func (j *job) recipeKey() string {
-	given, _ := json.Marshal(j.given()) // it is plain data
-	return cache.Key(version.Rules, j.image.Digest, string(given), fmt.Sprint(j.Limits))
 }
 
 var errNoImage = errors.New("the recipe's image cannot be built here")
@@ -168,26 +160,39 @@ func (s *starter) help(ctx context.Context, recipe repair.Recipe) string {
 	if err != nil {
 		return ""
 	}
-	launch.Argv = slices.Concat(s.program(recipe).Argv, recipe.Before, []string{"--help"})
+	launch.Argv = slices.Concat(s.Launch.RevealCommand(s.program(recipe).Argv), recipe.Before, []string{"--help"})
 	return s.probe.Output(ctx, launch)
 }
 
 // prepare gives the job the recipe's image and limits, and returns its launch.
 func (s *starter) prepare(ctx context.Context, recipe repair.Recipe) (probe.Launch, error) {
 	if recipe.Runtime != s.built.Runtime || recipe.Period != s.built.Period {
-		options := s.options()
-		if options.Runtime = recipe.Runtime; recipe.Period {
-			options.Before = s.image.Published.Add(24 * time.Hour)
-		}
-		if err := s.build(ctx, options); err != nil {
+		if err := s.build(ctx, s.optionsFor(recipe)); err != nil {
 			return probe.Launch{}, errors.Join(errNoImage, err)
 		}
 		s.built = recipe
 		s.startScan(ctx)
 	}
-	given := s.job.limits()
-	s.limits.Memory, s.limits.Tasks = cmp.Or(recipe.Memory, given.Memory), cmp.Or(recipe.Tasks, given.Tasks)
+	s.limits = s.limitsFor(recipe)
 	return s.launch(recipe), nil
+}
+
+// optionsFor returns what builds a recipe's image. The job must have the target's image already.
+func (j *job) optionsFor(recipe repair.Recipe) rootfs.Options {
+	options := j.options()
+	options.Runtime = recipe.Runtime
+	if recipe.Period {
+		options.Before = j.image.Published.Add(24 * time.Hour)
+	}
+	return options
+}
+
+// limitsFor returns the user's limits over the recipe's, and those over the defaults.
+func (j *job) limitsFor(recipe repair.Recipe) wire.Limits {
+	limits := j.limits()
+	limits.Memory = cmp.Or(j.Limits.Memory, recipe.Memory, limits.Memory)
+	limits.Tasks = cmp.Or(j.Limits.Tasks, recipe.Tasks, limits.Tasks)
+	return limits
 }
 
 func (j *job) program(recipe repair.Recipe) probe.Launch {
@@ -198,11 +203,12 @@ func (j *job) program(recipe repair.Recipe) probe.Launch {
 	return probe.Launch{Argv: program.Argv, Dir: program.Dir, Env: program.Env}
 }
 
-// launch puts what the user gave over the recipe, and that over the image.
+// launch puts what the user gave over the recipe, and that over the image. The result holds the user's secrets.
 func (j *job) launch(recipe repair.Recipe) probe.Launch {
 	launch := j.program(recipe)
-	launch.Argv = slices.Concat(launch.Argv, recipe.Before, j.Args, recipe.After)
-	launch.Env, launch.Files = slices.Concat(launch.Env, pairs(recipe.Env), j.Settings, j.Env), recipe.Files
+	launch.Argv = slices.Concat(j.Launch.RevealCommand(launch.Argv), recipe.Before, j.Launch.RevealArgs(), recipe.After)
+	launch.Env = slices.Concat(launch.Env, pairs(recipe.Env), j.Launch.RevealEnv())
+	launch.Files = recipe.Files
 	launch.Populated = recipe.Populated
 	return launch
 }
@@ -215,29 +221,13 @@ func pairs(env map[string]string) []string {
 	return list
 }
 
+// describe puts the public form of a recipe's launch in the report.
 func (j *job) describe(recipe repair.Recipe) {
-	launch, shown := j.launch(recipe), &j.report.Server.Launch
-	shown.Argv, shown.Dir, shown.Env, shown.Repairs = launch.Argv, launch.Dir, slices.Concat(pairs(recipe.Env), j.shownEnv()), recipe.Why
-}
-
-// load reads a value that store has cached. A damaged one counts as absent.
-func load[T any](s *cache.Store, kind, key string) (value T, ok bool) {
-	entry, ok, err := s.Lookup(kind, key)
-	if err != nil || !ok {
-		return value, false
-	}
-	defer func() { _ = entry.Close() }()
-	data, err := os.ReadFile(filepath.Join(entry.Dir, "value.json"))
-	return value, err == nil && json.Unmarshal(data, &value) == nil
-}
-
-func store[T any](ctx context.Context, s *cache.Store, kind, key, label string, value T) error {
-	entry, err := s.Get(ctx, kind, key, label, func(dir string) error {
-		data, err := json.Marshal(value)
-		return errors.Join(err, os.WriteFile(filepath.Join(dir, "value.json"), data, 0o600))
-	})
-	if err != nil {
-		return err
-	}
-	return entry.Close()
+	program := j.program(recipe)
+	j.redactor.Fields(&recipe) // it was made from what the server said
+	shown := &j.report.Server.Launch
+	shown.Argv = slices.Concat(program.Argv, recipe.Before, j.Launch.Args(), recipe.After)
+	shown.Dir = program.Dir
+	shown.Env = slices.Concat(pairs(recipe.Env), j.Launch.Env())
+	shown.Repairs = recipe.Why
 }

@@ -22,7 +22,9 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 const (
@@ -51,13 +53,33 @@ type Entry struct {
 	Requires []string // further Python requirements
 	Launcher launcher.Settings
 	Args     []string
-	Env      []string // K=V
-	Unpinned bool     // the entry may run other code tomorrow
+	Env      []string // K=V, each plainly a setting
+	// Private has the other variables. Any of them may be a secret that was not recognised.
+	Private  []secret.Variable
+	StandIns []StandIn
+	Unpinned bool // the entry may run other code tomorrow
 	Disabled bool
 	// Unauditable says why there is no target.
 	Unauditable string
 	// Changes has a sentence for each thing replaced or dropped, and no old value.
 	Changes []string
+
+	keepingPaths func(keep func(string) bool) Entry
+}
+
+// Launch returns the entry's command, arguments and variables.
+func (e Entry) Launch() secret.Launch {
+	return secret.Split(secret.Parts{Command: e.Command, Args: e.Args, Settings: e.Env, Variables: e.Private})
+}
+
+// KeepingPaths returns the entry with the config's own paths in place of samples, for those that the cell will have.
+func (e Entry) KeepingPaths(has func(path string) bool) Entry {
+	if e.keepingPaths == nil {
+		return e
+	}
+	kept := e.keepingPaths(has)
+	kept.Name, kept.File = e.Name, e.File
+	return kept
 }
 
 // Is reports whether path is to be read as a config: whether it is a regular
@@ -116,7 +138,7 @@ type server interface {
 // workspaceOf returns the project folder that a config file belongs to.
 func workspaceOf(file string) string {
 	dir := filepath.Dir(file)
-	if among(filepath.Base(dir), ".vscode .cursor .gemini .zed .codex .claude .windsurf") {
+	if words.Among(filepath.Base(dir), ".vscode .cursor .gemini .zed .codex .claude .windsurf") {
 		return filepath.Dir(dir)
 	}
 	return dir
@@ -152,5 +174,5 @@ func isFile(path string) bool {
 }
 
 func isArchive(name string) bool {
-	return endsIn(name, ".tgz .tar.gz .tar .whl .mcpb .dxt .zip")
+	return words.EndsIn(name, ".tgz .tar.gz .tar .whl .mcpb .dxt .zip")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/words"
 )
 
 // summary shows an entry on one line, without its name and changes.
@@ -23,7 +24,7 @@ func summary(e Entry) string {
 	for _, part := range []struct {
 		tag  string
 		list []string
-	}{{"bin", strings.Fields(e.Bin)}, {"run", e.Command}, {"with", e.Requires}, {"args", e.Args}, {"env", e.Env}} {
+	}{{"bin", strings.Fields(e.Bin)}, {"run", e.Command}, {"with", e.Requires}, {"args", e.Args}, {"env", e.Launch().RevealEnv()}} {
 		if len(part.list) > 0 {
 			s += fmt.Sprintf(" %s%v", part.tag, part.list)
 		}
@@ -122,7 +123,7 @@ func TestInstalled(t *testing.T) {
 
 func checkEntry(t *testing.T, e Entry) {
 	t.Helper()
-	if e.Name == "" || (e.Target == "") == (e.Unauditable == "") || !e.Local && e.Target != "" && !startsIn(e.Target, "npm: pypi: git+http oci:") {
+	if e.Name == "" || (e.Target == "") == (e.Unauditable == "") || !e.Local && e.Target != "" && !words.StartsIn(e.Target, "npm: pypi: git+http oci:") {
 		t.Errorf("inconsistent entry %+v", e)
 	}
 }

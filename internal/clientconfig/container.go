@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 const dockerHarmless = "--rm --interactive --tty --init --name --pull --quiet --label -l"
@@ -24,7 +26,7 @@ var (
 type mount struct{ source, destination string }
 
 func dockerGrammar(name string) bool {
-	return !dockerSwitches().MatchString(name) && !among(name, `--rm --interactive --tty --init --detach --quiet --privileged
+	return !dockerSwitches().MatchString(name) && !words.Among(name, `--rm --interactive --tty --init --detach --quiet --privileged
 		--read-only -P --publish-all --no-healthcheck --oom-kill-disable --sig-proxy --use-api-socket --disable-content-trust
 		--debug --tls --tlsverify --remote --replace --rmi --env-host --no-hosts --read-only-tmpfs --http-proxy --tls-verify --rootfs`)
 }
@@ -52,7 +54,7 @@ func (m *mapping) docker(args []string) error {
 	}
 	for _, v := range outer {
 		if _, passed := lookup(m.env, v.name); !passed {
-			m.note("The variable %s was dropped: no -e passes it to the container.", label(v.name))
+			m.note("The variable %s was dropped: no -e passes it to the container.", secret.Label(v.name))
 		}
 	}
 	m.args = rest[1:]
@@ -82,7 +84,7 @@ func (m *mapping) containerOptions(options []option, outer []variable) error {
 		case "-v", "--volume", "--mount":
 			m.mount(o)
 		case "--entrypoint":
-			if o.value != "" && (!entrypoint().MatchString(o.value) || looksSecret(o.value)) {
+			if o.value != "" && (!entrypoint().MatchString(o.value) || secret.Shaped(o.value)) {
 				return errBin
 			}
 			m.out.Bin = o.value
@@ -133,8 +135,8 @@ var errLocalImage = errors.New("its image is a file or folder on the host, which
 func (m *mapping) imageTarget(ref string) error {
 	ref = strings.TrimPrefix(ref, "docker://")
 	name, _, _ := strings.Cut(ref, ":")
-	if isPath(ref) || isArchive(name) || isArchive(ref) ||
-		startsIn(ref, "oci: oci-archive: docker-archive: docker-daemon: dir: containers-storage: file:") {
+	if words.IsPath(ref) || isArchive(name) || isArchive(ref) ||
+		words.StartsIn(ref, "oci: oci-archive: docker-archive: docker-daemon: dir: containers-storage: file:") {
 		return errLocalImage
 	}
 	parts := imageRef().FindStringSubmatch(ref)

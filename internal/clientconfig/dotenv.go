@@ -7,6 +7,7 @@ import (
 
 	"proofcell/internal/lazy"
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 // A folder's .env stays out of its image, since it holds secrets. A server that loads it
@@ -59,7 +60,7 @@ func loadsDotenv(dir string) bool {
 		entries, _ := os.ReadDir(folder) // a folder that is not there has none
 		for _, entry := range entries {
 			name := entry.Name()
-			isSource := endsIn(name, nodeScripts+" "+pythonScripts) || among(name, nodeManifests+" "+pythonManifests+" go.mod")
+			isSource := words.EndsIn(name, nodeScripts+" "+pythonScripts) || words.Among(name, nodeManifests+" "+pythonManifests+" go.mod")
 			if !isSource || !entry.Type().IsRegular() {
 				continue
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/docker/cli/pkg/kvfile"
 	"github.com/joho/godotenv"
 
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
 )
 
@@ -34,7 +35,7 @@ type envFile struct {
 // envFileAt returns the file that name means in the entry's working folder of the moment.
 func (m *mapping) envFileAt(name string, optional bool) envFile {
 	path := m.absolute(m.absolute(m.workspace, m.cwd), m.expandDefaults(name))
-	if !filepath.IsAbs(path) || reference().MatchString(path) || strings.Contains(path, secretMark) {
+	if !filepath.IsAbs(path) || reference().MatchString(path) || strings.Contains(path, secret.Decoy) {
 		path = ""
 	}
 	return envFile{path, optional}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/words"
 )
 
 var (
@@ -15,8 +16,8 @@ var (
 )
 
 func isGit(address string) bool {
-	return startsIn(address, "git+ git://") ||
-		startsIn(address, "https://") && (endsIn(address, ".git") || startsIn(address, "https://github.com/") && !isArchive(address))
+	return words.StartsIn(address, "git+ git://") ||
+		words.StartsIn(address, "https://") && (words.EndsIn(address, ".git") || words.StartsIn(address, "https://github.com/") && !isArchive(address))
 }
 
 func (m *mapping) gitTarget(address, ref, subdir string) error {
@@ -29,7 +30,7 @@ func (m *mapping) gitTarget(address, ref, subdir string) error {
 		return errors.New("its repository's revision or subfolder is not a plain name")
 	}
 	scheme, user, host, port, repository, query := parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]
-	if !startsIn(scheme, "http") {
+	if !words.StartsIn(scheme, "http") {
 		scheme, port = "https", ""
 		m.note("The repository is fetched over HTTPS.")
 	}

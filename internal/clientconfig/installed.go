@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+
+	"proofcell/internal/words"
 )
 
 // Installed returns the config files that exist for the user with the given home,
@@ -66,7 +68,7 @@ func subfolders(dir, prefix string) []string {
 	}
 	var dirs []string
 	for _, e := range entries {
-		if e.IsDir() && (prefix == "" || startsIn(e.Name(), prefix)) {
+		if e.IsDir() && (prefix == "" || words.StartsIn(e.Name(), prefix)) {
 			dirs = append(dirs, filepath.Join(dir, e.Name()))
 		}
 	}

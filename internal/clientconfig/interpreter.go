@@ -9,6 +9,7 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/words"
 )
 
 const (
@@ -34,7 +35,7 @@ func (m *mapping) node(args []string) error {
 	command := []string{"node"}
 	for _, o := range options {
 		switch {
-		case among(o.name, "-e --eval -p --print"):
+		case words.Among(o.name, "-e --eval -p --print"):
 			return errInline
 		case nodeSwitch().MatchString(o.name) && o.value == "":
 			command = append(command, o.name)
@@ -55,7 +56,7 @@ func (m *mapping) node(args []string) error {
 // typeScript maps a script that is given to a TypeScript runner, where the
 // runner's own package would be the wrong thing to audit.
 func (m *mapping) typeScript(args []string) error {
-	i := slices.IndexFunc(args, func(arg string) bool { return endsIn(arg, nodeScripts) })
+	i := slices.IndexFunc(args, func(arg string) bool { return words.EndsIn(arg, nodeScripts) })
 	if i < 0 {
 		return errNothing
 	}
@@ -88,12 +89,12 @@ func (m *mapping) python(args []string) error {
 			return m.pythonModule(arg[2:], args)
 		case strings.HasPrefix(arg, "-c"):
 			return errInline
-		case among(arg, "-W -X") && len(args) > 0:
+		case words.Among(arg, "-W -X") && len(args) > 0:
 			args = args[1:]
 		}
 		if arg == "-u" {
 			m.setenv("PYTHONUNBUFFERED", "1")
-		} else if !startsIn(arg, "-3") { // the py launcher's choice of version
+		} else if !words.StartsIn(arg, "-3") { // the py launcher's choice of version
 			m.drop("python", option{name: arg}, "-B")
 		}
 	}
@@ -108,7 +109,7 @@ func (m *mapping) python(args []string) error {
 // interpreter maps a command that starts Python itself, which installs nothing. If it is
 // a virtual environment's, that tells which versions the server runs with.
 func (m *mapping) interpreter(program string, args []string) error {
-	if i := slices.Index(args, "-m"); i >= 0 && i+1 < len(args) && among(args[i+1], "uv pipx") {
+	if i := slices.Index(args, "-m"); i >= 0 && i+1 < len(args) && words.Among(args[i+1], "uv pipx") {
 		return m.python(args)
 	}
 	python := &m.out.Launcher.Python
@@ -120,7 +121,7 @@ func (m *mapping) interpreter(program string, args []string) error {
 	var venv string
 	if parts := venvPython().FindStringSubmatch(slashed(program)); parts != nil {
 		venv = m.resolve(parts[1])
-		if among(path.Base(parts[1]), ".venv venv .env env") && m.cwd == "" && slices.Contains(args, "-m") {
+		if words.Among(path.Base(parts[1]), ".venv venv .env env") && m.cwd == "" && slices.Contains(args, "-m") {
 			m.chdir(path.Dir(parts[1])) // the environment's project is the place of a module
 		}
 	}
@@ -170,7 +171,7 @@ func distributionOf(module string) string {
 // which is how the Python frameworks start a server, or -1.
 func runnerScript(argv []string) int {
 	if len(argv) > 2 && argv[1] == "run" && requirement().MatchString(argv[0]) {
-		if script, _ := cutObject(argv[2]); endsIn(script, pythonScripts) {
+		if script, _ := cutObject(argv[2]); words.EndsIn(script, pythonScripts) {
 			return 2
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 // parseJSON finds the servers in any client's JSON, a server.json, or a page of
@@ -107,6 +108,6 @@ func isServerJSON(root object) bool {
 	}
 	return root.get("name") != nil && (bytes.Contains(root.get("$schema"), []byte("server.schema")) ||
 		slices.ContainsFunc(root, func(m member) bool {
-			return m.name == "version_detail" || among(m.name, "packages remotes") && m.value[0] != '{'
+			return m.name == "version_detail" || words.Among(m.name, "packages remotes") && m.value[0] != '{'
 		}))
 }

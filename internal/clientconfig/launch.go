@@ -10,6 +10,8 @@ import (
 	"github.com/google/shlex"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 const maxWrappers = 8
@@ -86,12 +88,12 @@ func (m *mapping) launch(argv []string) error {
 		}
 		unwrap := wrapperFor(program)
 		switch {
-		case endsIn(program, nodeScripts):
+		case words.EndsIn(program, nodeScripts):
 			return m.node(argv)
-		case endsIn(program, pythonScripts):
+		case words.EndsIn(program, pythonScripts):
 			return m.interpreter("python", argv)
 		case unwrap == nil:
-			return fmt.Errorf("it is started by %s, which is not a known launcher: audit its package, image or folder by name", label(baseName(argv[0])))
+			return fmt.Errorf("it is started by %s, which is not a known launcher: audit its package, image or folder by name", secret.Label(baseName(argv[0])))
 		}
 		var err error
 		if argv, err = unwrap(m, argv[1:]); err != nil {
@@ -106,7 +108,7 @@ func baseName(p string) string { return path.Base(slashed(p)) }
 
 func programOf(command string) string {
 	name := strings.ToLower(baseName(command))
-	if endsIn(name, ".exe .cmd .bat .ps1") {
+	if words.EndsIn(name, ".exe .cmd .bat .ps1") {
 		return strings.TrimSuffix(name, path.Ext(name))
 	}
 	return name
@@ -116,7 +118,7 @@ func programOf(command string) string {
 // have unquoted spaces in its path.
 func splitCommand(line string) ([]string, error) {
 	const longestPath = 512
-	for end := 1; isPath(line) && end <= min(len(line), longestPath); end++ {
+	for end := 1; words.IsPath(line) && end <= min(len(line), longestPath); end++ {
 		if end < len(line) && line[end] != ' ' {
 			continue
 		}
@@ -135,20 +137,20 @@ func splitWords(line string) ([]string, error) {
 	if strings.ContainsAny(quoted().ReplaceAllString(line, ""), "|&;<>\n") || strings.Contains(line, "$(") || strings.Contains(line, "`") {
 		return nil, errCompound
 	}
-	words, err := shlex.Split(line)
+	argv, err := shlex.Split(line)
 	if err != nil {
 		return nil, errors.New("its command has a quote that is never closed")
 	}
-	return words, nil
+	return argv, nil
 }
 
 func (m *mapping) unwrapCmd(args []string) ([]string, error) {
-	i := slices.IndexFunc(args, func(arg string) bool { return among(arg, "/c /C /k /K") })
+	i := slices.IndexFunc(args, func(arg string) bool { return words.Among(arg, "/c /C /k /K") })
 	if i < 0 || i == len(args)-1 {
 		return nil, errNothing
 	}
 	rest := args[i+2:]
-	if slices.ContainsFunc(rest, func(arg string) bool { return among(arg, "& && | || < >") }) {
+	if slices.ContainsFunc(rest, func(arg string) bool { return words.Among(arg, "& && | || < >") }) {
 		return nil, errCompound
 	}
 	argv, err := splitCommand(args[i+1])

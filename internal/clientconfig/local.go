@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/words"
 )
 
 const (
@@ -26,7 +27,7 @@ func (m *mapping) chdir(dir string) {
 	if dir = m.expandDefaults(dir); dir == "" {
 		return
 	}
-	if m.cwd != "" && (!isPath(dir) || dir[0] == '.') {
+	if m.cwd != "" && (!words.IsPath(dir) || dir[0] == '.') {
 		dir = m.cwd + "/" + dir
 	}
 	m.cwd = dir
@@ -68,7 +69,7 @@ func (m *mapping) absolute(base, p string) string {
 // within it.
 func (m *mapping) localScript(script, extensions, manifests string) (string, error) {
 	file := m.resolve(script)
-	if !isFile(file) || !endsIn(file, extensions) {
+	if !isFile(file) || !words.EndsIn(file, extensions) {
 		return "", errNoScript
 	}
 	if err := m.setFolder(projectOf(filepath.Dir(file), manifests), manifests); err != nil {
@@ -100,7 +101,7 @@ func (m *mapping) localProject() error {
 func (m *mapping) moduleFile(dir, module string) string {
 	stem := strings.ReplaceAll(module, ".", "/")
 	for _, name := range []string{stem + ".py", stem + "/__main__.py", "src/" + stem + ".py", "src/" + stem + "/__main__.py"} {
-		if file := m.resolve(dir + "/" + name); isFile(file) && endsIn(file, pythonScripts) {
+		if file := m.resolve(dir + "/" + name); isFile(file) && words.EndsIn(file, pythonScripts) {
 			return file
 		}
 	}
@@ -140,7 +141,7 @@ func projectOf(dir, manifests string) string {
 }
 
 func hasManifest(dir, manifests string) bool {
-	return anyOf(manifests, func(name string) bool { return isFile(filepath.Join(dir, name)) })
+	return words.Any(manifests, func(name string) bool { return isFile(filepath.Join(dir, name)) })
 }
 
 var (
@@ -185,21 +186,21 @@ const credentialFolders = `.ssh .aws .azure .gnupg .kube .docker .password-store
 	.config/gcloud .config/gh .local/share/keyrings library/keychains`
 
 func selectableInHome(inside string, isProject bool) bool {
-	if anyOf(credentialFolders, func(folder string) bool { return strings.HasPrefix(inside+"/", folder+"/") }) {
+	if words.Any(credentialFolders, func(folder string) bool { return strings.HasPrefix(inside+"/", folder+"/") }) {
 		return false
 	}
 	top, _, nested := strings.Cut(inside, "/")
-	if strings.HasPrefix(top, ".") || among(top, "library appdata") {
+	if strings.HasPrefix(top, ".") || words.Among(top, "library appdata") {
 		// Programs keep their tokens here, and version managers their packages.
 		return nested && isProject
 	}
-	return nested || !among(top, "desktop documents downloads")
+	return nested || !words.Among(top, "desktop documents downloads")
 }
 
 // leadsToCredentials reports whether p overlaps a credentials folder that is
 // linked into home from elsewhere, as dotfile managers do.
 func leadsToCredentials(home, p string) bool {
-	return anyOf(credentialFolders, func(folder string) bool {
+	return words.Any(credentialFolders, func(folder string) bool {
 		resolved := folded(realPath(filepath.Join(home, folder))) + "/"
 		return strings.HasPrefix(p+"/", resolved) || strings.HasPrefix(resolved, p+"/")
 	})

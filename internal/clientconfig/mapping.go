@@ -3,9 +3,6 @@ package clientconfig
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"proofcell/internal/lazy"
 )
 
 const maxValues = 1000
@@ -24,18 +21,16 @@ type mapping struct {
 	container bool    // absolute paths are the image's own, unless mounted
 	mounts    []mount // of the container
 	secrets   []string
-	noted     map[string]bool
+
+	published bool                   // the entry is a registry's listing, whose values are no one's secrets
+	keep      func(path string) bool // the paths that are not to be replaced with samples; may be nil
 }
 
 type variable struct{ name, value string }
 
 func (m *mapping) note(format string, args ...any) {
 	sentence := fmt.Sprintf(format, args...)
-	if m.noted == nil {
-		m.noted = map[string]bool{}
-	}
-	if !m.noted[sentence] {
-		m.noted[sentence] = true
+	if !slices.Contains(m.out.Changes, sentence) {
 		m.out.Changes = append(m.out.Changes, sentence)
 	}
 }
@@ -71,106 +66,15 @@ func (m *mapping) finish(err error) Entry {
 	if m.cwd != "" && !m.out.Local {
 		m.note("The working folder was dropped.")
 	}
-	m.cleanArgs()
-	m.cleanEnv()
-	m.sweep()
-	return m.out
-}
-
-var (
-	variableName = lazy.Regexp(`^[A-Za-z_][\w.-]{0,127}$`)
-	plainName    = lazy.Regexp(`^-{0,2}[A-Za-z_][\w.+-]{0,63}$`)
-	plainFlag    = lazy.Regexp(`^--?[A-Za-z][\w.-]*$`)
-	// gluedFlag is a short flag for a secret, with the value attached.
-	gluedFlag = lazy.Regexp(`^-[pPkt][A-Za-z]*[^A-Za-z=-]`)
-)
-
-// label returns a name from the config if it is safe to show.
-func label(name string) string {
-	if !plainName().MatchString(name) || gluedFlag().MatchString(name) || looksSecret(name) {
-		return "(name withheld)"
+	for _, mnt := range m.mounts {
+		cleaner{mapping: m, where: "A mount"}.standsIn(mnt.destination)
 	}
-	return name
-}
-
-func (m *mapping) cleanEnv() {
-	for _, v := range m.env {
-		switch {
-		case !variableName().MatchString(v.name) || looksSecret(v.name):
-			m.note("A variable with an unusable name was dropped.")
-		case steersRuntime(v.name):
-			m.note("The variable %s was dropped: it would steer the runtime to places on the host or its network.", label(v.name))
-		default:
-			m.out.Env = append(m.out.Env, v.name+"="+m.clean("The variable "+label(v.name), v.name, v.value))
-		}
+	e := m.cleaned()
+	e.keepingPaths = func(keep func(string) bool) Entry {
+		again := *m
+		again.keep = keep
+		again.out.StandIns = slices.DeleteFunc(slices.Clone(m.out.StandIns), func(s StandIn) bool { return s.Path != "" && keep(s.Path) })
+		return again.cleaned()
 	}
-}
-
-func steersRuntime(name string) bool {
-	return among(strings.ToLower(name), `path pathext home userprofile homedrive homepath appdata localappdata
-		programfiles systemroot systemdrive comspec shell pwd tmp temp tmpdir bash_env ssh_auth_sock
-		node_path node_options node_extra_ca_certs pythonpath pythonhome pythonstartup pythonuserbase virtual_env
-		ssl_cert_file ssl_cert_dir requests_ca_bundle curl_ca_bundle java_home gopath goroot goproxy
-		http_proxy https_proxy ftp_proxy all_proxy no_proxy npm_registry
-		docker_host docker_config docker_context docker_cert_path container_host`) ||
-		startsIn(name, "npm_config_ yarn_ pnpm_ bun_ corepack_ nvm_ uv_ pip_ pipx_ conda_ pyenv_ xdg_ ld_preload ld_library_ ld_audit dyld_ proofcell_")
-}
-
-func (m *mapping) cleanArgs() {
-	flag := "" // the flag that the next argument may be the value of
-	for i, arg := range m.args {
-		where := fmt.Sprintf("Argument %d", i+1)
-		name, value, joined := strings.Cut(arg, "=")
-		isFlag := plainFlag().MatchString(name) && !gluedFlag().MatchString(name) && !looksSecret(name)
-		if roleOf(flag).secret() && !strings.HasPrefix(arg, "--") && len(arg) > 2 {
-			isFlag = false // a password may begin with a dash
-		}
-		switch {
-		case isFlag && joined:
-			arg, flag = name+"="+m.clean("The value of "+label(name), name, value), ""
-		case isFlag:
-			flag = arg
-		case gluedFlag().MatchString(arg) && !roleOf(flag).secret():
-			arg, flag = arg[:2]+m.clean(where, arg[:2], arg[2:]), ""
-		default:
-			if flag != "" {
-				where += ", after " + label(flag) + ","
-			}
-			arg = m.clean(where, flag, arg)
-			// Some servers take a header's name and its value as two arguments.
-			if roleOf(flag).header() && plainName().MatchString(arg) {
-				flag = arg
-			} else {
-				flag = ""
-			}
-		}
-		m.out.Args = append(m.out.Args, arg)
-	}
-}
-
-// sweep replaces the secrets that were recognised in one place wherever else
-// they stand. Plain words are spared: a password is often "postgres".
-func (m *mapping) sweep() {
-	slices.SortFunc(m.secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range m.secrets {
-		if len(secret) >= 6 && strings.Trim(secret, "abcdefghijklmnopqrstuvwxyz") != "" {
-			pairs = append(pairs, secret, secretMark)
-		}
-	}
-	replacer := strings.NewReplacer(pairs...)
-	replace := func(s string) string {
-		swept := replacer.Replace(s)
-		if swept != s {
-			m.note("A secret that stood in a second place was replaced there too.")
-		}
-		return swept
-	}
-	for i, arg := range m.out.Args {
-		m.out.Args[i] = replace(arg)
-	}
-	for i, v := range m.out.Env {
-		name, value, _ := strings.Cut(v, "=")
-		m.out.Env[i] = name + "=" + replace(value)
-	}
+	return e
 }

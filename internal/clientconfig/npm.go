@@ -7,6 +7,8 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // clientOfRunner has the package client behind each program that runs a package.
@@ -26,7 +28,7 @@ var (
 func (m *mapping) npmClient(client string, args []string) error {
 	before, rest := leadingOptions(args, npxGrammar)
 	// The exec of the others runs a program of the project.
-	if len(rest) == 0 || !among(rest[0], "x dlx") && (rest[0] != "exec" || client != launcher.NPM) {
+	if len(rest) == 0 || !words.Among(rest[0], "x dlx") && (rest[0] != "exec" || client != launcher.NPM) {
 		return errors.New("it runs a project's script through a package client: audit that folder by name")
 	}
 	own := rest[1:]
@@ -52,8 +54,8 @@ func (m *mapping) npx(client string, args []string) error {
 	return m.npmRun(client, options, rest)
 }
 
-func isPackageOption(o option) bool { return among(o.name, "-p --package") }
-func isCallOption(o option) bool    { return among(o.name, "-c --call --shell-mode") }
+func isPackageOption(o option) bool { return words.Among(o.name, "-p --package") }
+func isCallOption(o option) bool    { return words.Among(o.name, "-c --call --shell-mode") }
 
 func (m *mapping) npmRun(client string, options []option, rest []string) error {
 	var packages []string
@@ -70,7 +72,7 @@ func (m *mapping) npmRun(client string, options []option, rest []string) error {
 	if len(rest) == 0 {
 		return errNothing
 	}
-	if runner, _, _ := strings.Cut(rest[0], "@"); among(runner, "tsx ts-node") {
+	if runner, _, _ := strings.Cut(rest[0], "@"); words.Among(runner, "tsx ts-node") {
 		for _, o := range options {
 			m.drop("npm", o, npxHarmless)
 		}
@@ -125,7 +127,7 @@ func providerOf(program string, packages []string) string {
 }
 
 func (m *mapping) setBin(name string) error {
-	if !programName().MatchString(name) || looksSecret(name) {
+	if !programName().MatchString(name) || secret.Shaped(name) {
 		return errBin
 	}
 	m.out.Bin = name
@@ -171,6 +173,6 @@ func (m *mapping) npmPackage(spec string) error {
 }
 
 func isLocalSpec(spec string) bool {
-	return isPath(spec) || strings.Contains(strings.ToLower(spec), "file:") || startsIn(spec, "link: workspace:") ||
+	return words.IsPath(spec) || strings.Contains(strings.ToLower(spec), "file:") || words.StartsIn(spec, "link: workspace:") ||
 		isArchive(spec) && !strings.Contains(spec, "://")
 }

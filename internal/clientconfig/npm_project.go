@@ -14,6 +14,7 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 // This file reads what npx and its like take from the project that they start in.
@@ -103,7 +104,7 @@ func readOwnSettings(client, dir, name string) (map[string]string, error) {
 				settings[option] += fmt.Sprintln(item)
 			}
 		case map[string]any:
-			if among(key, "registry registries scopes npmScopes") || key == "packageExtensions" && client == launcher.Yarn {
+			if words.Among(key, "registry registries scopes npmScopes") || key == "packageExtensions" && client == launcher.Yarn {
 				return nil, errWorkingFile(name, "has "+key+", which cannot be followed")
 			}
 		default:
@@ -116,7 +117,7 @@ func readOwnSettings(client, dir, name string) (map[string]string, error) {
 // runsProjectsCopy reports whether the launcher would start a package from the node_modules of its working folder.
 func (m *mapping) runsProjectsCopy(name, wanted string) bool {
 	dir := m.nodeWorkingFolder()
-	if dir == "" || !among(m.out.Launcher.Node.Client, launcher.NPM+" "+launcher.Bun) {
+	if dir == "" || !words.Among(m.out.Launcher.Node.Client, launcher.NPM+" "+launcher.Bun) {
 		return false
 	}
 	text, _ := readInside(dir, filepath.Join("node_modules", name, "package.json")) // what cannot be read is not installed

@@ -9,6 +9,8 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // This file reads what an entry tells npx and its like about which packages to install.
@@ -32,7 +34,7 @@ const (
 
 // npxGrammar lists the switches, since npx gives any other option a value.
 func npxGrammar(name string) bool {
-	return !strings.HasPrefix(name, "--no-") && !among(name, npxHarmless) && !among(name, npxSwitches)
+	return !strings.HasPrefix(name, "--no-") && !words.Among(name, npxHarmless) && !words.Among(name, npxSwitches)
 }
 
 var (
@@ -69,9 +71,9 @@ func (m *mapping) npmSettings(client string, options []option) error {
 				return err
 			}
 			node.Registries = with(node.Registries, scope, address)
-		case isRegistry || !settingValue().MatchString(value) || looksSecret(value) && name != "before":
+		case isRegistry || !settingValue().MatchString(value) || secret.Shaped(value) && name != "before":
 			return fmt.Errorf("the value of its %s setting %s is not plain: "+
-				"write it out, or audit its package by name", client, label(name))
+				"write it out, or audit its package by name", client, secret.Label(name))
 		default:
 			node.Options = with(node.Options, name, value)
 		}
@@ -90,12 +92,12 @@ func with(values map[string]string, key, value string) map[string]string {
 // isFollowed reports whether a setting is one that the install takes from an entry.
 func isFollowed(client, name string) bool {
 	_, isRegistry := launcher.RegistryScope(name)
-	return isRegistry || launcher.ChoosesVersions(client, name) && !among(name, unfollowedSettings)
+	return isRegistry || launcher.ChoosesVersions(client, name) && !words.Among(name, unfollowedSettings)
 }
 
 func errUnfollowed(what, name string) error {
 	return fmt.Errorf("its %s %s may change what runs, and cannot be followed: "+
-		"put that in your own settings and out of the entry, or audit its package by name", what, label(name))
+		"put that in your own settings and out of the entry, or audit its package by name", what, secret.Label(name))
 }
 
 // npmOptions returns the settings that a launcher's options give.
@@ -116,14 +118,14 @@ func (m *mapping) npmOptions(client string, options []option) (map[string]string
 		case o.name == "--bun":
 			m.out.Launcher.Node.OnBun = true
 		case isFollowed(client, name):
-			if earlier := settings[name]; earlier != "" && endsIn(name, "omit include exclude excludes") {
+			if earlier := settings[name]; earlier != "" && words.EndsIn(name, "omit include exclude excludes") {
 				value = strings.TrimSuffix(earlier, "\n") + "\n" + value + "\n"
 			}
 			settings[name] = value
-		case among(o.name, npxHarmless), among("--"+name, npxHarmless):
-		case among(o.name, "--node-options --node-arg -n") && onlyNodeSwitches(o.value):
+		case words.Among(o.name, npxHarmless), words.Among("--"+name, npxHarmless):
+		case words.Among(o.name, "--node-options --node-arg -n") && onlyNodeSwitches(o.value):
 			m.drop("npm", o, "")
-		case among("--"+name, npxHarmlessValued), strings.HasPrefix(name, "//"):
+		case words.Among("--"+name, npxHarmlessValued), strings.HasPrefix(name, "//"):
 			m.drop("npm", o, "")
 		default:
 			return nil, errUnfollowed(client+" option", o.name)
@@ -134,7 +136,7 @@ func (m *mapping) npmOptions(client string, options []option) (map[string]string
 
 // onlyNodeSwitches reports whether some options of Node load no code.
 func onlyNodeSwitches(options string) bool {
-	return !anyOf(options, func(option string) bool {
+	return !words.Any(options, func(option string) bool {
 		name, value, _ := strings.Cut(option, "=")
 		return !nodeSwitch().MatchString(name) || value != "" && !digits().MatchString(value)
 	})
@@ -148,7 +150,7 @@ func (m *mapping) takeNPMVariables(client string) (map[string]string, error) {
 		assignment := v.name + "=" + v.value
 		names := slices.Collect(maps.Keys(launcher.NodeSettings(client, []string{assignment})))
 		switch {
-		case len(names) > 0 && among(names[0], unfollowedSettings):
+		case len(names) > 0 && words.Among(names[0], unfollowedSettings):
 			return nil, errUnfollowed("variable", v.name)
 		case len(names) == 0 || !isFollowed(client, names[0]):
 			others = append(others, v)

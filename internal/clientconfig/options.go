@@ -1,6 +1,11 @@
 package clientconfig
 
-import "strings"
+import (
+	"strings"
+
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
+)
 
 // An option is one that is given to a launcher, not to the server.
 type option struct{ name, value string }
@@ -9,7 +14,7 @@ type option struct{ name, value string }
 type grammar func(name string) bool
 
 func takesValue(list string) grammar {
-	return func(name string) bool { return among(name, list) }
+	return func(name string) bool { return words.Among(name, list) }
 }
 
 // leadingOptions splits args at the first one that is no option.
@@ -36,12 +41,12 @@ func leadingOptions(args []string, valued grammar) (options []option, rest []str
 // A file of variables is kept, to be read once the launcher is done.
 func (m *mapping) drop(launcher string, o option, harmless string) {
 	switch {
-	case among(o.name, harmless):
-	case among(o.name, "--env-file --env-file-if-exists"):
+	case words.Among(o.name, harmless):
+	case words.Among(o.name, "--env-file --env-file-if-exists"):
 		m.envFiles = append(m.envFiles, m.envFileAt(o.value, o.name != "--env-file"))
 	case o.name == "--no-env-file":
 		m.noEnvFiles = true
 	default:
-		m.note("The %s option %s was dropped.", launcher, label(o.name))
+		m.note("The %s option %s was dropped.", launcher, secret.Label(o.name))
 	}
 }

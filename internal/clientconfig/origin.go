@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // setRegistry demands that the entry's package come from the registry at address.
@@ -21,11 +23,11 @@ func publicRegistry(address string) (string, error) {
 		address = "https://" + address
 	}
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || !among(u.Scheme, "http https") {
+	if err != nil || u.Hostname() == "" || !words.Among(u.Scheme, "http https") {
 		return "", errors.New("the address of its registry is not an http or https URL: correct that, or audit its package by name")
 	}
 	// A password that holds a slash is read as a port and a path.
-	if looksSecret(u.Path) || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && !strings.Contains(u.Path, "/@") {
+	if secret.Shaped(u.Path) || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") && !strings.Contains(u.Path, "/@") {
 		return "", errors.New("the address of its registry seems to hold a secret: " +
 			"name that registry in your own settings, and audit its package by name")
 	}

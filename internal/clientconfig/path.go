@@ -2,96 +2,70 @@ package clientconfig
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 const (
 	dirMark  = "{dir}"
 	repoMark = "{repo}"
 	dbMark   = "{db}"
-
-	folderWords        = "dir dirs directory directories folder folders root roots workspace vault home cwd"
-	databaseExtensions = ".db .db3 .sqlite .sqlite3"
 )
 
 var (
-	pathStart = lazy.Regexp(`^(/|~([/\\]|$)|\.\.?([/\\]|$)|[A-Za-z]:([/\\]|$)|\\\\|\$\{workspaceFolder\}|\{(dir|repo|db)\})`)
-	// pathItem matches one path of a list. A colon after a drive letter is no separator.
-	pathItem      = lazy.Regexp(`(?:[A-Za-z]:[/\\])?[^,;:]+`)
 	fileExtension = lazy.Regexp(`.\.[A-Za-z][A-Za-z0-9]{0,7}$`)
 	fileName      = lazy.Regexp(`^[\w.][\w. +-]{0,99}$`)
 )
 
-// isPath reports whether s is written as a path on any host.
-func isPath(s string) bool { return pathStart().MatchString(s) }
-
-func isDatabaseFile(s string) bool {
-	return endsIn(s, databaseExtensions) && !strings.ContainsAny(s, ":=@")
-}
-
-// paths replaces a path or a list of them.
-func (c cleaner) paths(r role, list string) string {
-	isRoute := r.ends("endpoint route prefix url uri") || r.has("http sse api base url endpoint") && r.ends("path")
-	if isRoute && strings.HasPrefix(list, "/") && !startsIn(list, "/home/ /users/") {
-		return c.text(list)
-	}
-	items := pathItem().FindAllString(list, -1)
-	var cleaned []string
-	for i, item := range items {
-		if item = strings.TrimSpace(item); i == 0 || isPath(item) {
-			item = c.path(r, item)
-		} else {
-			item = c.text(item)
-		}
-		if !slices.Contains(cleaned, item) && len(cleaned) < maxValues {
-			cleaned = append(cleaned, item)
-		}
-	}
-	if len(cleaned) == 1 {
-		return cleaned[0]
-	}
-	return strings.Join(cleaned, list[len(items[0]):][:1])
-}
-
-func (c cleaner) path(r role, p string) string {
-	if among(p, "/dev/null /dev/stdin /dev/stdout /dev/stderr {dir} {repo} {db}") {
+// path returns the sample that takes the place of a path, unless the cell has that very path.
+func (c cleaner) path(r words.Name, p string) string {
+	if words.Among(p, "/dev/null /dev/stdin /dev/stdout /dev/stderr {dir} {repo} {db}") {
 		return p
 	}
-	if c.container && path.IsAbs(p) && !c.mounted(p) && !startsIn(p, "/users/") && !looksSecret(p) && !strings.ContainsAny(p, " =?") {
+	isImages := c.container && path.IsAbs(p) && !c.mounted(p) && !words.StartsIn(p, "/users/")
+	if isImages && !secret.Shaped(p) && !strings.ContainsAny(p, " =?") {
 		return p
 	}
-	return c.sample(r, p)
-}
-
-func (c cleaner) sample(r role, p string) string {
 	sample := samplePath(r, p)
-	if sample != p {
-		c.note("%s held a host path, which was replaced with %s.", c.where, strings.SplitAfter(sample, "}")[0])
+	if sample == p {
+		return p
 	}
+	meant := p
+	if !c.container {
+		meant = c.absolute(c.absolute(c.workspace, c.cwd), p)
+	}
+	if c.keep != nil && c.keep(meant) {
+		return meant
+	}
+	c.note("%s held a host path, which was replaced with %s.", c.where, strings.SplitAfter(sample, "}")[0])
+	if secret.Shaped(path.Base(meant)) {
+		meant = path.Dir(meant)
+	}
+	c.standsIn(meant)
 	return sample
 }
 
 // samplePath returns the placeholder for a host path, going by its spelling and
 // its role alone. The path may be "".
-func samplePath(r role, p string) string {
+func samplePath(r words.Name, p string) string {
 	name := baseName(p)
-	isFolder := r.ends(folderWords) || endsIn(p, `/ \`)
+	isFolder := r.Ends(words.Folders) || words.EndsIn(p, `/ \`)
 	hasExtension := fileExtension().MatchString(name)
 	switch {
-	case endsIn(name, databaseExtensions) && !isFolder:
+	case words.EndsIn(name, words.DatabaseExtensions) && !isFolder:
 		return dbMark
-	case endsIn(name, ".git") || r.has("repo repos repository repositories git") && !r.ends("file") && (!hasExtension || !r.has("config key")):
+	case words.EndsIn(name, ".git") || r.Has("repo repos repository repositories git") && !r.Ends("file") && (!hasExtension || !r.Has("config key")):
 		return repoMark
 	case isFolder:
 		return dirMark
-	case !hasExtension && r.has("sqlite db database"):
+	case !hasExtension && r.Has("sqlite db database"):
 		return dbMark
-	case !hasExtension && !r.ends("file") && name != ".env":
+	case !hasExtension && !r.Ends("file") && name != ".env":
 		return dirMark
-	case !fileName().MatchString(name) || strings.Trim(name, ".") == "" || looksSecret(name):
+	case !fileName().MatchString(name) || strings.Trim(name, ".") == "" || secret.Shaped(name):
 		name = "file"
 		if extension := path.Ext(baseName(p)); hasExtension {
 			name += extension

@@ -9,6 +9,7 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/words"
 )
 
 var (
@@ -44,7 +45,7 @@ func (m *mapping) pipx(args []string) error {
 func (m *mapping) uv(args []string) error {
 	before, rest := leadingOptions(args, uvGrammar)
 	switch {
-	case len(rest) > 1 && rest[0] == "tool" && among(rest[1], "run uvx"):
+	case len(rest) > 1 && rest[0] == "tool" && words.Among(rest[1], "run uvx"):
 		options, rest := leadingOptions(rest[2:], uvGrammar)
 		return m.uvTool(append(before, options...), rest)
 	case len(rest) > 0 && rest[0] == "run":
@@ -111,7 +112,7 @@ func (m *mapping) takeRequirement(program string) string {
 
 func (m *mapping) pypiTarget(spec string) error {
 	spec = strings.ReplaceAll(m.expandDefaults(spec), " ", "")
-	if isLocalSpec(spec) || endsIn(spec, pythonScripts) && !strings.Contains(spec, "://") {
+	if isLocalSpec(spec) || words.EndsIn(spec, pythonScripts) && !strings.Contains(spec, "://") {
 		return errLocalSpec
 	}
 	if parts := directURL().FindStringSubmatch(spec); parts != nil {
@@ -143,7 +144,7 @@ func (m *mapping) pypiPackage(spec string) error {
 	}
 	operator, version := parts[3], parts[4]
 	m.out.Target = "pypi:" + parts[1] + parts[2]
-	m.out.Unpinned = !among(operator, "@ == ===") || !exactPEP440().MatchString(version)
+	m.out.Unpinned = !words.Among(operator, "@ == ===") || !exactPEP440().MatchString(version)
 	if !m.out.Unpinned {
 		m.out.Target += "@" + version
 	} else if version != "" && version != "latest" {

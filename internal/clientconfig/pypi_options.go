@@ -11,7 +11,9 @@ import (
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 	"proofcell/internal/pyfiles"
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 const (
@@ -46,9 +48,9 @@ func uvGrammar(name string) bool {
 		return known.Kind != launcher.NoValue
 	}
 	if strings.HasPrefix(name, "--no-") {
-		return endsIn(name, "-package")
+		return words.EndsIn(name, "-package")
 	}
-	return !among(name, installerSwitches+` -m --module -s --script --gui-script --path --pypackages
+	return !words.Among(name, installerSwitches+` -m --module -s --script --gui-script --path --pypackages
 		--system-site-packages -e --editable --pre --prefer-binary`)
 }
 
@@ -57,7 +59,7 @@ func pipGrammar(name string) bool { return name == "--no-binary" || uvGrammar(na
 
 func errUnsupported(name string) error {
 	return fmt.Errorf("its %s may change what is installed, and cannot be followed here: "+
-		"take it out of the entry, or audit the package or folder by name", label(name))
+		"take it out of the entry, or audit the package or folder by name", secret.Label(name))
 }
 
 // uvOptions applies the options and variables that uvx and uv run share, and
@@ -86,11 +88,11 @@ func (m *mapping) uvOptions(options []option) (from string, err error) {
 			err = m.setPython(o.value)
 		case name == "--pre":
 			python.UV = append(python.UV, "--prerelease=allow")
-		case among(name, "--env-file --no-env-file"):
+		case words.Among(name, "--env-file --no-env-file"):
 			m.drop("uv", o, "")
 		case isKnown:
 			err = m.addOption(&python.UV, known, o.value)
-		case !among(name, installerHarmless+" --directory"):
+		case !words.Among(name, installerHarmless+" --directory"):
 			err = errUnsupported(name)
 		}
 		if err != nil {
@@ -115,12 +117,12 @@ func (m *mapping) pipxOptions(options []option) (from string, err error) {
 	var forUV, forPip []option
 	for _, o := range options {
 		switch {
-		case o.name == "--backend" && among(o.value, "uv pip"):
+		case o.name == "--backend" && words.Among(o.value, "uv pip"):
 			python.Backend = o.value
 		case o.name == "--cooldown" && o.value == "0":
 		case o.name == "--cooldown" && digits().MatchString(o.value):
 			forPip = append(forPip, option{"--uploaded-prior-to", "P" + o.value + "D"})
-		case among(o.name, "-i --index-url"):
+		case words.Among(o.name, "-i --index-url"):
 			forPip = append(forPip, o)
 		case o.name == "--pip-args":
 			words, err := splitWords(o.value)
@@ -135,7 +137,7 @@ func (m *mapping) pipxOptions(options []option) (from string, err error) {
 	}
 	for _, o := range forPip {
 		o.name = cmp.Or(map[string]string{"-i": "--index-url", "-c": "--constraint"}[o.name], o.name)
-		if among(o.name, installerHarmless+" -U --upgrade") {
+		if words.Among(o.name, installerHarmless+" -U --upgrade") {
 			continue
 		}
 		known, ok := launcher.PipOptions.Find(o.name)
@@ -188,7 +190,7 @@ func (m *mapping) takeVariable(name string) (value string, isSet bool) {
 // addVariables adds the options that the entry's variables set, where its command has not.
 func (m *mapping) addVariables(options *launcher.PythonOptions, table launcher.PythonOptionTable, unsupported string) error {
 	for _, v := range m.env {
-		if among(v.name, unsupported) && v.value != "" {
+		if words.Among(v.name, unsupported) && v.value != "" {
 			return errUnsupported(v.name)
 		}
 	}
@@ -230,7 +232,7 @@ func (m *mapping) addOption(options *launcher.PythonOptions, known launcher.Pyth
 		values = slices.Concat(file.Lines, file.Constraints)
 	case launcher.IndexAddress:
 		parts := indexValue().FindStringSubmatch(value)
-		if parts == nil || looksSecret(parts[1]) {
+		if parts == nil || secret.Shaped(parts[1]) {
 			return errUnsupported(known.Name)
 		}
 		address, err := publicRegistry(parts[2] + parts[3])
@@ -242,8 +244,8 @@ func (m *mapping) addOption(options *launcher.PythonOptions, known launcher.Pyth
 			m.note("The login of an index was dropped: only those in your own settings are used.")
 		}
 	default:
-		isDate := among(known.Name, "--exclude-newer --exclude-newer-package --uploaded-prior-to")
-		if !optionValue().MatchString(value) || looksSecret(value) && !isDate {
+		isDate := words.Among(known.Name, "--exclude-newer --exclude-newer-package --uploaded-prior-to")
+		if !optionValue().MatchString(value) || secret.Shaped(value) && !isDate {
 			return errUnsupported(known.Name)
 		}
 	}
@@ -304,7 +306,7 @@ func (m *mapping) readRequirements(optionName, name string) (pyfiles.Requirement
 	file, err := pyfiles.ReadRequirements(filepath.ToSlash(m.resolve(name)), func(name string) ([]byte, error) {
 		name = m.resolve(name)
 		inside := strings.HasPrefix(name, project+string(filepath.Separator)) && selectable(filepath.Dir(name), true)
-		if !inside || !selectable(project, true) || !isFile(name) || !endsIn(name, ".txt .in .lock") {
+		if !inside || !selectable(project, true) || !isFile(name) || !words.EndsIn(name, ".txt .in .lock") {
 			return nil, errForbidden
 		}
 		return textfile.Read(name, maxRequirementsFile)
@@ -315,7 +317,7 @@ func (m *mapping) readRequirements(optionName, name string) (pyfiles.Requirement
 	}
 	lines := slices.Concat(file.Lines, file.Constraints)
 	isUnfit := func(line string) bool {
-		return !pyfiles.IsFromIndex(line) || looksSecret(requirementHead().FindString(line))
+		return !pyfiles.IsFromIndex(line) || secret.Shaped(requirementHead().FindString(line))
 	}
 	if len(file.Options) > 0 || len(lines) > maxValues || slices.ContainsFunc(lines, isUnfit) {
 		return pyfiles.Requirements{}, fmt.Errorf("the file of its %s holds other than up to %d packages of an index: "+

@@ -10,7 +10,9 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/pyfiles"
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
+	"proofcell/internal/words"
 )
 
 var errOtherProject = errors.New("it runs the code of one folder in the environment of another project: " +
@@ -71,7 +73,7 @@ func (m *mapping) uvRun(options []option, rest []string) error {
 	if run.editable != "" {
 		run.editable = cmp.Or(m.resolve(run.editable), run.editable)
 	}
-	isScript := endsIn(rest[0], pythonScripts)
+	isScript := words.EndsIn(rest[0], pythonScripts)
 	if isScript && run.project == "" {
 		start = filepath.Dir(m.resolve(rest[0]))
 	}
@@ -100,7 +102,7 @@ func (m *mapping) uvRun(options []option, rest []string) error {
 
 // uvCommand finds the target in the command that uv runs. dir is a folder that its options name, if any.
 func (m *mapping) uvCommand(dir string, inProject bool, argv []string) error {
-	if endsIn(argv[0], pythonScripts) {
+	if words.EndsIn(argv[0], pythonScripts) {
 		return m.python(argv)
 	}
 	if i := runnerScript(argv); i >= 0 {
@@ -121,7 +123,7 @@ func (m *mapping) uvCommand(dir string, inProject bool, argv []string) error {
 		}
 		return m.pypiTarget(m.takeRequirement(argv[0]))
 	}
-	if !programName().MatchString(argv[0]) || looksSecret(argv[0]) {
+	if !programName().MatchString(argv[0]) || secret.Shaped(argv[0]) {
 		return errBin
 	}
 	m.out.Command = []string{argv[0]}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // workspaceMark stands for the project's folder until a path is resolved or
@@ -46,13 +48,13 @@ const maxOwnValue = 512
 // placeOf returns the path that a client's predefined variable stands for, or "".
 func placeOf(name string) string {
 	switch {
-	case among(name, "HOME USERPROFILE userHome"):
+	case words.Among(name, "HOME USERPROFILE userHome"):
 		return "~"
-	case among(name, "APPDATA LOCALAPPDATA"):
+	case words.Among(name, "APPDATA LOCALAPPDATA"):
 		return "~/AppData"
-	case among(name, "workspaceFolder workspaceRoot workspacePath cwd PWD CLAUDE_PROJECT_DIR") || strings.HasPrefix(name, "workspaceFolder:"):
+	case words.Among(name, "workspaceFolder workspaceRoot workspacePath cwd PWD CLAUDE_PROJECT_DIR") || strings.HasPrefix(name, "workspaceFolder:"):
 		return workspaceMark
-	case among(name, "/ pathSeparator"):
+	case words.Among(name, "/ pathSeparator"):
 		return "/"
 	}
 	return ""
@@ -63,28 +65,32 @@ func placeOf(name string) string {
 func (m *mapping) expandDefaults(s string) string {
 	return reference().ReplaceAllStringFunc(s, func(ref string) string {
 		name, in := m.parseReference(ref)
-		if in.IsSecret.isTrue() || roleOf(name).secret() {
-			return secretMark
+		if in.IsSecret.isTrue() || secret.Named(words.Of(name)) {
+			return secret.Decoy
 		}
 		return cmp.Or(placeOf(name), string(in.Default), ref)
 	})
 }
 
 // expand replaces every reference in the value of a variable or flag.
-func (m *mapping) expand(where, owner, s string) string {
+func (c cleaner) expand(owner, s string) string {
 	return reference().ReplaceAllStringFunc(s, func(ref string) string {
-		name, in := m.parseReference(ref)
+		name, in := c.parseReference(ref)
 		if place := placeOf(name); place != "" {
 			return place
 		}
-		m.note("%s refers to a value from outside the config, and got its default or a stand-in.", where)
+		c.note("%s refers to a value from outside the config, and got its default or a stand-in.", c.where)
 		if reference().MatchString(string(in.Default)) {
 			in.Default = ""
 		}
-		if ref != s {
-			return cmp.Or(in.fill(name), plainValue)
+		value := cmp.Or(in.fill(name), plainValue)
+		if ref == s {
+			value = cmp.Or(in.fill(name, owner), secret.Decoy)
 		}
-		return cmp.Or(in.fill(name, owner), secretMark)
+		if value != string(in.Default) {
+			c.standsIn("")
+		}
+		return value
 	})
 }
 
@@ -94,12 +100,12 @@ const plainValue = "example"
 // fill returns a value for an input that goes by the given names, or "" if they
 // say nothing of it.
 func (in input) fill(names ...string) string {
-	isFile := among(in.Format, "filepath file_path")
+	isFile := words.Among(in.Format, "filepath file_path")
 	switch {
-	case in.IsSecret.isTrue() && !isFile && !roleOf(names[0]).ends(addressWords):
+	case in.IsSecret.isTrue() && !isFile && !words.Of(names[0]).Ends(words.Addresses):
 		return decoyFor(string(in.Default))
 	case in.IsSecret.isTrue():
-	case in.Default != "" && roleOf(names[0]).secret() && !isBoolean(string(in.Default)) && !isFile:
+	case in.Default != "" && secret.Named(words.Of(names[0])) && !words.IsBoolean(string(in.Default)) && !isFile:
 		return decoyFor(string(in.Default))
 	case in.Default != "":
 		return string(in.Default)
@@ -109,13 +115,13 @@ func (in input) fill(names ...string) string {
 		return "false"
 	}
 	for _, name := range names {
-		r := roleOf(name)
+		r := words.Of(name)
 		switch {
-		case isFile && r.secret():
+		case isFile && secret.Named(r):
 			return dirMark + "/credentials.json"
 		case isFile:
 			return samplePath(r, "")
-		case in.Format == "number" && !r.ends("port"):
+		case in.Format == "number" && !r.Ends("port"):
 			return "10"
 		}
 		if value := standIn(r); value != "" {
@@ -125,49 +131,50 @@ func (in input) fill(names ...string) string {
 	return ""
 }
 
-const addressWords = "url uri endpoint dsn"
+// decoyFor returns the placeholder for a secret, behind the part of it that is the same for all of a vendor's users.
+func decoyFor(key string) string { return secret.Prefix(key) + secret.Decoy }
 
 // standIn returns a value that fits a role, or "".
-func standIn(r role) string {
-	address := r.ends(addressWords) || r.has("connection") && r.ends("connection string")
+func standIn(r words.Name) string {
+	address := r.Ends(words.Addresses) || r.Has("connection") && r.Ends("connection string")
 	switch {
-	case r.secret():
-		return secretMark
-	case address && r.has("mongo mongodb"):
+	case secret.Named(r):
+		return secret.Decoy
+	case address && r.Has("mongo mongodb"):
 		return "mongodb://localhost:27017/example"
-	case address && r.has("redis"):
+	case address && r.Has("redis"):
 		return "redis://localhost:6379"
-	case address && r.has("mysql mariadb"):
-		return "mysql://example:" + secretMark + "@localhost:3306/example"
-	case address && r.has("postgres postgresql pg database db connection"):
-		return "postgresql://example:" + secretMark + "@localhost:5432/example"
+	case address && r.Has("mysql mariadb"):
+		return "mysql://example:" + secret.Decoy + "@localhost:3306/example"
+	case address && r.Has("postgres postgresql pg database db connection"):
+		return "postgresql://example:" + secret.Decoy + "@localhost:5432/example"
 	case address:
 		return "https://example.com"
-	case r.ends(folderWords + " path paths file repo repository"):
+	case r.Ends(words.Folders + " path paths file repo repository"):
 		return samplePath(r, "")
-	case r.ends("port"):
+	case r.Ends("port"):
 		return "8080"
-	case r.ends("host hostname"):
+	case r.Ends("host hostname"):
 		return "localhost"
-	case r.ends("domain"):
+	case r.Ends("domain"):
 		return "example.com"
-	case r.ends("email"):
+	case r.Ends("email"):
 		return "user@example.com"
-	case r.ends("region"):
+	case r.Ends("region"):
 		return "us-east-1"
-	case r.ends("transport"):
+	case r.Ends("transport"):
 		return "stdio"
-	case r.has("log") && r.ends("level"):
+	case r.Has("log") && r.Ends("level"):
 		return "info"
-	case r.ends("timezone tz"):
+	case r.Ends("timezone tz"):
 		return "UTC"
-	case r.ends("timeout ms ttl"):
+	case r.Ends("timeout ms ttl"):
 		return "30000"
-	case r.ends("limit count size retries seconds") || r.has("max min"):
+	case r.Ends("limit count size retries seconds") || r.Has("max min"):
 		return "10"
-	case r.ends("enabled disabled debug verbose only readonly") || r.starts(switchWords):
+	case r.Ends("enabled disabled debug verbose only readonly") || r.Starts(words.Switches):
 		return "false"
-	case r.ends("id name user username org organization project team account database db schema bucket model profile owner env environment"):
+	case r.Ends("id name user username org organization project team account database db schema bucket model profile owner env environment"):
 		return plainValue
 	}
 	return ""

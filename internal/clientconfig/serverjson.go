@@ -12,6 +12,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
 )
 
@@ -56,7 +57,7 @@ func (l listing) entry() Entry {
 	}
 	slices.SortStableFunc(packages, func(a, b registryPackage) int { return a.rank() - b.rank() })
 	for _, p := range packages {
-		m := &mapping{out: Entry{Name: failure.Name}}
+		m := &mapping{out: Entry{Name: failure.Name}, published: true}
 		err := m.listed(p)
 		if err == nil {
 			err = m.loadLauncherEnvFiles()
@@ -93,7 +94,7 @@ func parsePackage(raw json.RawMessage) (registryPackage, error) {
 	}
 	err := json.Unmarshal(withoutUnderscores(raw), &p)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return p, fmt.Errorf("its package has a value of the wrong type at %s", label(cmp.Or(mismatch.Field, "packages")))
+		return p, fmt.Errorf("its package has a value of the wrong type at %s", secret.Label(cmp.Or(mismatch.Field, "packages")))
 	} else if err != nil {
 		return p, fmt.Errorf("its package is malformed: %w", err)
 	}
@@ -136,7 +137,7 @@ func (m *mapping) listed(p registryPackage) error {
 		return err
 	}
 	for _, v := range p.EnvironmentVariables {
-		if value, ok := m.settle(v, "The variable "+label(v.Name)); ok {
+		if value, ok := m.variableCleaner(v.Name).settle(v); ok {
 			m.setenv(v.Name, value)
 		}
 	}
@@ -170,7 +171,7 @@ func (m *mapping) listed(p registryPackage) error {
 		}
 		return m.imageTarget(id)
 	}
-	return fmt.Errorf("its package is of the type %s, and only npm, pypi and oci are fetched: download it, and audit the file or folder by name", label(cmp.Or(p.kind(), "unknown")))
+	return fmt.Errorf("its package is of the type %s, and only npm, pypi and oci are fetched: download it, and audit the file or folder by name", secret.Label(cmp.Or(p.kind(), "unknown")))
 }
 
 // onRegistry completes the name of an image. Schemas before 2025-10-11 gave its

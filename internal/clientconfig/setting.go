@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
+	"proofcell/internal/words"
 )
 
 // A setting is an argument or a variable of a registryPackage.
@@ -21,7 +23,7 @@ func (m *mapping) arguments(settings []setting) []string {
 		// Publishers write usage into the name, as in "--port <port>".
 		flag, _, _ := strings.Cut(strings.TrimSpace(s.Name), " ")
 		if s.Type == "positional" || s.Type != "named" && !strings.HasPrefix(flag, "-") || flag == "" {
-			if value, ok := m.settle(s, "The argument "+label(cmp.Or(s.ValueHint, s.Name, "value"))); ok {
+			if value, ok := m.argumentCleaner("The argument ", cmp.Or(s.ValueHint, s.Name, "value")).settle(s); ok {
 				args = append(args, value)
 			}
 			continue
@@ -37,11 +39,15 @@ func (m *mapping) arguments(settings []setting) []string {
 			if on := cmp.Or(s.Value, s.Default, s.IsRequired); on.isTrue() {
 				args = append(args, flag)
 			}
-		} else if value, ok := m.settle(s, "The value of "+label(flag)); ok {
+		} else if value, ok := m.argumentCleaner("The value of ", flag).settle(s); ok {
 			args = append(args, flag, value)
 		}
 	}
 	return args
+}
+
+func (m *mapping) argumentCleaner(subject, name string) cleaner {
+	return cleaner{mapping: m, where: subject + secret.Label(name)}
 }
 
 // isSwitch reports whether a named argument takes no value.
@@ -49,25 +55,26 @@ func (s setting) isSwitch(flag string) bool {
 	if s.Format == "boolean" {
 		return true
 	}
-	return s.Value == "" && s.Format == "" && s.ValueHint == "" && s.fill(flag) == "" || s.Value == "" && among(flag, "--rm -i -y")
+	return s.Value == "" && s.Format == "" && s.ValueHint == "" && s.fill(flag) == "" || s.Value == "" && words.Among(flag, "--rm -i -y")
 }
 
 var templateVariable = lazy.Regexp(`\$?\{[\w.-]+\}`)
 
 // settle returns the value of a setting, unless it is optional and has none.
-func (m *mapping) settle(s setting, where string) (string, bool) {
+func (c cleaner) settle(s setting) (string, bool) {
 	if s.Value == "" {
 		if !s.IsRequired.isTrue() && (s.Default == "" || s.IsSecret.isTrue()) {
 			return "", false
 		}
 		value := cmp.Or(s.fill(cmp.Or(s.Name, s.ValueHint), s.ValueHint), plainValue)
 		if value != string(s.Default) {
-			m.note("%s was filled with a stand-in.", where)
+			c.note("%s was filled with a stand-in.", c.where)
+			c.standsIn("")
 		}
 		return value, true
 	}
 	if s.IsSecret.isTrue() && !templateVariable().MatchString(string(s.Value)) {
-		return cleaner{mapping: m, where: where}.hide(string(s.Value)), true
+		return c.detector().Hide(string(s.Value)), true
 	}
 	return templateVariable().ReplaceAllStringFunc(string(s.Value), func(ref string) string {
 		name := strings.Trim(ref, "${}")
@@ -75,13 +82,17 @@ func (m *mapping) settle(s setting, where string) (string, bool) {
 		if !declared && ref[0] == '$' {
 			return ref
 		}
-		m.note("%s is a template, which was filled with defaults or stand-ins.", where)
+		c.note("%s is a template, which was filled with defaults or stand-ins.", c.where)
 		if v.Default = cmp.Or(v.Value, v.Default); len(v.Default) > maxOwnValue {
 			v.Default = ""
 		}
 		if s.IsSecret.isTrue() && ref == string(s.Value) {
 			v.IsSecret = s.IsSecret
 		}
-		return cmp.Or(v.fill(name), plainValue)
+		value := cmp.Or(v.fill(name), plainValue)
+		if value != string(v.Default) {
+			c.standsIn("")
+		}
+		return value
 	}), true
 }

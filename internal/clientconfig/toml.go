@@ -9,6 +9,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"proofcell/internal/lazy"
+	"proofcell/internal/words"
 )
 
 const (
@@ -25,7 +26,7 @@ var (
 )
 
 func isTOML(path string, text []byte) bool {
-	return endsIn(path, ".toml") || !endsIn(path, ".json .jsonc") && tomlStart().Match(text)
+	return words.EndsIn(path, ".toml") || !words.EndsIn(path, ".json .jsonc") && tomlStart().Match(text)
 }
 
 // parseTOML finds the servers in Codex's config.

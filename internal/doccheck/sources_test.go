@@ -8,6 +8,7 @@ var sources = []struct{ what, names string }{
 	{"the wait for a scope from the user's systemd", "internal/cgroup.scopeTime"},
 	{"the watchdog's pause between two measurements", "internal/watchdog.shortestPause longestPause"},
 	{"changed files of a cell that are listed by name", "guest/wire.MaxChanges"},
+	{"a server's end after `run` has passed on a signal", "internal/audit.signalGrace"},
 	{"each writable folder", "sandbox.DefaultLimits"},
 	{"a process's open files", "guest/internal/launch.maxOpenFiles"},
 	{"a build's memory, CPUs, tasks and each writable folder", "sandbox.buildLimits buildLimits buildLimits buildLimits"},
@@ -42,7 +43,7 @@ var sources = []struct{ what, names string }{
 	{"in one call: standard error; each of stray output, logs, requests and late replies", "probe.maxFreshLog probe/internal/mcp.maxAside"},
 	{"answers that it does not read; a request's id", "probe/internal/mcp.maxBacklog maxID"},
 	{"the search for secrets in one call", "internal/secret.maxWork"},
-	{"encodings around a secret, around an order; inflated data", "internal/secret.maxLayers probe/internal/poison.maxLayers probe/internal/secret.maxInflated"},
+	{"encodings around a secret, around an order; inflated data", "internal/secret.maxLayers probe/internal/poison.maxLayers internal/secret.maxInflated"},
 
 	{"the events of one call", "guest/wire.maxBatchEvents maxBatchBytes"},
 	{"the events of a start", "probe.maxStartEvents"},

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"proofcell/internal/secret"
 )
 
 // A Host is a name or address that the user allowed.
@@ -18,7 +20,7 @@ type Host struct {
 // ParseHost reads NAME[:PORT].
 func ParseHost(text string) (Host, error) {
 	const maxName = 253
-	bad := fmt.Errorf("%.300q is not NAME[:PORT]", text)
+	bad := fmt.Errorf("%.300q is not NAME[:PORT]", secret.Address(text))
 	var h Host
 	name, port, err := net.SplitHostPort(text)
 	if err != nil {

@@ -39,7 +39,7 @@ const (
 
 // A Finding is one root cause. All of its text but Remedy may quote the server.
 type Finding struct {
-	ID         string     `json:"id"`
+	ID         string     `json:"id" secret:"none"`
 	Class      Class      `json:"class"`
 	Severity   Severity   `json:"severity"`
 	Confidence Confidence `json:"confidence"`
@@ -47,11 +47,11 @@ type Finding struct {
 	Parameter  string     `json:"parameter"` // a path into the arguments, or else what the finding is about
 	Summary    string     `json:"summary"`
 	Evidence   Evidence   `json:"evidence"`
-	Remedy     string     `json:"remedy"`
-	CWE        string     `json:"cwe"`
-	OWASP      string     `json:"owasp_mcp"`
+	Remedy     string     `json:"remedy" secret:"none"`
+	CWE        string     `json:"cwe" secret:"none"`
+	OWASP      string     `json:"owasp_mcp" secret:"none"`
 	// Accepted keeps the finding from failing the verdict. It still counts in the score.
-	Accepted *Acceptance `json:"accepted,omitempty"`
+	Accepted *Acceptance `json:"accepted,omitempty" secret:"none"`
 }
 
 // An Acceptance is a policy's decision to live with a finding.
@@ -78,21 +78,21 @@ const (
 type Evidence struct {
 	Phase Phase `json:"phase"`
 	// Inputs names the probe's inputs that showed it. The exchanges are the first one's.
-	Inputs    []string   `json:"inputs,omitempty"`
+	Inputs    []string   `json:"inputs,omitempty" secret:"none"`
 	Exchanges []Exchange `json:"exchanges,omitempty"`
 	// Events are the observations that prove it, one sentence each.
 	Events []string `json:"events"`
 	// File and Line place a static finding, relative to the target's root.
-	File string `json:"file,omitempty"`
+	File string `json:"file,omitempty" secret:"none"`
 	Line int    `json:"line,omitempty"`
 	// ConfirmedBy lists the runtime findings that bear out a static one.
-	ConfirmedBy []string `json:"confirmed_by,omitempty"`
+	ConfirmedBy []string `json:"confirmed_by,omitempty" secret:"none"`
 }
 
 // An Exchange is a request and the start of its reply.
 type Exchange struct {
-	Role    string          `json:"role,omitempty"` // such as "control"; empty for the input itself
-	Method  string          `json:"method"`
+	Role    string          `json:"role,omitempty" secret:"none"` // such as "control"; empty for the input itself
+	Method  string          `json:"method" secret:"none"`
 	Request json.RawMessage `json:"request"`
 	Reply   string          `json:"reply"`
 }

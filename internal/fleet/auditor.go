@@ -13,7 +13,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/audit"
 	"proofcell/internal/fault"
-	"proofcell/internal/report"
+	"proofcell/internal/secret"
 	"proofcell/sandbox"
 )
 
@@ -24,8 +24,10 @@ type auditor struct {
 	working []string // those of Backends that work
 	room    room
 	key     hostKey
-	// values, if not nil, gives more variables for one job.
-	values func(*Job) []string
+	// anyBackend says that the worker was given no list of back ends.
+	anyBackend bool
+	// launches has, by their jobs' keys, those of a batch's own that hold secrets.
+	launches map[string]secret.Launch
 }
 
 // newAuditor takes the limits that most jobs will have.
@@ -37,7 +39,7 @@ func (db *DB) newAuditor(ctx context.Context, w Worker, limits wire.Limits) (_ *
 	case w.Lease != 0 && w.Lease < time.Second:
 		return nil, fault.Input("a lease of %s is too short: give at least 1s", w.Lease)
 	}
-	a := &auditor{Worker: w, db: db, room: roomOf(w.Host.Store.Home())}
+	a := &auditor{Worker: w, db: db, room: roomOf(w.Host.Store.Home()), anyBackend: len(w.Backends) == 0}
 	if a.Jobs = cmp.Or(w.Jobs, a.room.jobs(limits)); len(w.Backends) == 0 {
 		a.Backends = sandbox.Names()
 	}
@@ -72,38 +74,45 @@ func (a *auditor) request(job *Job) (audit.Request, error) {
 			return r, fmt.Errorf("on this worker, %s", err.Error())
 		}
 	}
-	env := a.Env
-	if a.values != nil {
-		env = slices.Concat(env, a.values(job))
+	launch, err := a.launch(job)
+	if err != nil {
+		return r, err
 	}
-	for _, name := range spec.Variables {
-		value, ok := lookup(env, name)
-		if !ok {
-			return r, fmt.Errorf("this worker has no variable %.100q for jobs: give it one with --pass-env", name)
-		}
-		r.Env = append(r.Env, name+"="+value)
-	}
+	r.Launch = launch
 	if r.Backends = a.Backends; len(spec.Backends) > 0 {
 		r.Backends = slices.DeleteFunc(slices.Clone(spec.Backends), func(name string) bool { return !slices.Contains(a.Backends, name) })
 	}
 	if len(r.Backends) == 0 {
 		return r, fmt.Errorf("this worker may not use %s", strings.Join(spec.Backends, " or "))
 	}
+	if a.anyBackend && len(spec.Backends) == 0 {
+		r.Backends = nil // none was named, so downloads may use the fastest
+	}
 	r.With, r.Base, r.AllowHosts, r.Cells = a.With, a.Base, a.AllowHosts, a.room.share(spec.Limits, a.Jobs)
 	if a.Policy != nil {
 		r.Accept, r.DenyLicenses = a.Policy.Apply, slices.Concat(r.DenyLicenses, a.Policy.DenyLicenses())
 	}
-	return r, nil
+	return audit.WithOwnSettings(r), nil
 }
 
-// lookup returns the last value that env gives a name.
-func lookup(env []string, name string) (string, bool) {
-	for _, pair := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(pair, name+"="); ok {
-			return value, true
-		}
+// launch returns a job's launch with the secrets that the queue does not hold.
+func (a *auditor) launch(job *Job) (secret.Launch, error) {
+	launch, own := a.launches[job.batchKey]
+	if !own {
+		launch = job.Spec.Launch()
 	}
-	return "", false
+	var passed []secret.Variable
+	for _, name := range job.Spec.Variables {
+		if own && slices.ContainsFunc(launch.Variables(), func(v secret.Variable) bool { return v.Name == name }) {
+			continue
+		}
+		value, ok := a.Env[name]
+		if !ok {
+			return launch, fmt.Errorf("this worker has no variable %.100q for jobs: give it one with --pass-env", name)
+		}
+		passed = append(passed, secret.Variable{Name: name, Value: value})
+	}
+	return launch.With(secret.Split(secret.Parts{Variables: passed})), nil
 }
 
 func (a *auditor) run(ctx context.Context, job *Job) (*product, error) {
@@ -113,7 +122,7 @@ func (a *auditor) run(ctx context.Context, job *Job) (*product, error) {
 	}
 	asked := job.Spec
 	asked.Schedule, asked.Backends = Schedule{}, nil // a recheck compares the back end itself
-	settings := hash(encode(asked), a.shaping(), a.key.hash(request.Env...))
+	settings := hash(encode(asked), a.shaping(), request.Launch.String(), a.key.hashSecrets(request.Launch))
 	pipeline := &audit.Auditor{Host: a.Host}
 
 	var made *product
@@ -124,10 +133,12 @@ func (a *auditor) run(ctx context.Context, job *Job) (*product, error) {
 		made, err = auditAnew(ctx, pipeline, request)
 	}
 	if err != nil {
-		return nil, redacted(err, request.Env)
+		return nil, err
 	}
 	if made.draft != nil {
 		made.draft.settings = settings
+		// Rows that differ only in a secret are different launches. A worker's own variables are alike on every host.
+		made.draft.secrets = a.key.hashSecrets(a.launches[job.batchKey])
 	}
 	return made, nil
 }
@@ -177,13 +188,4 @@ func (a *auditor) recheck(ctx context.Context, pipeline *audit.Auditor, request 
 	}
 	d.released = earlier.Released // all that is new is public advisories
 	return &product{outcome: Rematched, draft: d}, nil
-}
-
-// redacted takes the values of variables out of an error, which may quote the server.
-func redacted(err error, env []string) error {
-	text := report.Report{Reason: err.Error()}
-	if text.Redact(env); fault.IsInput(err) {
-		return fault.Input("%s", text.Reason)
-	}
-	return errors.New(text.Reason)
 }

@@ -7,22 +7,36 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"proofcell/guest/wire"
 	"proofcell/internal/fault"
+	"proofcell/internal/secret"
 	"proofcell/internal/version"
 	"proofcell/rootfs"
 )
 
 // An Item is one server of a batch.
 type Item struct {
+	// Spec has the public form of the launch.
 	Spec Spec
-	// Env is K=V whose values stay in this process. The job has only their names.
-	Env []string
+	// launch stays in this process.
+	launch secret.Launch
+}
+
+// NewItem returns the item that starts a server as launch says. Its job has only the names of the private variables.
+func NewItem(spec Spec, launch secret.Launch) Item {
+	spec.Command = launch.Command()
+	spec.Args = launch.Args()
+	spec.Settings = launch.Settings()
+	for _, v := range launch.Variables() {
+		if v.Public() {
+			spec.Settings = append(spec.Settings, v.String())
+		}
+	}
+	return Item{spec, launch}
 }
 
 // A Batch is a list of servers that is audited to its end, however often it is interrupted.
@@ -42,11 +56,9 @@ type Batch struct {
 
 // Check returns the input fault, if any, for which the batch cannot have an item.
 func (b *Batch) Check(item Item) error {
-	if b.Idle && len(item.Env) > 0 {
-		return fault.Input("the value of a variable never enters the queue, and with --jobs 0 this host runs nothing: name the variable without its value, and give it to the workers with --pass-env")
-	}
-	if slices.ContainsFunc(item.Env, func(pair string) bool { return strings.Index(pair, "=") < 1 || strings.ContainsRune(pair, 0) }) {
-		return fault.Input("a variable is not of the form NAME=VALUE")
+	if b.Idle && item.launch.Private() {
+		return fault.Input("a secret never enters the queue, and with --jobs 0 this host runs nothing: write {secret} for a decoy, " +
+			"or name a variable without its value and give it to the workers with --pass-env")
 	}
 	if err := item.Spec.Check(); err != nil || item.Spec.Target == "" {
 		return err
@@ -57,7 +69,7 @@ func (b *Batch) Check(item Item) error {
 // Stays reports whether only the batch's own worker can audit an item.
 func (b *Batch) Stays(item Item) bool {
 	place, _ := rootfs.PlaceOf(item.Spec.Target) // an item without a target has no place
-	return !b.Idle && (!b.Shared || len(item.Env) > 0 || place.Path != "" || b.Worker.shaping() != new(Worker).shaping())
+	return !b.Idle && (!b.Shared || item.launch.Private() || place.Path != "" || b.Worker.shaping() != new(Worker).shaping())
 }
 
 // A batchRun is one call of RunBatch.
@@ -127,21 +139,17 @@ func (r *batchRun) plan(ctx context.Context, key hostKey) (err error) {
 		if r.auditor, err = r.db.newAuditor(ctx, r.Worker, limits); err != nil {
 			return err
 		}
-		r.auditor.values = func(job *Job) []string {
-			if items := r.items[job.batchKey]; items != nil {
-				return r.Items[items[0]].Env
-			}
-			return nil
-		}
+		r.auditor.launches = map[string]secret.Launch{}
 	}
 	for i, item := range r.Items {
 		if err := r.Check(item); err != nil {
 			return err
 		}
 		s := submission{spec: item.Spec, kind: sharedKind(item.Spec.Backends), batch: &r.id}
-		for _, pair := range item.Env {
-			name, _, _ := strings.Cut(pair, "=")
-			s.spec.Variables = append(slices.Clip(s.spec.Variables), name)
+		for _, v := range item.launch.Variables() {
+			if !v.Public() {
+				s.spec.Variables = append(slices.Clip(s.spec.Variables), v.Name)
+			}
 		}
 		if r.Stays(item) {
 			if !slices.Contains(sharedKinds(r.auditor.working), s.kind) {
@@ -151,7 +159,10 @@ func (r *batchRun) plan(ctx context.Context, key hostKey) (err error) {
 		}
 		asked := s.spec
 		asked.Schedule = Schedule{Force: asked.Force}
-		s.key = new(hash(version.Rules, s.kind, encode(asked), r.Worker.shaping(), key.hash(item.Env...)))
+		s.key = new(hash(version.Rules, s.kind, encode(asked), r.Worker.shaping(), key.hashSecrets(item.launch)))
+		if item.launch.Private() {
+			r.auditor.launches[*s.key] = item.launch
+		}
 		if r.items[*s.key] = append(r.items[*s.key], i); len(r.items[*s.key]) == 1 {
 			r.jobs = append(r.jobs, s)
 		}
@@ -172,14 +183,6 @@ func (r *batchRun) consumer() *consumer {
 	}
 	c := r.auditor.consumer(r.id, kinds)
 	c.drain = r.Worker.Drain // by default none, since it resumes
-	c.run = func(ctx context.Context, job *Job) (*product, error) {
-		made, err := r.auditor.run(ctx, job)
-		if err == nil && made.draft != nil {
-			// Rows that differ only in a secret value are different launches. A worker's own variables are alike on every host.
-			made.draft.secrets = r.auditor.key.hash(r.auditor.values(job)...)
-		}
-		return made, err
-	}
 	return c
 }
 

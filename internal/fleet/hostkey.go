@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"proofcell/internal/atomicfile"
+	"proofcell/internal/secret"
 )
 
 // A hostKey lets a host see that a secret value has changed. It never leaves the
@@ -44,4 +45,12 @@ func (k hostKey) hash(values ...string) string {
 	mac := hmac.New(sha256.New, k)
 	mac.Write([]byte(hash(values...)))
 	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// hashSecrets hashes what the public form of a launch leaves out. It is "" if that is nothing.
+func (k hostKey) hashSecrets(l secret.Launch) string {
+	if !l.Private() {
+		return ""
+	}
+	return k.hash(hash(l.RevealCommand(l.Command())...), hash(l.RevealArgs()...), hash(l.RevealEnv()...))
 }

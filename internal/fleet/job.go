@@ -12,6 +12,8 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"proofcell/internal/fault"
+	"proofcell/internal/secret"
 	"proofcell/sandbox"
 )
 
@@ -95,6 +97,9 @@ type submission struct {
 func (db *DB) Submit(ctx context.Context, spec Spec) (int64, error) {
 	if err := spec.Check(); err != nil {
 		return 0, err
+	}
+	if launch := spec.Launch(); launch.Private() || launch.Incomplete() {
+		return 0, fault.Input("a job is stored, and this one needs a secret: write {secret}, for a decoy, where %s stands in %.500q", secret.Withheld, launch.String())
 	}
 	ids, err := db.submit(ctx, []submission{{spec: spec, kind: sharedKind(spec.Backends)}})
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
 	"proofcell/internal/scan"
+	"proofcell/internal/secret"
 	"proofcell/rootfs"
 )
 
@@ -28,7 +29,7 @@ const (
 	maxSpec       = 256 << 10 // as JSON
 )
 
-// A Spec asks for one audit. All of it is stored, so it holds no secret. A zero
+// A Spec asks for one audit. All of it is stored, so its launch is the public form of one. A zero
 // field has its default, and those without a comment are as in [audit.Request].
 type Spec struct {
 	Target string   `json:"target,omitempty"` // a local one is an absolute path
@@ -69,15 +70,20 @@ type Schedule struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Force probes the server even if it is unchanged.
 	Force bool `json:"force,omitempty"`
-	// Aside keeps the result to its server's history, unless it is on the same target as the current one, or on a later release.
+	// Aside keeps the result from displacing a pass as its server's current one. Of a repository or an image, it is current only if there is no other.
 	Aside bool `json:"aside,omitempty"`
 	// Refresh is the age at which a cached install is made again, to see whether the dependencies have changed.
 	Refresh time.Duration `json:"refresh,omitempty"`
 }
 
+// Launch returns the command, the arguments and the settings.
+func (s Spec) Launch() secret.Launch {
+	return secret.Split(secret.Parts{Command: s.Command, Args: s.Args, Settings: s.Settings})
+}
+
 func (s Spec) request() audit.Request {
 	return audit.Request{
-		Target: s.Target, Args: s.Args, Settings: s.Settings, Command: s.Command, Bin: s.Bin, Requires: s.Requires,
+		Target: s.Target, Launch: s.Launch(), Bin: s.Bin, Requires: s.Requires,
 		Backends: s.Backends, RetryWeaker: s.RetryWeaker, Limits: s.Limits, Timeout: s.Timeout, Seed: s.Seed, FailOn: s.FailOn,
 		DenyLicenses: s.DenyLicenses, Entry: s.Entry, Changes: s.Changes, Warnings: s.Warnings, Unauditable: s.Unauditable,
 		Launcher: s.Launcher, Untrusted: s.Untrusted,
@@ -96,6 +102,8 @@ func (s Spec) Check() error {
 		return fault.Input("there is no target")
 	case slices.ContainsFunc(slices.Concat([]string{s.Target, s.Bin, s.Entry}, s.Args, s.Settings, s.Command), func(text string) bool { return !storable(text) }):
 		return fault.Input("the target, an argument or a variable holds a NUL or is not UTF-8")
+	case slices.ContainsFunc(s.Settings, func(pair string) bool { return strings.Index(pair, "=") < 1 }):
+		return fault.Input("a variable is not of the form NAME=VALUE")
 	case slices.ContainsFunc(s.Variables, func(name string) bool { return name == "" || strings.Contains(name, "=") }):
 		return fault.Input("a job names a worker's variable by its name alone")
 	case len(encode(s)) > maxSpec:

@@ -8,6 +8,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/fault"
+	"proofcell/internal/secret"
 )
 
 func TestAServerIsNamedByWhereItComesFrom(t *testing.T) {
@@ -66,9 +67,9 @@ func TestABadSpecIsRefused(t *testing.T) {
 
 func TestAWorkerGivesAJobOnlyWhatItAllows(t *testing.T) {
 	t.Setenv("PRIVATE", "of the host")
-	a := &auditor{Worker: Worker{Jobs: 1, Backends: []string{"seccomp"}, Env: []string{"TOKEN=1", "OTHER=2"}}}
+	a := &auditor{Worker: Worker{Jobs: 1, Backends: []string{"seccomp"}, Env: map[string]secret.Value{"TOKEN": secret.Of("1"), "OTHER": secret.Of("2")}}}
 	r := must(a.request(&Job{Spec: Spec{Target: "npm:a", Variables: []string{"TOKEN"}}}))(t)
-	if got := strings.Join(r.Env, " "); got != "TOKEN=1" {
+	if got := strings.Join(r.Launch.RevealEnv(), " "); got != "TOKEN=1" {
 		t.Errorf("the server gets %q", got)
 	}
 	for _, spec := range []Spec{{Target: "npm:a", Variables: []string{"PRIVATE"}}, {Target: "/etc"}, {Target: "npm:a", Backends: []string{"gvisor"}}} {

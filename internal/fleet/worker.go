@@ -12,6 +12,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/inert"
 	"proofcell/internal/policy"
+	"proofcell/internal/secret"
 	"proofcell/sandbox"
 )
 
@@ -30,8 +31,8 @@ type Worker struct {
 	// Backends are those that it may use, in order.
 	Backends []string
 	Sources  Sources
-	// Env is K=V for the jobs that name K in [Spec.Variables]. The values are never stored.
-	Env []string
+	// Env has the values, by name, for the jobs that name them in [Spec.Variables].
+	Env map[string]secret.Value
 	// With, Base and AllowHosts are as in [audit.Request]. They and Policy, which may be nil, hold for every job.
 	With, AllowHosts []string
 	Base             string

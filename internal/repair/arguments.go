@@ -23,7 +23,11 @@ var (
 )
 
 func (c clue) has(arg string) bool {
-	return slices.ContainsFunc(slices.Concat(c.Before, c.facts.Args, c.After), func(have string) bool { return have == arg || strings.HasPrefix(have, arg+"=") })
+	return hasArgument(slices.Concat(c.Before, c.facts.Args, c.After), arg)
+}
+
+func hasArgument(args []string, arg string) bool {
+	return slices.ContainsFunc(args, func(have string) bool { return have == arg || strings.HasPrefix(have, arg+"=") })
 }
 
 func (c clue) appending(args ...string) Recipe {

@@ -68,8 +68,10 @@ func (c clue) period() []Recipe {
 	return []Recipe{c.with("installed the dependencies as they were at its release", func(r *Recipe) { r.Period = true })}
 }
 
+type runtimeSwitch struct{ complaint, name, value string }
+
 // switches are the settings by which a runtime does without something that the base lacks.
-var switches = []struct{ complaint, name, value string }{
+var switches = []runtimeSwitch{
 	{"valid ICU package", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT", "1"},
 	{"GC heap initialization failed", "DOTNET_GCHeapHardLimit", "0x8000000"},
 	{"OpenBLAS blas_thread_init", "OPENBLAS_NUM_THREADS", "1"},

@@ -8,11 +8,16 @@ import (
 	"proofcell/internal/lazy"
 )
 
-// shapes gives values by what a name ends in, or else holds. The first that fits wins.
-var shapes = []struct {
+type shape struct {
 	name   string
 	values []string
-}{
+}
+
+// unknownValues are tried for a name that fits no shape.
+var unknownValues = []string{"sample", "1"}
+
+// shapes gives values by what a name ends in, or else holds. The first that fits wins.
+var shapes = []shape{
 	{`(sqlite|duckdb|db|database)_(path|file)|^db$|sqlite`, []string{"{db}", "{dir}/new.db"}},
 	{`mongo\w*_(url|uri|string)`, []string{"mongodb://app:{secret}@db.example.com/app"}},
 	{`redis\w*_(url|uri)`, []string{"redis://db.example.com:6379"}},
@@ -48,7 +53,7 @@ func snake(name string) string {
 
 // valuesFor returns what to try for a variable, a flag or a positional argument.
 func (c clue) valuesFor(name string) []string {
-	values := []string{"sample", "1"}
+	values := slices.Clip(unknownValues)
 	for _, shape := range shapes {
 		if regexp.MustCompile(shape.name).MatchString(snake(name)) {
 			values = shape.values

@@ -59,7 +59,7 @@ func writeHTML(w io.Writer, set Set) error {
 		page.Reports = append(page.Reports, viewOf(r, i+1))
 	}
 	if len(set.Reports) == 1 {
-		page.Title = strings.ToUpper(string(set.Reports[0].Verdict)) + " " + set.Reports[0].Title()
+		page.Title = strings.ToUpper(string(set.Reports[0].Verdict)) + " " + set.Reports[0].Heading()
 	}
 	return templates().ExecuteTemplate(w, "page", page)
 }

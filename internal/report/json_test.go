@@ -1,10 +1,6 @@
 package report
 
 import (
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
-	"net/url"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -44,27 +40,5 @@ func TestReadNamesTheCause(t *testing.T) {
 	}
 	if _, err := Read(filepath.Join(t.TempDir(), "absent")); !fault.IsInput(err) {
 		t.Errorf("a missing file gave %v", err)
-	}
-}
-
-func TestRedact(t *testing.T) {
-	const secret = `Tok/en+"0123456789`
-	quoted, _ := json.Marshal(secret)
-	for name, form := range map[string]string{
-		"plain": secret, "in a URL": url.QueryEscape(secret), "hexadecimal": hex.EncodeToString([]byte(secret)),
-		"base64 at an offset": base64.StdEncoding.EncodeToString([]byte("u:" + secret)), "cut": secret[:7] + "…",
-	} {
-		r := flawed()
-		e := &r.Findings[0].Evidence
-		r.Reason, r.Server.Stderr, r.Server.Tools[0].Description, r.Capabilities[0].Value, e.Events[0], e.Exchanges[0].Reply = form, form, form, form, form, form
-		e.Exchanges[0].Request = quoted
-		r.Redact([]string{"TOKEN=" + secret, "MODE=notes", "DIR={dir}"})
-		out := render(t, "json", setOf(r))
-		if got := strings.Count(out, "[value of TOKEN]"); got != 7 || strings.Contains(out, "Tok") {
-			t.Errorf("%s: %d of 7 places were redacted:\n%s", name, got, out)
-		}
-		if r.Server.Name != "notes" {
-			t.Errorf("a short value blanked out the name: %q", r.Server.Name)
-		}
 	}
 }

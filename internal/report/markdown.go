@@ -78,7 +78,7 @@ func fit(blocks []block) string {
 func markdownOf(r *Report) []block {
 	sign := map[Verdict]string{Pass: "✅", Fail: "❌", Inconclusive: "⚠️"}[r.Verdict]
 	blocks := []block{{fmt.Sprintf("## %s %s: %s\n\n**%s.** %s\n\n", sign, prose(strings.ToUpper(string(r.Verdict)), 20),
-		code(inert.Line(inert.Clip(r.Title(), 200))), prose(r.Headline(), 60), prose(r.Reason, 500)), needVerdict}}
+		code(inert.Line(inert.Clip(r.Heading(), 200))), prose(r.Headline(), 60), prose(r.Reason, 500)), needVerdict}}
 	if notice := r.Sandbox.liveNotice(); notice != "" {
 		blocks[0].text += "**Live audit.** " + prose(notice, 500) + ".\n\n"
 	}

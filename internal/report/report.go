@@ -1,6 +1,7 @@
 // Package report defines an audit's report, gives it its verdict, and writes it in each format.
 //
 // A report holds a server's text as it came. Each format makes it inert in its own way.
+// The user's secrets are taken out of every field but those tagged `secret:"none"`, in which a running server has no say.
 package report
 
 import (
@@ -9,6 +10,7 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/launcher"
+	"proofcell/internal/lazy"
 	"proofcell/probe"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
@@ -25,10 +27,10 @@ type Report struct {
 	// Cause names the reason for an inconclusive verdict.
 	Cause Cause    `json:"cause,omitempty"`
 	Score *float64 `json:"score"`
-	Risk  string   `json:"risk"`
+	Risk  string   `json:"risk" secret:"none"`
 
-	Audit        Audit                `json:"audit"`
-	Target       Target               `json:"target"`
+	Audit        Audit                `json:"audit" secret:"none"`
+	Target       Target               `json:"target" secret:"none"`
 	Sandbox      Sandbox              `json:"sandbox"`
 	Server       Server               `json:"server"`
 	Coverage     Coverage             `json:"coverage"`
@@ -37,7 +39,7 @@ type Report struct {
 	FileChanges  []probe.Change       `json:"file_changes"`
 	Counts       probe.Counts         `json:"counts"`
 	// Dependencies is all that is installed beside the target.
-	Dependencies []Dependency `json:"dependencies,omitempty"`
+	Dependencies []Dependency `json:"dependencies,omitempty" secret:"none"`
 	// Warnings are about how the server is configured, and what a limit left out.
 	Warnings []string `json:"warnings,omitempty"`
 	Timings  Timings  `json:"timings_ms"`
@@ -97,8 +99,8 @@ type Target struct {
 
 // Sandbox is how the server was confined.
 type Sandbox struct {
-	Backend string            `json:"backend"`
-	Skipped []sandbox.Skipped `json:"skipped"`
+	Backend string            `json:"backend" secret:"none"`
+	Skipped []sandbox.Skipped `json:"skipped" secret:"none"`
 	// Abandoned lists the back ends that work here and that the server failed in, under --retry-weaker.
 	Abandoned []sandbox.Skipped `json:"abandoned,omitempty"`
 	// Limits has only those that were enforced.
@@ -109,15 +111,15 @@ type Sandbox struct {
 	// MemoryPolled says that a watchdog held the memory limit, for lack of a cgroup.
 	MemoryPolled bool `json:"memory_polled,omitempty"`
 	// Live lists the real destinations, as NAME:PORT, that the running server was allowed to reach.
-	Live []string `json:"live,omitempty"`
+	Live []string `json:"live,omitempty" secret:"none"`
 	// Network is what the tunnel's host side was attached to, such as "cni:NAME". Empty is the host's own.
-	Network string `json:"network,omitempty"`
+	Network string `json:"network,omitempty" secret:"none"`
 }
 
 // Server is what ran.
 type Server struct {
 	probe.Server
-	Launch Launch `json:"launch"`
+	Launch Launch `json:"launch" secret:"none"`
 	// Stderr is the end of its output, if the audit is inconclusive.
 	Stderr string `json:"stderr,omitempty"`
 }
@@ -152,7 +154,7 @@ type Coverage struct {
 	probe.Coverage
 	Unreached []string `json:"unreached,omitempty"`
 	// NotRun lists the layers that did not run, or not to their end.
-	NotRun []NotRun `json:"layers_not_run"`
+	NotRun []NotRun `json:"layers_not_run" secret:"none"`
 }
 
 // NotRun is a layer that says nothing about the target.
@@ -170,10 +172,26 @@ type Timings struct {
 	Total   int64 `json:"total"`
 }
 
-// Title names the report's subject.
-func (r *Report) Title() string {
-	if r.Target.Entry != "" && r.Target.Ref != "" {
-		return r.Target.Entry + " (" + r.Target.Ref + ")"
+// Title names the report's subject as it was asked for.
+func (r *Report) Title() string { return r.named(r.Target.Ref) }
+
+// Heading names the report's subject as it was audited.
+func (r *Report) Heading() string { return r.named(Release(r.Target.Ref, r.Target.Version)) }
+
+func (r *Report) named(target string) string {
+	if r.Target.Entry != "" && target != "" {
+		return r.Target.Entry + " (" + target + ")"
 	}
-	return r.Target.Entry + r.Target.Ref
+	return r.Target.Entry + target
+}
+
+var packageName = lazy.Regexp(`^(npm:@?[^@]+|pypi:[^@<>=!~]+)`)
+
+// Release returns a package's reference with the version that was audited in place of any tag or range. Other references are unchanged.
+func Release(ref, version string) string {
+	name := packageName().FindString(ref)
+	if name == "" || version == "" {
+		return ref
+	}
+	return name + "@" + version
 }

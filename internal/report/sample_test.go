@@ -120,6 +120,8 @@ func filled(text string) *Report {
 			for i := range v.Len() {
 				set(v.Index(i))
 			}
+		case reflect.Map:
+			v.Set(reflect.ValueOf(map[string]string{text: text}))
 		case reflect.String:
 			v.SetString(text)
 		case reflect.Bool:

@@ -56,7 +56,7 @@ func writeText(w io.Writer, set Set) error {
 	if len(set.Reports) > 1 {
 		t.WriteString("\n")
 		for _, r := range set.Reports {
-			t.printf("%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(Inconclusive)-len(r.Verdict))), t.paint("", r.Title()))
+			t.printf("%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(Inconclusive)-len(r.Verdict))), t.paint("", r.Heading()))
 		}
 	}
 	_, err := t.WriteTo(w)
@@ -68,7 +68,7 @@ func (t *terminal) verdict(v Verdict) string {
 }
 
 func (t *terminal) report(r *Report) {
-	t.printf("%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Title()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
+	t.printf("%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Heading()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
 	t.facts("  ", 300, r.Facts())
 	confirmed, accepted, suspected := r.groups()
 	first, repeats := confirmed.split()

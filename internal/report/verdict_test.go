@@ -61,3 +61,13 @@ func TestDecide(t *testing.T) {
 		})
 	}
 }
+
+func TestAHeadingNamesWhatWasAudited(t *testing.T) {
+	for ref, want := range map[string]string{
+		"npm:@s/a@>=1.0.0": "npm:@s/a@1.2.0", "npm:a": "npm:a@1.2.0", "pypi:a[cli]<2": "pypi:a[cli]@1.2.0", "./a": "./a",
+	} {
+		if got := (&Report{Target: Target{Ref: ref, Version: "1.2.0"}}).Heading(); got != want {
+			t.Errorf("%s is headed %s, want %s", ref, got, want)
+		}
+	}
+}

@@ -98,6 +98,11 @@ func labelFor(name string) string {
 	return "[value of " + name + "]"
 }
 
+// Redacted reports whether a [Redactor] has taken something out of text.
+func Redacted(text string) bool {
+	return strings.Contains(text, "[withheld value]") || strings.Contains(text, "[value of ")
+}
+
 func publicOf(list []word) []string {
 	var texts []string
 	for _, w := range list {
@@ -163,14 +168,18 @@ func (l Launch) With(top Launch) Launch {
 	if len(top.command) > 0 {
 		command = top.command
 	}
-	named := top.Names()
-	overridden := func(v Variable) bool { return slices.Contains(named, v.Name) }
 	return Split(Parts{
 		Command:   realOf(command),
 		Args:      realOf(slices.Concat(l.args, top.args)),
 		Settings:  realOf(slices.Concat(l.settings, top.settings)),
-		Variables: append(slices.DeleteFunc(l.Variables(), overridden), top.variables...),
+		Variables: append(l.Without(top.Names()).Variables(), top.variables...),
 	})
+}
+
+// Without returns the launch less the variables of the given names.
+func (l Launch) Without(names []string) Launch {
+	named := func(v Variable) bool { return slices.Contains(names, v.Name) }
+	return Split(Parts{realOf(l.command), realOf(l.args), realOf(l.settings), slices.DeleteFunc(l.Variables(), named)})
 }
 
 // RevealCommand puts the real values into a command line that was made from [Launch.Command].

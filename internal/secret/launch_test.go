@@ -112,12 +112,26 @@ func TestIsSetting(t *testing.T) {
 		true: `SHOP_MODE=full LOG_LEVEL=debug ENABLE_SHELL=always RETRIES=3 X=true API_URL=https://api.example/v4
 			PORT=8080 NOTES={dir} KEY={secret} AWS_REGION=eu-west-1 GITHUB_TOOLSETS=repos,issues`,
 		false: `ACME=swordfish CODE=4711 DB_USER=admin CLIENT_ID=abc SLACK_WEBHOOK_URL=https://hooks.example/a/b
-			OPTIONS={"a":"b"} PIN=12`,
+			OPTIONS={"a":"b"} PIN=12 FROM_FILE=swordfish`,
 	} {
 		for pair := range strings.FieldsSeq(pairs) {
 			if name, value, _ := strings.Cut(pair, "="); IsSetting(name, value) != want {
 				t.Errorf("%s: want %v", pair, want)
 			}
+		}
+	}
+}
+
+func TestAddress(t *testing.T) {
+	for given, want := range map[string]string{
+		"https://app:hunter2@forge.example/a":   "https://forge.example/a",
+		"https://forge.example/a?token=hunter2": "https://forge.example/a?{withheld}",
+		"app:hunter2@registry.example/a":        "{withheld}@registry.example/a",
+		"node:20@sha256:0f":                     "node:20@sha256:0f",
+		"db.example:5432":                       "db.example:5432",
+	} {
+		if got := Address(given); got != want {
+			t.Errorf("%s is shown as %s, want %s", given, got, want)
 		}
 	}
 }

@@ -8,13 +8,16 @@ import (
 	"proofcell/internal/words"
 )
 
-// These end a name that describes something, even if that is a secret: TOKEN_FILE, AUTH_MODE.
-const describing = words.Addresses + " " + words.Folders + ` path file host port domain region mode type method provider
-	scheme scope scopes name enabled disabled required timeout ttl limit length count expiry version`
+// These end the name of a value that is no secret, even if it is about one: TOKEN_FILE, AUTH_MODE.
+const (
+	places  = words.Addresses + " " + words.Folders + " path file user username email"
+	choices = `host port domain region mode type method provider scheme scope scopes name
+		enabled disabled required timeout ttl limit length count expiry version`
+)
 
 // Named reports whether a value of this name is a secret whatever its shape.
 func Named(name words.Name) bool {
-	if name.Starts("no enable disable skip without max min") || name.Ends(describing+" user username email") {
+	if name.Starts("no enable disable skip without max min") || name.Ends(places) || name.Ends(choices) {
 		return false
 	}
 	isSecretWord := func(word string) bool {
@@ -46,7 +49,7 @@ func IsSetting(variable, value string) bool {
 	case smallNumber().MatchString(value) || words.IsPath(value) || urlStart().MatchString(value):
 		return true
 	}
-	return name.Starts(words.Switches+" max min") || name.Ends(describing+` hostname paths files level format transport
+	return name.Starts(words.Switches+" max min") || name.Ends(choices+` hostname level format transport
 		env environment lang language locale tz timezone encoding model profile database db schema branch
 		tools toolsets features debug verbose readonly only size retries interval seconds ms`)
 }

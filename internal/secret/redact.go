@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ const (
 // A Redactor takes a launch's secrets out of text: whole or in part, in any letter case, escaped or encoded.
 // It cannot undo a cipher of the server's own. It is safe for concurrent use, and nil changes nothing.
 type Redactor struct {
-	wholes    []whole
+	wholes    map[string]whole
 	fragments map[string]string // labels, by text in lower case
 }
 
@@ -31,7 +32,7 @@ type whole struct {
 
 // Redactor returns the launch's redactor, which is nil if there is nothing to take out.
 func (l Launch) Redactor() *Redactor {
-	r := &Redactor{fragments: map[string]string{}}
+	r := &Redactor{wholes: map[string]whole{}, fragments: map[string]string{}}
 	for _, secret := range l.secrets {
 		r.addValue(secret.label, secret.value.Reveal(), true)
 	}
@@ -57,9 +58,8 @@ func (r *Redactor) addWhole(label, text string) {
 		len(text) < plainFragment && wordlike().MatchString(text)
 	for _, form := range []string{text, strings.ReplaceAll(text, " ", "+")} { // the second is how a form sends it
 		form = lowerASCII(form)
-		known := slices.ContainsFunc(r.wholes, func(w whole) bool { return w.text == form })
-		if form != "" && !known {
-			r.wholes = append(r.wholes, whole{form, label, alone})
+		if _, known := r.wholes[form]; form != "" && !known {
+			r.wholes[form] = whole{form, label, alone}
 		}
 	}
 }
@@ -97,13 +97,18 @@ type span struct {
 	label      string
 }
 
+// compareSpans puts the first and longest first, so that a label does not depend on the order of a map.
+func compareSpans(a, b span) int {
+	return cmp.Or(a.start-b.start, b.end-a.end, strings.Compare(a.label, b.label))
+}
+
 // Text returns text with a label in place of each secret.
 func (r *Redactor) Text(text string) string {
 	if r == nil {
 		return text
 	}
 	spans := r.find(text, 0)
-	slices.SortStableFunc(spans, func(a, b span) int { return a.start - b.start })
+	slices.SortFunc(spans, compareSpans)
 	var out strings.Builder
 	done := 0
 	for i, s := range spans {
@@ -230,5 +235,5 @@ func (r *Redactor) labelIn(decoded []byte, depth int) string {
 	if len(spans) == 0 {
 		return ""
 	}
-	return spans[0].label
+	return slices.MinFunc(spans, compareSpans).label
 }

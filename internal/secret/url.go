@@ -118,3 +118,26 @@ func (d Detector) fileURL(scheme, rest string) string {
 	// Three slashes end the host, and a fourth makes the path absolute.
 	return scheme + ":///" + d.Path(words.Name{"sqlite"}, strings.TrimPrefix(path, "/"))
 }
+
+var (
+	urlLogin  = lazy.Regexp(`://[^/]*@`)
+	bareLogin = lazy.Regexp(`^[^/:@]*:[^/]*@`)
+)
+
+// WithoutLogin drops the user and password from any URL in text.
+func WithoutLogin(text string) string { return urlLogin().ReplaceAllString(text, "://") }
+
+// Address returns a URL, a host or an image's reference without its login and its query, for a message.
+func Address(text string) string {
+	if before, _, ok := strings.Cut(text, "?"); ok {
+		text = before + "?" + Withheld
+	}
+	if strings.Contains(text, "://") {
+		return WithoutLogin(text)
+	}
+	name, digest, pinned := strings.Cut(text, "@sha256:")
+	if name = bareLogin().ReplaceAllString(name, Withheld+"@"); pinned {
+		return name + "@sha256:" + digest
+	}
+	return name
+}

@@ -126,7 +126,8 @@ func (s *Site) inherited(r *request, address fleet.Address) (spec fleet.Spec, er
 		}
 		spec = job.Spec
 	}
-	if current.Delisted || len(spec.Variables) > 0 {
+	launch := spec.Launch()
+	if current.Delisted || len(spec.Variables) > 0 || launch.Private() || launch.Incomplete() {
 		return spec, refuse(http.StatusForbidden, "only the operator may have this server audited")
 	}
 	earlier, err := s.db.At(r.Context(), address)

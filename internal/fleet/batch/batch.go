@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"proofcell/internal/attest"
@@ -14,16 +13,17 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
 	"proofcell/internal/fleet/list"
+	"proofcell/internal/secret"
 )
 
 // Options say how a list is audited.
 type Options struct {
 	Dir string
-	// Base is what the command line asks for every server. Its Env, With, Base, AllowHosts and Accept are not read.
+	// Base is what the command line asks for every server. Its With, Base, AllowHosts and Accept are not read.
 	Base     audit.Request
 	Schedule fleet.Schedule
-	// Env is K=V for every server. Variables are the names that a row may give without a value.
-	Env, Variables []string
+	// Variables are the names that a row may give without a value.
+	Variables []string
 	// Worker, Idle and Shared are as in [fleet.Batch].
 	Worker       fleet.Worker
 	Idle, Shared bool
@@ -98,38 +98,29 @@ func (r *run) item(row list.Row) (fleet.Item, error) {
 		return fleet.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
 	}
 	q := audit.FromEntry(row.Entry, r.Base)
-	item := fleet.Item{Env: row.Env, Spec: fleet.Spec{
-		Target: q.Target, Args: q.Args, Settings: slices.Clone(q.Settings), Variables: row.Variables, Command: q.Command, Bin: q.Bin, Requires: q.Requires,
+	spec := fleet.Spec{
+		Target: q.Target, Variables: row.Variables, Bin: q.Bin, Requires: q.Requires,
 		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
 		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
 		Launcher: q.Launcher, Untrusted: q.Untrusted,
-	}}
-	// What a row says counts over what the command line says for all. A registry's variables are only its defaults.
-	own := slices.Concat(row.Entry.Env, row.Env, row.Variables)
-	for _, pair := range r.Env {
-		switch {
-		case row.Entry.Name == "" && slices.ContainsFunc(own, func(other string) bool { return nameOf(other) == nameOf(pair) }):
-		case list.IsPublic(pair):
-			item.Spec.Settings = append(item.Spec.Settings, pair)
-		default:
-			item.Env = append(slices.Clip(item.Env), pair)
-		}
-	}
-	if len(row.Entry.Command) > 0 {
-		item.Spec.Command = row.Entry.Command
 	}
 	if len(row.Backends) > 0 {
-		item.Spec.Backends = row.Backends
+		spec.Backends = row.Backends
 	}
 	if row.Priority != 0 {
-		item.Spec.Priority = row.Priority
+		spec.Priority = row.Priority
 	}
-	return item, nil
+	return fleet.NewItem(spec, launchOf(row, r.Base.Launch)), nil
 }
 
-func nameOf(pair string) string {
-	name, _, _ := strings.Cut(pair, "=")
-	return name
+// launchOf joins a row's launch with the one that the command line gives for all.
+// What a row says counts over that, but a registry's variables are only its defaults.
+func launchOf(row list.Row, forAll secret.Launch) secret.Launch {
+	own := row.Entry.Launch()
+	if row.Entry.Name == "" {
+		forAll = forAll.Without(slices.Concat(own.Names(), row.Variables))
+	}
+	return own.With(forAll).With(secret.Split(secret.Parts{Command: row.Entry.Command}))
 }
 
 // record writes the files of a job that has ended, and fills in its rows.

@@ -55,7 +55,7 @@ func checkRows(t *testing.T, list *List, lines int) {
 			t.Errorf("%v is no input fault", r.Err)
 		case r.Err == nil && (e.Target == "") == (e.Unauditable == ""),
 			r.Err == nil && e.Target != "" && !scheme().MatchString(e.Target) && !filepath.IsAbs(e.Target),
-			slices.ContainsFunc(r.Env, func(pair string) bool { return !assignment().MatchString(pair) }),
+			slices.ContainsFunc(e.Launch().RevealEnv(), func(pair string) bool { return !assignment().MatchString(pair) }),
 			slices.ContainsFunc(r.Variables, func(name string) bool { return strings.Contains(name, "=") }),
 			inert.Line(r.String()) != r.String():
 			t.Errorf("line %d gives %#v", r.Line, r)
@@ -84,7 +84,7 @@ func checkCarried(t *testing.T, value string) {
 			t.Fatalf("%q gives %v and %v", form, list, err)
 		}
 		r := list.Rows[0]
-		if r.Err != nil || !slices.Equal(r.Entry.Args, []string{value}) || !slices.Equal(r.Env, []string{"A=" + secret}) || !strings.HasSuffix(r.String(), `env ["A=…"]`) {
+		if r.Err != nil || !slices.Equal(r.Entry.Args, []string{value}) || !slices.Equal(r.Entry.Launch().RevealEnv(), []string{"A=" + secret}) || !strings.HasSuffix(r.String(), `env ["A=…"]`) {
 			t.Errorf("%q gives %#v", form, r)
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
 )
 
@@ -40,12 +41,13 @@ type List struct {
 type Row struct {
 	Line int
 	Err  error // an input fault
-	// Entry has a local target as an absolute path. Its Env holds no secret.
+	// Entry has a local target as an absolute path. Its command, arguments and settings are
+	// as the list has them: show and store them only by way of its Launch.
 	Entry clientconfig.Entry
-	// Env is K=V whose values may be secret. Variables are names that came with no value.
-	Env, Variables []string
-	Backends       []string
-	Priority       int // or 0
+	// Variables are names that came with no value.
+	Variables []string
+	Backends  []string
+	Priority  int // or 0
 }
 
 // A reader gathers the rows of one file.
@@ -171,10 +173,9 @@ func (r *reader) fill(row *Row, rec record) (err error) {
 			row.Variables = append(row.Variables, pair)
 		case !assignment().MatchString(pair):
 			return errors.New("a variable is not of the form NAME=VALUE; put a value with spaces in quotes")
-		case IsPublic(pair):
-			row.Entry.Env = append(row.Entry.Env, pair)
 		default:
-			row.Env = append(row.Env, pair)
+			name, value, _ := strings.Cut(pair, "=")
+			row.Entry.Private = append(row.Entry.Private, secret.Variable{Name: name, Value: secret.Of(value)})
 		}
 	}
 	row.Backends = strings.FieldsFunc(strings.ToLower(rec.backend), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
@@ -187,12 +188,6 @@ func (r *reader) fill(row *Row, rec record) (err error) {
 	return nil
 }
 
-// IsPublic reports whether the value of K=V cannot be a secret: whether it is empty, or a placeholder.
-func IsPublic(pair string) bool {
-	_, value, ok := strings.Cut(pair, "=")
-	return ok && slices.Contains([]string{"", "{secret}", "{dir}", "{db}", "{repo}"}, value)
-}
-
 // target returns a reference with any relative path made absolute.
 func (r *reader) target(text string) (string, error) {
 	kind := strings.ToLower(scheme().FindString(text)) // an editor may have given it a capital
@@ -202,6 +197,8 @@ func (r *reader) target(text string) (string, error) {
 		return "", errors.New("there is no target")
 	case strings.Contains(text, "://") && (kind == "" || hasLogin().MatchString(text)):
 		return "", errors.New("a repository is written as git+https://HOST/PATH, with no user or password")
+	case (kind == "oci:" || kind == "git+") && secret.Address(rest) != rest:
+		return "", errors.New("the target's address holds a login or a query, which the queue would store")
 	case kind == "oci:":
 		if path, _, _ := strings.Cut(rest, ":"); strings.HasPrefix(path, ".") {
 			return kind + cmp.Or(r.find(path), path) + rest[len(path):], nil

@@ -70,7 +70,15 @@ func TestListsAreReadAsPeopleSaveThem(t *testing.T) {
 		var got []string
 		for _, r := range list.Rows {
 			text := strings.Replace(r.Entry.Target, dir, "DIR", 1)
-			for _, words := range [][]string{r.Entry.Args, r.Entry.Env, r.Env, r.Variables} {
+			public, private := r.Entry.Env, []string{}
+			for _, v := range r.Entry.Private {
+				if v.Public() {
+					public = append(public, v.Reveal())
+				} else {
+					private = append(private, v.Reveal())
+				}
+			}
+			for _, words := range [][]string{r.Entry.Args, public, private, r.Variables} {
 				text += " [" + strings.Join(words, "|") + "]"
 			}
 			if r.Err != nil {

@@ -23,6 +23,7 @@ import (
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
+	"proofcell/internal/secret"
 	"proofcell/internal/stall"
 )
 
@@ -55,7 +56,7 @@ func Parse(text string) (Reference, error) {
 	}
 	ref, err := name.ParseReference(text)
 	if err != nil || strings.HasPrefix(text, ".") || strings.HasPrefix(text, "/") {
-		return Reference{}, fmt.Errorf("%q is not an image's reference, an OCI layout or a saved archive", text)
+		return Reference{}, fmt.Errorf("%q is not an image's reference, an OCI layout or a saved archive", secret.Address(text))
 	}
 	return Reference{remote: ref}, nil
 }
