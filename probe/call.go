@@ -13,8 +13,8 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/mcp"
 	"proofcell/probe/internal/argument"
-	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/world"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/probe/internal/attack"
 	"proofcell/rootfs"
 	"proofcell/sandbox"

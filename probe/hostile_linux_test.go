@@ -13,9 +13,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
@@ -79,7 +79,7 @@ var hostilities = []hostility{
 const maxControllerKiB = 200 << 10
 
 func TestHostileServersGetTheTruth(t *testing.T) {
-	target := testenv.Build(t, "internal/fixtures/hostile")
+	target := testenv.Build(t, "internal/testing/fixtures/hostile")
 	testenv.Image(t, target, rootfs.Options{})
 	testenv.EachBackend(t, func(t *testing.T, backend string) {
 		// Whatever outlives an audit becomes a child of this process.

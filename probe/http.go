@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"proofcell/internal/lazy"
-	"proofcell/probe/internal/mcp"
-	"proofcell/probe/internal/streamable"
+	"proofcell/internal/mcp"
+	"proofcell/internal/mcp/streamable"
 )
 
 var loggedPath = lazy.Regexp(`https?://[\w.\[\]:-]+:\d+(/[\w/-]+)`)

@@ -12,9 +12,9 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/mcp"
+	"proofcell/internal/poison"
 	"proofcell/probe/internal/argument"
-	"proofcell/probe/internal/mcp"
-	"proofcell/probe/internal/poison"
 )
 
 // list reads all that the server offers, and checks its words.

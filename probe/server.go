@@ -12,8 +12,8 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/inert"
-	"proofcell/probe/internal/mcp"
-	"proofcell/probe/internal/streamable"
+	"proofcell/internal/mcp"
+	"proofcell/internal/mcp/streamable"
 	"proofcell/probe/internal/world"
 )
 

@@ -13,8 +13,8 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/poison"
 	"proofcell/probe/internal/argument"
-	"proofcell/probe/internal/poison"
 	"proofcell/probe/internal/world"
 )
 

@@ -14,8 +14,8 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/mcp"
 	"proofcell/probe/internal/argument"
-	"proofcell/probe/internal/mcp"
 	"proofcell/probe/internal/world"
 )
 

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/mcp"
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/attack"
-	"proofcell/probe/internal/mcp"
 )
 
 // A tool that only takes its time gets a slot's inputs all at once. Events

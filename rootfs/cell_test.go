@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"proofcell/internal/cache"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 

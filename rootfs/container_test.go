@@ -27,8 +27,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"proofcell/internal/cache"
-	"proofcell/internal/kvmtest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 

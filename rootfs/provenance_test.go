@@ -15,7 +15,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 	"proofcell/rootfs/internal/sigstore/sigstoretest"
 	"proofcell/sandbox"

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
@@ -66,7 +66,7 @@ func conform(t *testing.T, backend string) {
 }
 
 func subjectImage(t *testing.T) *rootfs.Image {
-	return testenv.Image(t, testenv.Build(t, "internal/fixtures/subject"), rootfs.Options{})
+	return testenv.Image(t, testenv.Build(t, "internal/testing/fixtures/subject"), rootfs.Options{})
 }
 
 const subject = "/app/subject"

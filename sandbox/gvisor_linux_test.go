@@ -11,7 +11,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/atomicfile"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

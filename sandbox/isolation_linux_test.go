@@ -18,7 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"proofcell/guest/wire"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 func testRefusedCalls(t *testing.T, b bench) {

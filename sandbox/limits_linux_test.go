@@ -13,8 +13,8 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cgroup"
-	"proofcell/internal/kvmtest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

@@ -17,8 +17,8 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/cache"
-	"proofcell/internal/kvmtest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

@@ -24,7 +24,7 @@ import (
 
 	"proofcell/internal/atomicfile"
 	"proofcell/internal/journal"
-	"proofcell/internal/kvmtest"
+	"proofcell/internal/testing/kvmtest"
 	"proofcell/vmm"
 )
 

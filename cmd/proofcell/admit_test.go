@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 func TestAdmit(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
-	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 	"proofcell/vmm"

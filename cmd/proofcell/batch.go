@@ -9,10 +9,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/batch"
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
-	"proofcell/internal/fleet/batch"
-	"proofcell/internal/fleet/list"
+	"proofcell/internal/list"
 	"proofcell/internal/progress"
 )
 

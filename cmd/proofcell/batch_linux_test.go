@@ -18,9 +18,9 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
-	"proofcell/internal/fleet/registrytest"
-	"proofcell/internal/pgtest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/pgtest"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 )
 
 // start runs a command in the background. It is killed when the test ends.

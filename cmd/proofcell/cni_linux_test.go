@@ -19,8 +19,8 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 	"golang.org/x/sys/unix"
 
-	"proofcell/internal/pgtest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/pgtest"
+	"proofcell/internal/testing/testenv"
 )
 
 // isolated reports whether this process has network and mount namespaces of its

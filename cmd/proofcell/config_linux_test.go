@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 const config = `{

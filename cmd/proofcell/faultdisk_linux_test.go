@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/fleet/registrytest"
+	"proofcell/internal/testing/registrytest"
 )
 
 const (

@@ -18,8 +18,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"proofcell/internal/fleet/registrytest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 )
 
 // greeter is a server in the shell, whose name shows its TOKEN. With the argument "stuck" it answers one call, and no more.

@@ -11,10 +11,10 @@ import (
 	"syscall"
 	"testing"
 
-	"proofcell/internal/fleet/registrytest"
-	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/kvmtest"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

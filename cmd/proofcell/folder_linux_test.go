@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet/registrytest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 )
 
 func TestOutputsLeaveAFoldersDigestAlone(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"proofcell/internal/cgroup"
-	"proofcell/internal/fleet/registrytest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

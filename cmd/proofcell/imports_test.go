@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"proofcell/internal/lazy"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 // TestLayers holds each top folder to the others that it may import.

@@ -14,9 +14,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/pgtest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/pgtest"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 

@@ -22,7 +22,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"proofcell/internal/atomicfile"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 
@@ -36,7 +36,7 @@ func need(t *testing.T, err error) {
 // caller returns the server whose tools use the network, as a target.
 func caller(t *testing.T) string {
 	t.Helper()
-	return testenv.Build(t, "internal/fixtures/caller")
+	return testenv.Build(t, "internal/testing/fixtures/caller")
 }
 
 // An echo sends back all that it was sent, once that has ended.

@@ -11,7 +11,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 const shellServer = `const { execSync } = require("child_process");

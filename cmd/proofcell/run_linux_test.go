@@ -14,7 +14,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 

@@ -20,9 +20,9 @@ import (
 	"testing"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet/registrytest"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 )
 
 // A canaryHunt runs commands with made-up secrets, and then searches all that they printed and stored.

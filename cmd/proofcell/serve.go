@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/web"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
 	"proofcell/internal/progress"
 	"proofcell/internal/textfile"
-	"proofcell/internal/web"
 	"proofcell/sandbox"
 )
 

@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"proofcell/internal/fleet/registrytest"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/registrytest"
+	"proofcell/internal/testing/testenv"
 )
 
 const submitter, operator = "submitter-0123456789", "operator-0123456789"

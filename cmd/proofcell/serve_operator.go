@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/web"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
-	"proofcell/internal/web"
 )
 
 // An operation acts on a running site.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 func write(t *testing.T, name, content string) string {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 

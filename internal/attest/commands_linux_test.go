@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 func TestCommands(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"proofcell/internal/audit"
 	"proofcell/internal/finding"
 	"proofcell/internal/secret"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

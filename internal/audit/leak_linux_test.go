@@ -16,7 +16,7 @@ import (
 
 	"proofcell/internal/audit"
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"
 )
 

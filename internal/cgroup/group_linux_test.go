@@ -16,7 +16,7 @@ import (
 
 	"proofcell/internal/cgroup"
 	"proofcell/internal/fault"
-	"proofcell/internal/kvmtest"
+	"proofcell/internal/testing/kvmtest"
 )
 
 var limits = cgroup.Limits{Memory: 32 << 20, CPUs: 0.75, Tasks: 8}

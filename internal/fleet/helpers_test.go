@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/pgtest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/pgtest"
 )
 
 var (

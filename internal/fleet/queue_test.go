@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"proofcell/internal/fault"
-	"proofcell/internal/pgtest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/pgtest"
 	"proofcell/sandbox"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/browsertest"
 	"proofcell/internal/finding"
+	"proofcell/internal/testing/browsertest"
 )
 
 func TestPageInABrowser(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"proofcell/internal/report"
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 // hostile runs a forbidden program if any shell takes it for code.

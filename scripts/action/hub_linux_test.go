@@ -21,7 +21,7 @@ import (
 	"sync"
 	"testing"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 type vars = map[string]string

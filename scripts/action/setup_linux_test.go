@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/testenv"
+	"proofcell/internal/testing/testenv"
 )
 
 func TestReleasesAndCaches(t *testing.T) {

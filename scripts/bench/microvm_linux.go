@@ -15,7 +15,7 @@ import (
 
 	"proofcell/guest/wire"
 	"proofcell/internal/journal"
-	"proofcell/internal/kvmtest"
+	"proofcell/internal/testing/kvmtest"
 	"proofcell/kernels"
 	"proofcell/rootfs"
 	"proofcell/sandbox"

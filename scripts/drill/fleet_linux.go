@@ -13,8 +13,8 @@ import (
 
 	"proofcell/internal/attest"
 	"proofcell/internal/fleet"
-	"proofcell/internal/pgtest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/pgtest"
 )
 
 // A testbed is PostgreSQL, three workers, and the batch that feeds them.

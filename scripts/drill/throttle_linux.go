@@ -10,8 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"proofcell/internal/fleet/registrytest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/registrytest"
 )
 
 // A throttle answers 429 to more than a few requests a second. It also refuses

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"proofcell/internal/kvmtest"
+	"proofcell/internal/testing/kvmtest"
 )
 
 func TestOnlyAFewCPUsAreShown(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"proofcell/internal/cache"
-	"proofcell/internal/kvmtest"
+	"proofcell/internal/testing/kvmtest"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )

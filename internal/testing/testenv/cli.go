@@ -7,8 +7,8 @@ import (
 	"os/exec"
 	"testing"
 
-	"proofcell/internal/kvmtest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/kvmtest"
 	"proofcell/sandbox"
 )
 
@@ -73,5 +73,5 @@ func Audit(t testing.TB, backend string, args ...string) *report.Report {
 // Fixture returns the folder of the server with planted flaws, as a target.
 func Fixture(t testing.TB) string {
 	t.Helper()
-	return Build(t, "internal/fixtures/server")
+	return Build(t, "internal/testing/fixtures/server")
 }

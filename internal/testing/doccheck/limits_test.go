@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-const root = "../.."
+const root = "../../.."
 
 // units has those of the docs, and those of package time.
 var units = map[string]int64{

@@ -12,7 +12,7 @@ import (
 	"proofcell/internal/audit"
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
-	"proofcell/internal/fleet/list"
+	"proofcell/internal/list"
 	"proofcell/internal/secret"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"proofcell/internal/browsertest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/browsertest"
 )
 
 func TestPagesInABrowser(t *testing.T) {

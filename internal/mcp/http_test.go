@@ -15,7 +15,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"proofcell/probe/internal/streamable"
+	"proofcell/internal/mcp/streamable"
 )
 
 // overHTTP returns a client that has connected to handler.

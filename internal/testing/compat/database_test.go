@@ -15,8 +15,8 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
-	"proofcell/internal/pgtest"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/pgtest"
 )
 
 const notes, broken = "/srv/servers/notes", "/srv/servers/broken"
