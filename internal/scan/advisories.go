@@ -90,7 +90,7 @@ func (a *Advisories) Date() time.Time {
 func (a *Advisories) Match(f *Facts) ([]finding.Finding, error) {
 	var found packageFindings
 	for i, c := range f.all() {
-		if !a.Covers(c.Ecosystem) {
+		if !a.Covers(c.Ecosystem) || !c.isFromRegistry() {
 			continue
 		}
 		flaws, err := a.tables[c.Ecosystem].Lookup(c.Name, c.Version)

@@ -2,6 +2,8 @@ package scan
 
 import (
 	"cmp"
+	"encoding/json"
+	"io/fs"
 	"path"
 	"regexp"
 	"strings"
@@ -35,6 +37,10 @@ func (inv *inventory) readPyPI(name string) *pkg {
 	folderName, folderVersion, _ := strings.Cut(strings.TrimSuffix(path.Base(path.Dir(name)), ".dist-info"), "-")
 	p := newPackage(osv.PyPI, cmp.Or(first("name"), folderName), cmp.Or(first("version"), folderVersion), name)
 
+	if inv.isBuiltFromTarget(path.Dir(name)) {
+		p.PURL = PackageURL("", p.Name, p.Version)
+	}
+
 	var classifiers []string
 	for _, classifier := range headers["classifier"] {
 		if strings.HasPrefix(classifier, "License ::") {
@@ -48,6 +54,28 @@ func (inv *inventory) readPyPI(name string) *pkg {
 	}
 	return p
 }
+
+// isBuiltFromTarget reports whether a .dist-info folder is that of a project in one of the target's
+// own folders, such as a member of its workspace. An index's package of that name is another.
+func (inv *inventory) isBuiltFromTarget(info string) bool {
+	name := path.Join(info, "direct_url.json")
+	if !inv.tree.isFile(name) {
+		return false
+	}
+	content, _ := inv.manifest(name)
+	var origin struct{ URL string }
+	_ = json.Unmarshal(content, &origin) // a malformed one names no folder
+	// Any package can ship this file, so it has to name a folder that no package could count on.
+	dir, ok := strings.CutPrefix(origin.URL, "file:///app/")
+	dir = path.Clean(dir)
+	if !ok || !fs.ValidPath(dir) || dir == "package" || dir[0] == '.' {
+		return false
+	}
+	return inv.tree.isFile(dir+"/pyproject.toml") || inv.tree.isFile(dir+"/setup.py")
+}
+
+// isFromRegistry reports whether c is what a registry has under its name, and so what advisories are about.
+func (c Component) isFromRegistry() bool { return !strings.HasPrefix(c.PURL, "pkg:generic/") }
 
 // projectLicense returns the licence that a pyproject.toml states, if there is one.
 func (inv *inventory) projectLicense(name string) string {

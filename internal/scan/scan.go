@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "013516539b17"
+const RulesVersion = "a69b828a4e2a"
 
 // An Input is an installed target.
 type Input struct {
