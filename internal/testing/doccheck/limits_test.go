@@ -24,21 +24,21 @@ var units = map[string]int64{
 	"s": int64(time.Second), "Second": int64(time.Second), "min": int64(time.Minute), "Minute": int64(time.Minute),
 }
 
+// figure matches a number in the docs, and its unit if it has one.
+var figure = regexp.MustCompile(`(\d+(?:[,.]\d+)*)(?: ([KMGT]iB|ms|s|min)\b)?`)
+
 func TestLimitsAreTheCodes(t *testing.T) {
-	page, err := os.ReadFile(filepath.Join(root, "docs", "limits.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	rows := regexp.MustCompile(`(?m)^\| ([^*-][^|]*) \| ([^|]+) \|`).FindAllStringSubmatch(string(page), -1)[1:]
+	rows := limitRows(t)
 	if len(rows) != len(sources) {
-		t.Errorf("the table has %d rows, and sources has %d", len(rows), len(sources))
+		t.Errorf("the tables have %d rows, and sources has %d", len(rows), len(sources))
 	}
-	figure := regexp.MustCompile(`(\d+(?:[,.]\d+)*)(?: ([KMGT]iB|ms|s|min)\b)?`)
 	packages := map[string]declarations{}
 	for i, source := range sources[:min(len(sources), len(rows))] {
-		what, figures, names := rows[i][1], figure.FindAllStringSubmatch(rows[i][2], -1), strings.Fields(source.names)
-		if what != source.what || len(names) > 0 && len(names) != len(figures) {
-			t.Fatalf("the row %q has %d figures, and its source is %q", what, len(figures), source)
+		row := rows[i]
+		figures := figure.FindAllStringSubmatch(row.limit, -1)
+		names := strings.Fields(source.names)
+		if row.what != source.what || len(names) > 0 && len(names) != len(figures) {
+			t.Fatalf("the row %q has %d figures, and its source is %q", row.what, len(figures), source)
 		}
 		var folder string
 		for j, name := range names {
@@ -49,12 +49,32 @@ func TestLimitsAreTheCodes(t *testing.T) {
 				packages[folder] = declarationsIn(t, folder)
 			}
 			number := constant.MakeFromLiteral(strings.ReplaceAll(figures[j][1], ",", ""), token.FLOAT, 0)
-			want, got := constant.BinaryOp(number, token.MUL, constant.MakeInt64(units[figures[j][2]])), packages[folder].numbers(name)
+			want := constant.BinaryOp(number, token.MUL, constant.MakeInt64(units[figures[j][2]]))
+			got := packages[folder].numbers(name)
 			if !slices.ContainsFunc(got, func(v constant.Value) bool { return constant.Compare(v, token.EQL, want) }) {
-				t.Errorf("%s: the docs say %s, and %s.%s has %v", what, figures[j][0], folder, name, got)
+				t.Errorf("%s: the docs say %s, and %s.%s has %v", row.what, figures[j][0], folder, name, got)
 			}
 		}
 	}
+}
+
+type limitRow struct{ what, limit string }
+
+// limitRows returns the rows of every table under a heading of docs/limits.md. The table above the first heading is
+// a legend.
+func limitRows(t *testing.T) []limitRow {
+	page, err := os.ReadFile(filepath.Join(root, "docs", "limits.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, tables, _ := strings.Cut(string(page), "\n## ")
+	var rows []limitRow
+	for _, cells := range regexp.MustCompile(`(?m)^\| ([^|]+) \| ([^|]+) \|`).FindAllStringSubmatch(tables, -1) {
+		if cells[1] != "what" && cells[1] != "---" {
+			rows = append(rows, limitRow{what: cells[1], limit: cells[2]})
+		}
+	}
+	return rows
 }
 
 // declarations are a package's constants, variables, functions and fields of literals, by name.
