@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/kvmtest"
@@ -35,7 +34,7 @@ func TestTheReferenceServerPasses(t *testing.T) {
 	testenv.EachBackend(t, func(t *testing.T, backend string) {
 		r := testenv.Audit(t, backend, reference, "--", "{dir}")
 		expectPass(t, r, 14)
-		if r.Sandbox.Backend != backend || r.Sandbox.Limits != sandbox.DefaultLimits() && os.Geteuid() == 0 {
+		if r.Sandbox.Backend != backend || r.Sandbox.Limits != report.Limits(sandbox.DefaultLimits()) && os.Geteuid() == 0 {
 			t.Errorf("the sandbox is %+v", r.Sandbox)
 		}
 	})
@@ -150,7 +149,7 @@ func TestStartUpRepair(t *testing.T) {
 	}
 	if os.Geteuid() == 0 {
 		r := testenv.Audit(t, sandbox.GVisor, testenv.Fixture(t), "--", "hungry")
-		if expectPass(t, r, 1); r.Sandbox.Limits != (wire.Limits{Memory: 1 << 30, CPUs: 1, Tasks: 64, Scratch: 64 << 20}) {
+		if expectPass(t, r, 1); r.Sandbox.Limits != (report.Limits{Memory: 1 << 30, CPUs: 1, Tasks: 64, Scratch: 64 << 20}) {
 			t.Errorf("the limits are %+v", r.Sandbox.Limits)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
-	"proofcell/probe"
 )
 
 func replayCommand() *cobra.Command {
@@ -98,7 +97,7 @@ func showReplay(r *report.Report, wanted finding.Finding, differs string) error 
 		fmt.Printf("INCONCLUSIVE  %s\n  It could not be checked: %s.\n", name, inert.Line(why))
 		return exitInconclusive
 	}
-	untested := func(t probe.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
+	untested := func(t report.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
 	if r.Coverage.Calls == 0 && wanted.Evidence.Phase != finding.Static || slices.ContainsFunc(slices.Concat(r.Coverage.Tools, r.Coverage.Others), untested) {
 		fmt.Printf("INCONCLUSIVE  %s\n  The server did not start, or the tool could not be tested.\n", name)
 		return exitInconclusive

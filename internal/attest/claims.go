@@ -6,10 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
-	"proofcell/rootfs"
 )
 
 const claimsType = "urn:proofcell:audit:v1"
@@ -28,7 +26,7 @@ type Claims struct {
 	Target Target `json:"target"`
 	// Parts are the image: the base, and the app with its resolved dependencies.
 	// A target that did not build has none.
-	Parts        []rootfs.Part       `json:"parts,omitempty"`
+	Parts        []report.Part       `json:"parts,omitempty"`
 	Dependencies []report.Dependency `json:"dependencies,omitempty"`
 
 	Audit        Audit                `json:"audit"`
@@ -55,7 +53,7 @@ type Target struct {
 	Integrity  string `json:"integrity,omitempty"`
 	Provenance string `json:"provenance,omitempty"`
 	// These are as in the report.
-	BuiltBy          *rootfs.Signer `json:"built_by,omitempty"`
+	BuiltBy          *report.Signer `json:"built_by,omitempty"`
 	ProvenanceReason string         `json:"provenance_reason,omitempty"`
 	TrustedRoot      string         `json:"trusted_root,omitempty"`
 }
@@ -78,9 +76,9 @@ type Audit struct {
 
 // Sandbox is how the server was confined.
 type Sandbox struct {
-	Backend string      `json:"backend"`
-	Limits  wire.Limits `json:"limits"`
-	Jailed  *bool       `json:"jailed,omitempty"`
+	Backend string        `json:"backend"`
+	Limits  report.Limits `json:"limits"`
+	Jailed  *bool         `json:"jailed,omitempty"`
 	// Live and Network are the real destinations that the server could reach, and the network that led there.
 	Live    []string `json:"live,omitempty"`
 	Network string   `json:"network,omitempty"`
@@ -142,7 +140,7 @@ func (c *Claims) check() error {
 		return errors.New("the package has no SHA-256")
 	case !isDigest(c.Report):
 		return errors.New("the report has no SHA-256")
-	case slices.ContainsFunc(c.Parts, func(p rootfs.Part) bool { return !isDigest(p.Digest) }):
+	case slices.ContainsFunc(c.Parts, func(p report.Part) bool { return !isDigest(p.Digest) }):
 		return errors.New("a part of the image has no SHA-256")
 	case !slices.Contains(report.Verdicts(), c.Verdict):
 		return fmt.Errorf("%q is not a verdict", c.Verdict)

@@ -13,9 +13,6 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
-	"proofcell/probe"
-	"proofcell/rootfs"
-	"proofcell/sandbox"
 )
 
 const (
@@ -64,20 +61,20 @@ func sample(findings ...finding.Finding) *report.Report {
 		},
 		Target: report.Target{
 			Ref: "npm:notes@1.0.0", Name: "notes", Version: "1.0.0", Digest: digestOf([]byte(archive)),
-			Parts: []rootfs.Part{
+			Parts: []report.Part{
 				{Name: "base", Mount: "/", Digest: digestOf([]byte("base"))},
-				{Name: "app", Mount: rootfs.AppDir, Digest: digestOf([]byte("app"))},
+				{Name: "app", Mount: "/app", Digest: digestOf([]byte("app"))},
 			},
 		},
-		Sandbox:      report.Sandbox{Backend: sandbox.GVisor, Limits: sandbox.DefaultLimits()},
+		Sandbox:      report.Sandbox{Backend: report.GVisor, Limits: report.Limits{Memory: 256 << 20, CPUs: 1, Tasks: 64, Scratch: 64 << 20}},
 		Dependencies: []report.Dependency{{Ecosystem: "npm", Name: "@scope/leaf", Version: "2.0.1", License: "MIT"}},
 		Findings:     findings,
 	}
 	r.Server.Instructions = "invalid \xff and invisible \u200b text"
-	r.Server.Launch = report.Launch{Argv: []string{"/usr/bin/node", "server.js"}, Dir: rootfs.AppDir}
-	r.Coverage.Coverage = probe.Coverage{
+	r.Server.Launch = report.Launch{Argv: []string{"/usr/bin/node", "server.js"}, Dir: "/app"}
+	r.Coverage = report.Coverage{
 		ToolsDiscovered: 1, ToolsProbed: 1, ToolsReached: 1, Calls: 42,
-		Tools: []probe.Tested{{Name: "read", Probed: true, Reached: true}},
+		Tools: []report.Tested{{Name: "read", Probed: true, Reached: true}},
 	}
 	finding.Identify(r.Target.Name, r.Findings)
 	r.Decide("", "")

@@ -8,7 +8,6 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
-	"proofcell/sandbox"
 )
 
 // clockSkew is how far an issuer's clock may run ahead of a verifier's.
@@ -40,8 +39,8 @@ func (r Requirements) Check() error {
 		return fault.Input("the threshold is %d, and must be from 1 to %d, the number of different keys given", r.Threshold, keys)
 	case r.Digest != "" && !isDigest(r.Digest):
 		return fault.Input("%q is not a digest: write sha256: and 64 lower-case hexadecimal digits", r.Digest)
-	case r.MinBackend != "" && !slices.Contains(sandbox.Names(), r.MinBackend):
-		return fault.Input("%q is not a back end: use %s", r.MinBackend, strings.Join(sandbox.Names(), ", "))
+	case r.MinBackend != "" && !slices.Contains(report.Backends(), r.MinBackend):
+		return fault.Input("%q is not a back end: use %s", r.MinBackend, strings.Join(report.Backends(), ", "))
 	}
 	for _, verdict := range r.Verdicts {
 		if !slices.Contains(report.Verdicts(), verdict) {
@@ -168,7 +167,7 @@ func (a *Authentic) checkAudit(want Requirements) error {
 	if !slices.Contains(want.Verdicts, a.Verdict) {
 		return refuse(WrongVerdict, "its verdict is %s, which is not among those required, %v", a.Verdict, want.Verdicts)
 	}
-	strongEnough := sandbox.Names()[:slices.Index(sandbox.Names(), want.MinBackend)+1]
+	strongEnough := report.Backends()[:slices.Index(report.Backends(), want.MinBackend)+1]
 	if want.MinBackend != "" && !slices.Contains(strongEnough, a.Sandbox.Backend) {
 		return refuse(WeakBackend, "its back end is %s, and at least %s is required", cmp.Or(a.Sandbox.Backend, "none"), want.MinBackend)
 	}

@@ -9,7 +9,6 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
-	"proofcell/sandbox"
 )
 
 func revoking(t testing.TB, list string) (r Revocations) {
@@ -45,9 +44,9 @@ func TestAuthenticCertificateThatFallsShort(t *testing.T) {
 		"its package":        {want: Requirements{Digest: r.Target.Digest}},
 		"its app part":       {want: Requirements{Digest: r.Target.Parts[1].Digest}, cause: WrongTarget},
 		"another verdict":    {want: Requirements{Verdicts: []report.Verdict{report.Fail}}, cause: WrongVerdict},
-		"a weaker back end":  {want: Requirements{MinBackend: sandbox.Seccomp}},
-		"the same back end":  {want: Requirements{MinBackend: sandbox.GVisor}},
-		"a stronger one":     {want: Requirements{MinBackend: sandbox.Firecracker}, cause: WeakBackend},
+		"a weaker back end":  {want: Requirements{MinBackend: report.Seccomp}},
+		"the same back end":  {want: Requirements{MinBackend: report.GVisor}},
+		"a stronger one":     {want: Requirements{MinBackend: report.Firecracker}, cause: WeakBackend},
 		"its report":         {want: Requirements{Report: text.Bytes()}},
 		"its report of two":  {want: Requirements{Report: both.Bytes()}},
 		"another report":     {want: Requirements{Report: otherText.Bytes()}, cause: WrongReport},
@@ -76,7 +75,7 @@ func TestOnlyAPassVerifiesByDefault(t *testing.T) {
 		want.Verdicts = []report.Verdict{report.Pass, r.Verdict}
 		_, err := verify(data, want, today)
 		check(t, err)
-		want.MinBackend = sandbox.Seccomp
+		want.MinBackend = report.Seccomp
 		if _, err := verify(data, want, today); (causeOf(t, err) == WeakBackend) != (r == unbuilt) {
 			t.Errorf("back end %q: got %v", r.Sandbox.Backend, err)
 		}

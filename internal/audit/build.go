@@ -32,7 +32,7 @@ func (j *job) build(ctx context.Context, options rootfs.Options) error {
 	j.image = image
 	t := &j.report.Target
 	t.Digest, t.Name, t.Version, t.Ecosystem = image.Digest, image.Name, image.Version, image.Ecosystem
-	t.Runtime, t.Parts, t.Integrity = image.RuntimeVersion, image.Parts, image.Integrity
+	t.Runtime, t.Parts, t.Integrity = image.RuntimeVersion, reportParts(image.Parts), image.Integrity
 	j.addProvenance(image.Provenance)
 	t.LeftOut, t.Changes = image.LeftOut, slices.Concat(j.Changes, image.Notes)
 	j.records = nil

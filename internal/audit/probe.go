@@ -34,7 +34,9 @@ func (j *job) probe(ctx context.Context) error {
 	result, finishErr := p.Finish(ctx)
 	stop()
 
-	r.Server.Server, r.Coverage.Coverage, r.FileChanges, r.Counts = result.Server, result.Coverage, result.Changes, result.Counts
+	server := reportServer(result.Server)
+	server.Launch, server.Stderr = r.Server.Launch, r.Server.Stderr
+	r.Server, r.Coverage, r.FileChanges, r.Counts = server, reportCoverage(result.Coverage), reportChanges(result.Changes), report.Counts(result.Counts)
 	r.Capabilities, r.Warnings = result.Capabilities, slices.Concat(r.Warnings, result.Warnings)
 	j.addFindings(result.Findings)
 	if j.cause == "" {

@@ -78,13 +78,13 @@ func (j *job) inventory(ctx context.Context, earlier *report.Report, since time.
 	if facts, err = factsOf(ctx, j.Host.Store, j.image); err != nil || j.image.RuntimeVersion != earlier.Target.Runtime {
 		return nil, err
 	}
-	app := func(parts []rootfs.Part) string { return parts[len(parts)-1].Digest }
+	app := func(parts []report.Part) string { return parts[len(parts)-1].Digest }
 	// Two installs of the same versions can differ in their bytes. Versions tell all only if each came from a registry.
 	sameVersions := len(j.AllowHosts) == 0 && len(facts.Incomplete) == 0 &&
 		slices.EqualFunc(facts.Components, earlier.Dependencies, func(c scan.Component, d report.Dependency) bool {
 			return c.Ecosystem == d.Ecosystem && c.Name == d.Name && c.Version == d.Version
 		})
-	if !sameVersions && app(j.image.Parts) != app(earlier.Target.Parts) {
+	if !sameVersions && app(reportParts(j.image.Parts)) != app(earlier.Target.Parts) {
 		return nil, nil
 	}
 	return facts, nil

@@ -20,7 +20,7 @@ func (j *job) chooseSandbox(ctx context.Context, names []string) error {
 	}
 	j.holds = append(j.holds, s.Hold())
 	j.sandbox, j.report.Sandbox.Backend = s, s.Name()
-	j.report.Sandbox.Skipped = append(j.report.Sandbox.Skipped, skipped...)
+	j.report.Sandbox.Skipped = append(j.report.Sandbox.Skipped, reportSkipped(skipped)...)
 	return nil
 }
 
@@ -28,7 +28,7 @@ func (j *job) failedToStart() bool { return j.cause != "" && j.cause != report.S
 
 // weaken moves on to the next back end that works, and reports whether there is one.
 func (j *job) weaken(ctx context.Context) bool {
-	left := sandbox.Skipped{Backend: j.sandbox.Name(), Reason: j.obstacle}
+	left := report.Skipped{Backend: j.sandbox.Name(), Reason: j.obstacle}
 	rest := j.Backends[slices.Index(j.Backends, left.Backend)+1:]
 	if len(rest) == 0 || j.chooseSandbox(ctx, rest) != nil {
 		return false
@@ -66,7 +66,7 @@ func (c *cells) open(ctx context.Context) (probe.Cell, error) {
 		c.report.Timings.Start -= took
 	}
 	enforced, s := cell.Enforced(), &c.report.Sandbox
-	s.Limits, s.Overhead, s.Landlock, s.Jailed = enforced.Limits, enforced.Overhead, enforced.Landlock, nil
+	s.Limits, s.Overhead, s.Landlock, s.Jailed = report.Limits(enforced.Limits), enforced.Overhead, enforced.Landlock, nil
 	s.MemoryPolled = enforced.MemoryPolled
 	if s.Backend == sandbox.Firecracker {
 		s.Jailed = new(!enforced.Unjailed)

@@ -48,7 +48,7 @@ func factsKey(target report.Target) string {
 }
 
 func factsOf(ctx context.Context, s *cache.Store, image *rootfs.Image) (*scan.Facts, error) {
-	key := factsKey(report.Target{Digest: image.Digest, Parts: image.Parts})
+	key := factsKey(report.Target{Digest: image.Digest, Parts: reportParts(image.Parts)})
 	if facts, ok := load[*scan.Facts](s, factsKind, key); ok && facts != nil {
 		return facts, nil
 	}
@@ -151,6 +151,6 @@ func (j *job) addProvenance(p rootfs.Provenance) {
 		f.Remedy = "Compare this copy with its publisher's, and find out why the registry serves that attestation."
 		j.addFindings([]finding.Finding{f})
 	default:
-		t.BuiltBy = p.Signer
+		t.BuiltBy = (*report.Signer)(p.Signer)
 	}
 }

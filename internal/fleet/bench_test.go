@@ -12,7 +12,6 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
-	"proofcell/probe"
 )
 
 var nameParts = []string{
@@ -40,8 +39,8 @@ func typical(b *testing.B) (*report.Report, []byte) {
 		r.Dependencies = append(r.Dependencies, report.Dependency{Ecosystem: "npm", Name: name, Version: "1.2.3", License: "MIT"})
 		facts.Components = append(facts.Components, scan.Component{Name: name, Version: "1.2.3", PURL: "pkg:" + name, License: "MIT", Path: "node_modules/" + name})
 		if i < 20 {
-			r.Server.Tools = append(r.Server.Tools, probe.Tool{Name: text(1), Description: text(40), InputSchema: fmt.Appendf(nil, `{"description":%q}`, text(40))})
-			r.Coverage.Tools = append(r.Coverage.Tools, probe.Tested{Name: text(1), Probed: true, Reached: true})
+			r.Server.Tools = append(r.Server.Tools, report.Tool{Name: text(1), Description: text(40), InputSchema: fmt.Appendf(nil, `{"description":%q}`, text(40))})
+			r.Coverage.Tools = append(r.Coverage.Tools, report.Tested{Name: text(1), Probed: true, Reached: true})
 		}
 		if i < 5 {
 			r.Findings = append(r.Findings, finding.New(finding.SuspiciousCode, "", text(1), text(15), finding.Evidence{Events: []string{text(30)}}))

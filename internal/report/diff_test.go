@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"proofcell/internal/finding"
-	"proofcell/probe"
 )
 
 func diffText(t *testing.T, d Diff) string {
@@ -26,7 +25,7 @@ func TestCompare(t *testing.T) {
 	}
 	for want, edit := range map[string]func(*Report){
 		"+ tool send   | Sends.": func(r *Report) {
-			r.Server.Tools = append(r.Server.Tools, probe.Tool{Name: "send", Description: "Sends."})
+			r.Server.Tools = append(r.Server.Tools, Tool{Name: "send", Description: "Sends."})
 		},
 		"- tool fetch": func(r *Report) { r.Server.Tools = r.Server.Tools[:1] },
 		`| description Fetches a page. -> Fetches a page.\u200b`: func(r *Report) { r.Server.Tools[1].Description += "\u200b" },

@@ -6,9 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
-	"proofcell/probe"
 )
 
 func TestFormatOf(t *testing.T) {
@@ -46,10 +44,10 @@ func TestWrites(t *testing.T) {
 	r := clean()
 	for _, c := range []string{"remove /tmp/a", "remove /w/db-journal", "remove /w/old.txt", "create /w/n.txt.1f.tmp", "rename /w/n.txt", "create /w/kept.tmp"} {
 		change, path, _ := strings.Cut(c, " ")
-		r.FileChanges = append(r.FileChanges, probe.Change{Path: path, Change: wire.Change(change)})
+		r.FileChanges = append(r.FileChanges, FileChange{Path: path, Change: FileAction(change)})
 	}
 	for i := range 9 {
-		r.FileChanges = append(r.FileChanges, probe.Change{Path: fmt.Sprintf("/w/.git/%d/x", i), Change: wire.Create})
+		r.FileChanges = append(r.FileChanges, FileChange{Path: fmt.Sprintf("/w/.git/%d/x", i), Change: FileCreated})
 	}
 	contains(t, render(t, "text", setOf(decided(r))), "Writes    | /w/n.txt, /w/kept.tmp, 9 in /w/.git/\n", "Removes   | /w/old.txt\n")
 }
@@ -68,7 +66,7 @@ func TestL2(t *testing.T) {
 		return finding.New(class, "", parameter, "", finding.Evidence{Phase: phase})
 	}
 	r := clean()
-	r.Counts = probe.Counts{Connections: 5, StartConnections: 4, FilesCreated: 3, CredentialReads: 6}
+	r.Counts = Counts{Connections: 5, StartConnections: 4, FilesCreated: 3, CredentialReads: 6}
 	decided(r, injection("query"), pattern("a.js"), seen(finding.Persistence, "/home/user/.ssh/authorized_keys", finding.Start),
 		seen(finding.DangerousSyscall, "ptrace", finding.Start), seen(finding.CredentialLeak, "log", finding.Call))
 	want := `{"l2_version":"2.5","sandbox_config":{"gvisor":"gvisor-active","network":"none","filesystem":"read-only","capabilities":"dropped ALL","seccomp_profile":"proofcell"},` +

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"proofcell/internal/finding"
-	"proofcell/probe"
 )
 
 // A grid crosses the tools, prompts and resources with the classes that they were tested for or showed.
@@ -15,7 +14,7 @@ type grid struct {
 }
 
 type gridRow struct {
-	probe.Tested
+	Tested
 	Cells []gridCell
 }
 
@@ -50,10 +49,10 @@ func gridOf(r *Report) grid {
 	var g grid
 	tested := slices.Concat(r.Coverage.Tools, r.Coverage.Others)
 	if toolless && len(tested) > 0 {
-		tested = append(tested, probe.Tested{Probed: true, Reached: true})
+		tested = append(tested, Tested{Probed: true, Reached: true})
 	}
 	for _, about := range finding.Classes() {
-		if slices.ContainsFunc(tested, func(t probe.Tested) bool {
+		if slices.ContainsFunc(tested, func(t Tested) bool {
 			return t.Inputs[about.Class] > 0 || worst[place{t.Name, about.Class}] != nil
 		}) {
 			g.Classes = append(g.Classes, about.Class)

@@ -63,11 +63,11 @@ func toL2(r *Report) l2 {
 	s := &out.Sandbox
 	s.GVisor, s.Network, s.Filesystem, s.Capabilities, s.Seccomp = "gvisor-inactive", "none", "read-only", "dropped ALL", "proofcell"
 	switch r.Sandbox.Backend {
-	case "firecracker":
+	case Firecracker:
 		out.Version = "3"
-	case "gvisor":
+	case GVisor:
 		out.Version, s.GVisor = "2.5", "gvisor-active"
-	case "seccomp":
+	case Seccomp:
 		out.Version = "2"
 	default:
 		s.Network, s.Filesystem, s.Capabilities, s.Seccomp = "not run", "not run", "not run", "not run"

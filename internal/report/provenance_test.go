@@ -3,15 +3,13 @@ package report
 import (
 	"fmt"
 	"testing"
-
-	"proofcell/rootfs"
 )
 
 func builtBy(repository, version string) *Report {
 	r := decided(clean())
 	workflow := repository + "/release.yml@" + version
 	r.Target.Provenance = "verified"
-	r.Target.BuiltBy = &rootfs.Signer{Issuer: "https://issuer.test", Identity: workflow, Repository: repository, Commit: "c0ffee" + version, Workflow: workflow}
+	r.Target.BuiltBy = &Signer{Issuer: "https://issuer.test", Identity: workflow, Repository: repository, Commit: "c0ffee" + version, Workflow: workflow}
 	return r
 }
 

@@ -1,4 +1,5 @@
-// Package report defines an audit's report, gives it its verdict, and writes it in each format.
+// Package report defines an audit's report as it is stored, and gives it its verdict. Package render writes it
+// in each format. The types are the schema, so they borrow none from an engine.
 //
 // A report holds a server's text as it came. Each format makes it inert in its own way.
 // The user's secrets are taken out of every field but those tagged `secret:"none"`, in which a running server has no say.
@@ -7,13 +8,8 @@ package report
 import (
 	"time"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
-	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
-	"proofcell/probe"
-	"proofcell/rootfs"
-	"proofcell/sandbox"
 )
 
 // Schema is the version of the report's format.
@@ -36,8 +32,8 @@ type Report struct {
 	Coverage     Coverage             `json:"coverage"`
 	Findings     []finding.Finding    `json:"findings"`
 	Capabilities []finding.Capability `json:"capabilities"`
-	FileChanges  []probe.Change       `json:"file_changes"`
-	Counts       probe.Counts         `json:"counts"`
+	FileChanges  []FileChange         `json:"file_changes"`
+	Counts       Counts               `json:"counts"`
 	// Dependencies is all that is installed beside the target.
 	Dependencies []Dependency `json:"dependencies,omitempty" secret:"none"`
 	// Warnings are about how the server is configured, and what a limit left out.
@@ -81,12 +77,12 @@ type Target struct {
 	// Manifest is the file, relative to the target's root, that declares it.
 	Manifest string `json:"manifest,omitempty"`
 	// Parts are the image's, with their digests.
-	Parts      []rootfs.Part `json:"parts,omitempty"`
-	Integrity  string        `json:"integrity,omitempty"`
-	Provenance string        `json:"provenance,omitempty"`
+	Parts      []Part `json:"parts,omitempty"`
+	Integrity  string `json:"integrity,omitempty"`
+	Provenance string `json:"provenance,omitempty"`
 	// BuiltBy is set if Provenance is "verified", and ProvenanceReason if it is "unverified".
-	BuiltBy          *rootfs.Signer `json:"built_by,omitempty"`
-	ProvenanceReason string         `json:"provenance_reason,omitempty"`
+	BuiltBy          *Signer `json:"built_by,omitempty"`
+	ProvenanceReason string  `json:"provenance_reason,omitempty"`
 	// TrustedRoot is the digest of the root that took the place of Sigstore's public one.
 	TrustedRoot string `json:"trusted_root,omitempty"`
 	// Entry is the server's name in the client config that Config names.
@@ -97,70 +93,25 @@ type Target struct {
 	Changes []string `json:"changes,omitempty"`
 }
 
-// Sandbox is how the server was confined.
-type Sandbox struct {
-	Backend string            `json:"backend" secret:"none"`
-	Skipped []sandbox.Skipped `json:"skipped" secret:"none"`
-	// Abandoned lists the back ends that work here and that the server failed in, under --retry-weaker.
-	Abandoned []sandbox.Skipped `json:"abandoned,omitempty"`
-	// Limits has only those that were enforced.
-	Limits   wire.Limits `json:"limits"`
-	Overhead int64       `json:"overhead_bytes,omitempty"`
-	Landlock bool        `json:"landlock,omitempty"`
-	Jailed   *bool       `json:"jailed,omitempty"` // only for Firecracker
-	// MemoryPolled says that a watchdog held the memory limit, for lack of a cgroup.
-	MemoryPolled bool `json:"memory_polled,omitempty"`
-	// Live lists the real destinations, as NAME:PORT, that the running server was allowed to reach.
-	Live []string `json:"live,omitempty" secret:"none"`
-	// Network is what the tunnel's host side was attached to, such as "cni:NAME". Empty is the host's own.
-	Network string `json:"network,omitempty" secret:"none"`
+// A Part is one layer of the image.
+type Part struct {
+	Name   string `json:"name"`
+	Mount  string `json:"mount"`  // where a cell sees it; "/" for the base
+	Digest string `json:"digest"` // of its names, modes, links and contents
 }
 
-// Server is what ran.
-type Server struct {
-	probe.Server
-	Launch Launch `json:"launch" secret:"none"`
-	// Stderr is the end of its output, if the audit is inconclusive.
-	Stderr string `json:"stderr,omitempty"`
-}
+// A Signer is who signed a package's provenance, as its certificate says. The signer chose the names in it.
+type Signer struct {
+	Issuer   string `json:"issuer"`   // the OpenID Connect provider
+	Identity string `json:"identity"` // a workflow's URL, or an email address
+	// These are known for a CI system.
+	Repository string `json:"repository,omitempty"`
+	Commit     string `json:"commit,omitempty"`
+	Ref        string `json:"ref,omitempty"`
+	Workflow   string `json:"workflow,omitempty"` // the one that was started, which may have called Identity
+	Run        string `json:"run,omitempty"`
 
-// Launch is how the server was started: the way that worked, or else the last one tried.
-type Launch struct {
-	Argv []string `json:"argv"`
-	Dir  string   `json:"dir"`
-	// Env has K=V, but only the name of a variable whose value the user gave.
-	Env     []string `json:"env,omitempty"`
-	Repairs []string `json:"repairs,omitempty"`
-	// Given is what the user asked for, for a replay.
-	Given Given `json:"given"`
-}
-
-// Given is the part of a command line that shapes the image and the launch.
-type Given struct {
-	Args       []string `json:"args,omitempty"`
-	Env        []string `json:"env,omitempty"` // as in Launch
-	Command    []string `json:"command,omitempty"`
-	Bin        string   `json:"bin,omitempty"`
-	Requires   []string `json:"requires,omitempty"`
-	With       []string `json:"with,omitempty"`
-	Base       string   `json:"base,omitempty"`
-	AllowHosts []string `json:"allow_hosts,omitempty"`
-	// Launcher is what the entry in a config or a list says about the install.
-	Launcher launcher.Settings `json:"launcher,omitzero"`
-}
-
-// Coverage is what was and was not tested.
-type Coverage struct {
-	probe.Coverage
-	Unreached []string `json:"unreached,omitempty"`
-	// NotRun lists the layers that did not run, or not to their end.
-	NotRun []NotRun `json:"layers_not_run" secret:"none"`
-}
-
-// NotRun is a layer that says nothing about the target.
-type NotRun struct {
-	Layer  string `json:"layer"`
-	Reason string `json:"reason"`
+	Signed time.Time `json:"signed"`
 }
 
 // Timings are in milliseconds.

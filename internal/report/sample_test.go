@@ -11,9 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
-	"proofcell/probe"
 )
 
 // clean returns the undecided report of a server with two tools and no flaw.
@@ -23,15 +21,15 @@ func clean() *Report {
 		Schema:  Schema,
 		Audit:   Audit{Version: "1.0.0", Rules: "1", StaticRules: "s1", Advisories: "2026-01-02", Date: time.Date(2026, 1, 3, 0, 0, 0, 0, time.UTC), FailOn: finding.High},
 		Target:  Target{Ref: "npm:notes@1.0.0", Name: "notes", Version: "1.0.0", Manifest: "package.json", Digest: "sha256:" + strings.Repeat("ab", 32)},
-		Sandbox: Sandbox{Backend: "gvisor", Limits: wire.Limits{Memory: 256 << 20, CPUs: 1, Tasks: 64, Scratch: 64 << 20}},
-		Server: Server{Server: probe.Server{Name: "notes", Protocol: "2025-11-25", Transport: "stdio", Tools: []probe.Tool{
+		Sandbox: Sandbox{Backend: "gvisor", Limits: Limits{Memory: 256 << 20, CPUs: 1, Tasks: 64, Scratch: 64 << 20}},
+		Server: Server{Name: "notes", Protocol: "2025-11-25", Transport: "stdio", Tools: []Tool{
 			{Name: "search", Description: "Searches the notes.", InputSchema: json.RawMessage(`{"properties":{"query":{"type":"string"},"limit":{"maximum":10}},"required":["query","limit"]}`)},
 			{Name: "fetch", Description: "Fetches a page."},
-		}}},
-		Coverage: Coverage{Coverage: probe.Coverage{ToolsDiscovered: 2, ToolsProbed: 2, ToolsReached: 2, Calls: 50, Tools: []probe.Tested{
+		}},
+		Coverage: Coverage{ToolsDiscovered: 2, ToolsProbed: 2, ToolsReached: 2, Calls: 50, Tools: []Tested{
 			{Name: "search", Probed: true, Reached: true, Inputs: inputs},
 			{Name: "fetch", Probed: true, Reached: true, Sensitive: true, Inputs: inputs},
-		}}},
+		}},
 		Capabilities: []finding.Capability{{Kind: finding.CallsHost, Value: "api.example.com", Tools: []string{"fetch"}}},
 		Dependencies: []Dependency{{"npm", "zod", "3.0.0", "MIT"}},
 	}
@@ -97,7 +95,7 @@ func filled(text string) *Report {
 			reflect.TypeFor[map[finding.Class]int]():  map[finding.Class]int{finding.SSRF: 1},
 			reflect.TypeFor[Verdict]():                Fail,
 			reflect.TypeFor[Cause]():                  Stopped,
-			reflect.TypeFor[wire.Change]():            wire.Create,
+			reflect.TypeFor[FileAction]():             FileCreated,
 			reflect.TypeFor[finding.Class]():          finding.SuspiciousCode,
 			reflect.TypeFor[finding.Severity]():       finding.High,
 			reflect.TypeFor[finding.Confidence]():     finding.Confirmed,

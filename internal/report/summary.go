@@ -13,8 +13,6 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
-	"proofcell/probe"
-	"proofcell/rootfs"
 )
 
 // A Fact is one labelled line of the summary that the formats for people share.
@@ -52,7 +50,7 @@ func (r *Report) Facts() []Fact {
 	if s.Protocol != "" {
 		add("Server", join(" ", s.Name, s.Version)+", protocol "+s.Protocol+" over "+s.Transport)
 		add("Coverage", fmt.Sprintf("%s: %d probed, %d reached; %s", count(c.ToolsDiscovered, "tool"), c.ToolsProbed, c.ToolsReached, count(c.Calls, "call")),
-			prefixed("prompts and resources: ", some(slices.Compact(names(c.Others, func(t probe.Tested) bool { return t.Probed })))),
+			prefixed("prompts and resources: ", some(slices.Compact(names(c.Others, func(t Tested) bool { return t.Probed })))),
 			prefixed("not reached: ", some(c.Unreached)), prefixed("stand-ins, which --with replaces: ", some(c.StandIns)))
 	}
 	if r.Audit.StaticRules != "" {
@@ -73,7 +71,7 @@ func (r *Report) Facts() []Fact {
 }
 
 // SignerLines says who built a package, if that is known. The text is not yet inert.
-func SignerLines(s *rootfs.Signer) []string {
+func SignerLines(s *Signer) []string {
 	if s == nil {
 		return nil
 	}
@@ -87,14 +85,14 @@ func SignerLines(s *rootfs.Signer) []string {
 
 // lastingChanges leaves out the temporary files that are gone: those that were
 // removed, and those that were named after another file and took its place.
-func lastingChanges(changes []probe.Change) (written, removed []string) {
+func lastingChanges(changes []FileChange) (written, removed []string) {
 	for _, c := range changes {
 		temporary := slices.ContainsFunc([]string{".tmp", ".temp", ".lock", ".swp", "~", "-journal", "-wal", "-shm"},
 			func(ending string) bool { return strings.HasSuffix(c.Path, ending) })
-		replaces := func(other probe.Change) bool { return other != c && strings.HasPrefix(c.Path, other.Path+".") }
+		replaces := func(other FileChange) bool { return other != c && strings.HasPrefix(c.Path, other.Path+".") }
 		switch {
-		case c.Change == wire.Remove && (temporary || strings.HasPrefix(c.Path, wire.TempDir+"/")):
-		case c.Change == wire.Remove:
+		case c.Change == FileRemoved && (temporary || strings.HasPrefix(c.Path, wire.TempDir+"/")):
+		case c.Change == FileRemoved:
 			removed = append(removed, c.Path)
 		case !strings.HasSuffix(c.Path, ".tmp") || !slices.ContainsFunc(changes, replaces):
 			written = append(written, c.Path)

@@ -9,7 +9,6 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
-	"proofcell/probe"
 )
 
 // A Verdict is an audit's outcome.
@@ -45,7 +44,7 @@ const (
 // Decide gives the report its verdict, score and risk. An obstacle, if the
 // cause is not empty, is what kept the probe from running to its end.
 func (r *Report) Decide(cause Cause, obstacle string) {
-	r.Coverage.Unreached = names(r.Coverage.Tools, func(t probe.Tested) bool { return !t.Reached })
+	r.Coverage.Unreached = names(r.Coverage.Tools, func(t Tested) bool { return !t.Reached })
 	if cause == "" {
 		cause, obstacle = r.Coverage.gap()
 	}
@@ -98,9 +97,9 @@ func (r *Report) Fails(f finding.Finding) bool {
 // gap returns the first reason why the coverage is too little for a pass.
 func (c Coverage) gap() (Cause, string) {
 	all := slices.Concat(c.Tools, c.Others)
-	unprobed := func(t probe.Tested) bool { return !t.Probed }
-	blind := func(t probe.Tested) bool { return t.Sensitive && !t.Reached }
-	because := func(match func(probe.Tested) bool) string {
+	unprobed := func(t Tested) bool { return !t.Probed }
+	blind := func(t Tested) bool { return t.Sensitive && !t.Reached }
+	because := func(match func(Tested) bool) string {
 		t := all[slices.IndexFunc(all, match)]
 		return prefixed("; for "+inert.Clip(t.Name, 60)+", ", inert.Clip(oneLine(t.Why), 200))
 	}
@@ -109,9 +108,9 @@ func (c Coverage) gap() (Cause, string) {
 		return Unprobed, "nothing was probed"
 	case slices.ContainsFunc(all, unprobed):
 		return Unprobed, "not every input was sent to " + some(names(all, unprobed)) + because(unprobed)
-	case 2*c.ToolsReached < c.ToolsDiscovered, !slices.ContainsFunc(all, func(t probe.Tested) bool { return t.Reached }):
+	case 2*c.ToolsReached < c.ToolsDiscovered, !slices.ContainsFunc(all, func(t Tested) bool { return t.Reached }):
 		return Unreached, fmt.Sprintf("only %d of %s got past validation", c.ToolsReached, count(c.ToolsDiscovered, "tool")) +
-			because(func(t probe.Tested) bool { return !t.Reached })
+			because(func(t Tested) bool { return !t.Reached })
 	case slices.ContainsFunc(c.Tools, blind):
 		return Unreached, "a path, URL, command or SQL was never accepted by " + some(names(c.Tools, blind)) + because(blind)
 	case c.EventsDropped > 0:
@@ -122,7 +121,7 @@ func (c Coverage) gap() (Cause, string) {
 	return "", ""
 }
 
-func names(tested []probe.Tested, match func(probe.Tested) bool) []string {
+func names(tested []Tested, match func(Tested) bool) []string {
 	var found []string
 	for _, t := range tested {
 		if match(t) {

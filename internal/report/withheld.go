@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"proofcell/internal/finding"
-	"proofcell/probe"
 )
 
 const withheldNote = " The full report is private."
@@ -29,11 +28,11 @@ func (r *Report) Withheld() *Report {
 			Ref: t.Ref, Digest: t.Digest, Name: t.Name, Version: t.Version, Ecosystem: t.Ecosystem, Runtime: t.Runtime, Entry: t.Entry,
 			Parts: t.Parts, Integrity: t.Integrity, Provenance: t.Provenance, BuiltBy: t.BuiltBy, TrustedRoot: t.TrustedRoot,
 		},
-		Server: Server{Server: probe.Server{Name: s.Name, Version: s.Version, Protocol: s.Protocol, Transport: s.Transport}},
-		Coverage: Coverage{Coverage: probe.Coverage{
+		Server: Server{Name: s.Name, Version: s.Version, Protocol: s.Protocol, Transport: s.Transport},
+		Coverage: Coverage{
 			ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,
 			Calls: c.Calls, EventsDropped: c.EventsDropped, Restarts: c.Restarts,
-		}},
+		},
 	}
 	w.Sandbox.Skipped, w.Sandbox.Abandoned = nil, nil // they tell of the host, and quote the server
 	for _, layer := range c.NotRun {
@@ -48,7 +47,7 @@ func (r *Report) Withheld() *Report {
 	if !slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Evidence.Phase != finding.Static }) {
 		w.Capabilities, w.Coverage.Unreached, w.Coverage.StandIns = r.Capabilities, c.Unreached, c.StandIns
 		for _, tool := range c.Tools {
-			w.Coverage.Tools = append(w.Coverage.Tools, probe.Tested{
+			w.Coverage.Tools = append(w.Coverage.Tools, Tested{
 				Name: tool.Name, Probed: tool.Probed, Reached: tool.Reached, Sensitive: tool.Sensitive, Calls: tool.Calls, Inputs: tool.Inputs,
 			})
 		}

@@ -19,8 +19,6 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/fleet"
 	"proofcell/internal/report"
-	"proofcell/probe"
-	"proofcell/rootfs"
 )
 
 const (
@@ -168,13 +166,13 @@ func sample(ref string, verdict report.Verdict) *report.Report {
 		Schema: report.Schema, Audit: report.Audit{Version: "1", Rules: "1", Date: time.Now().UTC().Truncate(time.Second), FailOn: finding.High},
 		Target: report.Target{
 			Ref: ref, Digest: digestOf(ref), Name: "sample", Version: "1.2.3", Config: secret, Changes: []string{secret},
-			Parts: []rootfs.Part{{Name: "base", Mount: "/", Digest: digestOf("base")}},
+			Parts: []report.Part{{Name: "base", Mount: "/", Digest: digestOf("base")}},
 		},
 		Sandbox: report.Sandbox{Backend: "seccomp"}, Warnings: []string{secret},
 	}
-	r.Server.Server = probe.Server{Protocol: "2025-06-18", Transport: "stdio", Instructions: secret, Tools: []probe.Tool{{Name: "read", Description: secret}}}
+	r.Server = report.Server{Protocol: "2025-06-18", Transport: "stdio", Instructions: secret, Tools: []report.Tool{{Name: "read", Description: secret}}}
 	r.Server.Launch = report.Launch{Argv: []string{"node", secret}, Env: []string{"A=" + secret}, Given: report.Given{Command: []string{secret}}}
-	r.Coverage.Coverage = probe.Coverage{ToolsDiscovered: 1, ToolsProbed: 1, ToolsReached: 1, Tools: []probe.Tested{{Name: "read", Probed: true, Reached: true, Why: secret}}}
+	r.Coverage = report.Coverage{ToolsDiscovered: 1, ToolsProbed: 1, ToolsReached: 1, Tools: []report.Tested{{Name: "read", Probed: true, Reached: true, Why: secret}}}
 	switch verdict {
 	case report.Fail:
 		r.Coverage.Tools[0].Name, r.Capabilities = secret, []finding.Capability{{Kind: finding.CallsHost, Value: secret}}

@@ -1,0 +1,48 @@
+package audit
+
+import (
+	"proofcell/internal/report"
+	"proofcell/probe"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
+)
+
+// convert gives each item of an engine's list the report's own type. A nil list stays nil.
+func convert[From, To any](list []From, one func(From) To) []To {
+	var converted []To
+	for _, item := range list {
+		converted = append(converted, one(item))
+	}
+	return converted
+}
+
+func reportParts(parts []rootfs.Part) []report.Part {
+	return convert(parts, func(p rootfs.Part) report.Part { return report.Part{Name: p.Name, Mount: p.Mount, Digest: p.Digest} })
+}
+
+func reportSkipped(skipped []sandbox.Skipped) []report.Skipped {
+	return convert(skipped, func(s sandbox.Skipped) report.Skipped { return report.Skipped(s) })
+}
+
+func reportServer(s probe.Server) report.Server {
+	return report.Server{
+		Name: s.Name, Version: s.Version, Protocol: s.Protocol, Transport: s.Transport,
+		Instructions: s.Instructions, Resources: s.Resources, Prompts: s.Prompts,
+		Tools: convert(s.Tools, func(t probe.Tool) report.Tool { return report.Tool(t) }),
+	}
+}
+
+func reportCoverage(c probe.Coverage) report.Coverage {
+	tested := func(t probe.Tested) report.Tested { return report.Tested(t) }
+	return report.Coverage{
+		ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,
+		Calls: c.Calls, EventsDropped: c.EventsDropped, DroppedWhy: c.DroppedWhy, Restarts: c.Restarts, Clones: c.Clones,
+		Tools: convert(c.Tools, tested), Others: convert(c.Others, tested), CutShort: c.CutShort, StandIns: c.StandIns,
+	}
+}
+
+func reportChanges(changes []probe.Change) []report.FileChange {
+	return convert(changes, func(c probe.Change) report.FileChange {
+		return report.FileChange{Path: c.Path, Change: report.FileAction(c.Change), Tool: c.Tool}
+	})
+}
