@@ -21,7 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 
 	"proofcell/internal/fault"
-	"proofcell/rootfs"
+	"proofcell/internal/ref"
 )
 
 // MaxLength bounds a target, in bytes.
@@ -65,12 +65,15 @@ func (r Rules) check(target string) (err error) {
 	case target != strings.TrimSpace(target):
 		return errors.New("it starts or ends with a space")
 	}
-	switch kind, rest, _ := strings.Cut(target, ":"); kind {
-	case "npm", "pypi":
+	// The text is checked before it is parsed, since parsing an image's reference looks at this host's files.
+	kind := ref.KindOf(target)
+	rest := target[len(kind):]
+	switch {
+	case kind.IsPackage():
 		err = checkPackage(rest)
-	case "git+https":
+	case kind == ref.Git && strings.HasPrefix(rest, "https:"):
 		err = r.checkRepository(rest)
-	case "oci":
+	case kind == ref.OCI:
 		err = r.checkImage(rest)
 	default:
 		err = errors.New("it is of another kind")
@@ -81,7 +84,7 @@ func (r Rules) check(target string) (err error) {
 	if exists(target) { // the command line would read it as a client's config
 		return errLocal
 	}
-	_, err = rootfs.ParseTarget(target)
+	_, err = ref.Parse(target)
 	return err
 }
 
@@ -91,16 +94,17 @@ var errLocal = errors.New("it is also the name of a local file")
 func checkPackage(spec string) error {
 	_, version, _ := strings.Cut(strings.TrimPrefix(spec, "@"), "@")
 	isArchive := func(ending string) bool { return strings.HasSuffix(strings.ToLower(version), ending) }
-	if !madeOf(spec, "@/._-+~^<>=!|*,[] ") || strings.ContainsAny(version, "/@") || slices.ContainsFunc([]string{".tgz", ".tar", ".tar.gz"}, isArchive) {
+	namesFile := strings.ContainsAny(version, "/@") || slices.ContainsFunc([]string{".tgz", ".tar", ".tar.gz"}, isArchive)
+	if namesFile || !madeOf(spec, "@/._-+~^<>=!|*,[] ") {
 		return errors.New("a package takes only a name and a version, tag or range")
 	}
 	return nil
 }
 
-// checkRepository takes what follows "git+https:".
+// checkRepository takes what follows "git+".
 func (r Rules) checkRepository(rest string) error {
 	address, revision, _ := strings.Cut(rest, "#")
-	address, isURL := strings.CutPrefix(address, "//")
+	address, isURL := strings.CutPrefix(address, "https://")
 	host, path, _ := strings.Cut(address, "/")
 	switch {
 	case strings.Contains(host, "@"):
@@ -122,9 +126,9 @@ func (r Rules) checkImage(text string) error {
 	if strings.Contains(host, "@") && path != "" {
 		return errors.New("it holds a login")
 	}
-	ref, err := name.ParseReference(text, name.WithDefaultRegistry(""))
+	image, err := name.ParseReference(text, name.WithDefaultRegistry(""))
 	switch {
-	case err != nil || ref.Context().RegistryStr() == "" || !descends(text):
+	case err != nil || image.Context().RegistryStr() == "" || !descends(text):
 		return errors.New("it is not an image's reference that starts with its registry's host")
 	case !listed(r.OCIHosts, host, registryName):
 		return errors.New("its host is not listed")
@@ -140,14 +144,16 @@ func (r Rules) checkImage(text string) error {
 
 // registryName gives Docker Hub's two names as one.
 func registryName(host string) string {
-	if host = strings.ToLower(host); host == "docker.io" {
+	host = strings.ToLower(host)
+	if host == "docker.io" {
 		return name.DefaultRegistry
 	}
 	return host
 }
 
 func listed(hosts []string, host string, canonical func(string) string) bool {
-	return isHost(host) && slices.ContainsFunc(hosts, func(entry string) bool { return isHost(entry) && canonical(entry) == canonical(host) })
+	matches := func(entry string) bool { return isHost(entry) && canonical(entry) == canonical(host) }
+	return isHost(host) && slices.ContainsFunc(hosts, matches)
 }
 
 func isHost(text string) bool {
@@ -164,7 +170,8 @@ func madeOf(s, signs string) bool {
 
 // descends reports whether each element of a path is a name.
 func descends(path string) bool {
-	return !slices.ContainsFunc(strings.Split(path, "/"), func(element string) bool { return element == "" || element == "." || element == ".." })
+	isNoName := func(element string) bool { return element == "" || element == "." || element == ".." }
+	return !slices.ContainsFunc(strings.Split(path, "/"), isNoName)
 }
 
 func exists(path string) bool {
