@@ -114,17 +114,51 @@ func readOwnSettings(client, dir, name string) (map[string]string, error) {
 	return settings, nil
 }
 
-// runsProjectsCopy reports whether the launcher would start a package from the node_modules of its working folder.
+// runsProjectsCopy reports whether the launcher would start something of its working folder, and no registry's package.
 func (m *mapping) runsProjectsCopy(name, wanted string) bool {
+	client := m.out.Launcher.Node.Client
 	dir := m.nodeWorkingFolder()
-	if dir == "" || !words.Among(m.out.Launcher.Node.Client, launcher.NPM+" "+launcher.Bun) {
+	if dir == "" || client != launcher.NPM && client != launcher.Bun {
 		return false
 	}
-	text, _ := readInside(dir, filepath.Join("node_modules", name, "package.json")) // what cannot be read is not installed
-	var installed struct{ Version string }
-	if json.Unmarshal(text, &installed) != nil {
+	// A bare name is first looked for as a program.
+	isBare := wanted == "" && m.out.Bin == "" && !strings.HasPrefix(name, "@")
+	if isBare && (hasInstalledProgram(dir, name) || client == launcher.NPM && declaresProgram(dir, name)) {
+		return true
+	}
+	installed := filepath.Join("node_modules", name)
+	if wanted == "" {
+		_, err := os.Lstat(filepath.Join(dir, installed)) // npm link makes it a link out of the project
+		return err == nil
+	}
+	text, _ := readInside(dir, filepath.Join(installed, "package.json")) // what cannot be read is not installed
+	var manifest struct{ Version string }
+	if json.Unmarshal(text, &manifest) != nil {
 		return false
 	}
 	allowed, err := semver.NPM.ParseConstraint(wanted) // a tag is looked up in the registry
-	return wanted == "" || err == nil && allowed.Match(installed.Version)
+	return err == nil && allowed.Match(manifest.Version)
+}
+
+// hasInstalledProgram reports whether the node_modules of dir, or of a folder above it, has a program.
+func hasInstalledProgram(dir, name string) bool {
+	if _, err := os.Lstat(filepath.Join(dir, "node_modules/.bin", name)); err == nil {
+		return true
+	}
+	parent := filepath.Dir(dir)
+	return parent != dir && hasInstalledProgram(parent, name)
+}
+
+// declaresProgram reports whether the package.json in dir has a bin by a name.
+func declaresProgram(dir, name string) bool {
+	text, _ := readInside(dir, "package.json") // what cannot be read declares nothing
+	var manifest struct {
+		Name string
+		Bin  any
+	}
+	_ = json.Unmarshal(text, &manifest) // likewise
+	if programs, isTable := manifest.Bin.(map[string]any); isTable {
+		return programs[name] != nil
+	}
+	return manifest.Bin != nil && baseName(manifest.Name) == name
 }

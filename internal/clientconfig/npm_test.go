@@ -95,3 +95,18 @@ func TestNPXInAProject(t *testing.T) {
 		}
 	}
 }
+
+func TestNPXStartsAProgramOfTheProjectBeforeAPackage(t *testing.T) {
+	monorepo := realPath(t.TempDir())
+	project := filepath.Join(monorepo, "app")
+	write(t, filepath.Join(monorepo, "node_modules/.bin/hoisted"), "")
+	write(t, filepath.Join(project, "package.json"), `{"name":"@s/own","bin":"cli.js"}`)
+	for line, local := range map[string]bool{
+		"npx -y own": true, "npx hoisted": true, "bunx hoisted": true,
+		"npx own@latest": false, "npx @s/own": false, "npx -p other hoisted": false, "pnpm dlx own": false, "npx other": false,
+	} {
+		if e := mapped(project, line, nil, nil); strings.Contains(e.Unauditable, "the project has installed") != local {
+			t.Errorf("%s: got %+v", line, e)
+		}
+	}
+}
