@@ -18,6 +18,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 const targetHelp = `TARGET is one of:
@@ -119,7 +120,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 	if err = cmp.Or(err, f.checkOverwrites(requests), f.certificate.prepare()); err != nil {
 		return err
 	}
-	set := report.Set{Several: several, Anchor: f.policy}
+	set := render.Set{Several: several, Anchor: f.policy}
 	errs, err := f.audit(cmd.Context(), requests, &set)
 	if err != nil {
 		return err
@@ -150,7 +151,7 @@ func (f *auditFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 // audit fills the set. It returns the errors of single servers, or one that leaves nothing to write.
-func (f *auditFlags) audit(ctx context.Context, requests []audit.Request, set *report.Set) (errs []error, err error) {
+func (f *auditFlags) audit(ctx context.Context, requests []audit.Request, set *render.Set) (errs []error, err error) {
 	f.quiet = f.quiet || f.trace
 	auditor, display, err := f.auditor()
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 const (
@@ -87,7 +88,7 @@ func parseValidity(text string) (time.Duration, error) {
 
 // write certifies each report that can be. Several are numbered in their order,
 // as NAME.1.EXT, so that no text from a config chooses a file.
-func (f *certificateFlags) write(set report.Set) error {
+func (f *certificateFlags) write(set render.Set) error {
 	if f.key == nil {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 func diffCommand() *cobra.Command {
@@ -42,7 +43,7 @@ func runDiff(oldFile, newFile, format string) error {
 	if format == "json" {
 		err = report.Encode(os.Stdout, diff)
 	} else {
-		err = diff.WriteText(os.Stdout, showsColor())
+		err = render.Diff(os.Stdout, diff, showsColor())
 	}
 	if err != nil {
 		return err

@@ -13,7 +13,7 @@ import (
 
 	"proofcell/internal/atomicfile"
 	"proofcell/internal/fault"
-	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 type outputFlags struct {
@@ -22,16 +22,16 @@ type outputFlags struct {
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.format, "format", "text", "the report's format: "+strings.Join(report.FormatNames(), ", "))
+	cmd.Flags().StringVar(&f.format, "format", "text", "the report's format: "+strings.Join(render.FormatNames(), ", "))
 	cmd.Flags().StringArrayVarP(&f.files, "output", "o", nil, "write the report to `FILE`, in the format of its ending; may be repeated, and - is standard output")
-	offer(cmd, "format", report.FormatNames())
+	offer(cmd, "format", render.FormatNames())
 }
 
 const standardOutput = "-"
 
 type output struct {
 	file   string
-	format report.Format
+	format render.Format
 }
 
 type outputs []output
@@ -39,13 +39,13 @@ type outputs []output
 // parse checks the outputs before the audit, so that none of its work is lost.
 // --format decides for a single file, and for those whose ending says nothing.
 func (f *outputFlags) parse(cmd *cobra.Command) (outputs, error) {
-	named, err := report.FormatNamed(f.format)
+	named, err := render.FormatNamed(f.format)
 	if err != nil || len(f.files) == 0 {
 		return outputs{{standardOutput, named}}, err
 	}
 	var all outputs
 	for _, file := range f.files {
-		format, known := report.FormatOf(file)
+		format, known := render.FormatOf(file)
 		if !known || len(f.files) == 1 && cmd.Flags().Changed("format") {
 			format = named
 		}
@@ -113,7 +113,7 @@ func (all outputs) prints() bool {
 	return slices.ContainsFunc(all, func(o output) bool { return o.file == standardOutput })
 }
 
-func (all outputs) write(set report.Set) error {
+func (all outputs) write(set render.Set) error {
 	var errs []error
 	for _, o := range all {
 		set.Color = o.file == standardOutput && showsColor()

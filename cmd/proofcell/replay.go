@@ -11,6 +11,7 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 func replayCommand() *cobra.Command {
@@ -84,7 +85,7 @@ func showReplay(r *report.Report, wanted finding.Finding, differs string) error 
 	name := inert.Line(wanted.ID + " " + report.Where(wanted))
 	if i >= 0 {
 		fmt.Printf("STILL THERE  %s\n", name)
-		for _, fact := range report.Timeline(r.Findings[i]) {
+		for _, fact := range render.Timeline(r.Findings[i]) {
 			fmt.Printf("  %-10s| %s\n", fact.Label, inert.Line(inert.Clip(fact.Text, 400)))
 		}
 		return exitFail

@@ -16,6 +16,7 @@ import (
 	"proofcell/internal/download"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/ref"
 	"proofcell/internal/report"
 	"proofcell/internal/textfile"
 	"proofcell/rootfs"
@@ -193,7 +194,7 @@ func showVerification(authentic *attest.Authentic, err error) error {
 	case err != nil:
 		return err
 	default:
-		audited := report.Release(authentic.Target.Ref, authentic.Target.Version)
+		audited := ref.Release(authentic.Target.Ref, authentic.Target.Version)
 		fmt.Printf("VERIFIED: %s for %s\n", authentic.Verdict, inert.Line(inert.Clip(audited, 200)))
 	}
 	if authentic != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/docker/go-units"
 
 	"proofcell/internal/inert"
-	"proofcell/internal/report"
 )
 
 // WriteText writes all that the certificate binds, inertly, for a terminal.
@@ -45,7 +44,7 @@ func (c *Claims) describeImage(t *table) {
 	t.add("package", c.Target.Ref, strings.TrimSpace(c.Target.Name+" "+c.Target.Version), c.Target.Digest,
 		list(labelled("registry's hash", c.Target.Integrity), labelled("upstream provenance", c.Target.Provenance)),
 		c.Target.ProvenanceReason, labelled("checked against the auditor's own trusted root,", c.Target.TrustedRoot))
-	t.add("built by", report.SignerLines(c.Target.BuiltBy)...)
+	t.add("built by", c.Target.BuiltBy.Lines()...)
 	var parts []string
 	for _, p := range c.Parts {
 		parts = append(parts, fmt.Sprintf("%-4s %s at %s", p.Name, p.Digest, p.Mount))

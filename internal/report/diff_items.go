@@ -10,6 +10,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/lazy"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // An item is one thing in a report that a diff follows, without all that depends on the run.
@@ -122,7 +123,7 @@ func canonical(raw json.RawMessage) string {
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	if json.Unmarshal(raw, &value) != nil || encoder.Encode(value) != nil {
-		return compact(raw)
+		return phrase.Compact(raw)
 	}
 	return strings.TrimSpace(out.String())
 }
@@ -134,7 +135,7 @@ func capabilityItems(r *Report, compared layers) []item {
 	}
 	var items []item
 	for _, c := range r.Capabilities {
-		it := item{kind: string(c.Kind), key: c.Value, name: c.Value, about: prefixed("by ", some(c.Tools))}
+		it := item{kind: string(c.Kind), key: c.Value, name: c.Value, about: phrase.Prefixed("by ", phrase.Some(c.Tools))}
 		switch c.Kind {
 		case finding.CallsHost:
 			it.key = sampleHost().ReplaceAllString(c.Value, "{host}.")
@@ -185,7 +186,7 @@ func findingItems(r *Report, compared layers) []item {
 			continue
 		}
 		key := strings.Join([]string{string(f.Class), tool, processID().ReplaceAllString(f.Parameter, "/proc/PID/")}, "\x00")
-		items = append(items, item{"finding", key, subject(f), join(" ", f.ID, string(f.Severity), string(f.Confidence)) + ": " + f.Summary,
+		items = append(items, item{"finding", key, Subject(f), phrase.Join(" ", f.ID, string(f.Severity), string(f.Confidence)) + ": " + f.Summary,
 			map[string]string{"severity": string(f.Severity), "confidence": string(f.Confidence)}})
 	}
 	return items
@@ -204,8 +205,8 @@ func dependencyItems(r *Report, compared layers) []item {
 	sorted := func(values []string) []string { return slices.Compact(slices.Sorted(slices.Values(values))) }
 	var items []item
 	for _, name := range sorted(names) {
-		version, license := join(", ", sorted(versions[name])...), join(", ", sorted(licenses[name])...)
-		items = append(items, item{"dependency", name, name, join(", ", version, license), map[string]string{"version": version, "license": license}})
+		version, license := phrase.Join(", ", sorted(versions[name])...), phrase.Join(", ", sorted(licenses[name])...)
+		items = append(items, item{"dependency", name, name, phrase.Join(", ", version, license), map[string]string{"version": version, "license": license}})
 	}
 	return items
 }

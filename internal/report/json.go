@@ -17,22 +17,6 @@ import (
 
 const maxFile = 256 << 20
 
-func writeJSON(w io.Writer, set Set) error {
-	return encodeEach(w, set, func(r *Report) *Report { return r })
-}
-
-// encodeEach writes one value for each report, in an array if the set calls for one.
-func encodeEach[T any](w io.Writer, set Set, convert func(*Report) T) error {
-	values := []T{}
-	for _, r := range set.Reports {
-		values = append(values, convert(r))
-	}
-	if !set.Several && len(values) == 1 {
-		return Encode(w, values[0])
-	}
-	return Encode(w, values)
-}
-
 // Encode writes indented JSON that is safe to show: whatever is invisible, or a
 // CI runner would act on, is written as an escape.
 func Encode[T any](w io.Writer, value T) error {

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"path/filepath"
@@ -6,18 +6,21 @@ import (
 	"testing"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/report"
+	"proofcell/internal/report/render"
+	"proofcell/internal/testing/reporttest"
 )
 
 func TestReadReturnsWhatWasWritten(t *testing.T) {
-	for name, set := range map[string]Set{
-		"one": setOf(filled(strings.ToValidUTF8(hostile, ""))), "several": setOf(flawed(), unstarted()), "an array of one": {Reports: []*Report{flawed()}, Several: true},
+	for name, set := range map[string]render.Set{
+		"one": setOf(reporttest.Filled(strings.ToValidUTF8(reporttest.Hostile, ""))), "several": setOf(reporttest.Flawed(), reporttest.Unstarted()), "an array of one": {Reports: []*report.Report{reporttest.Flawed()}, Several: true},
 	} {
-		written := render(t, "json", set)
-		reports, err := Read(save(t, t.TempDir(), "r.json", "\ufeff"+strings.ReplaceAll(written, "\n", "\r\n")))
+		written := asJSON(t, set)
+		reports, err := report.Read(reporttest.Save(t, t.TempDir(), "r.json", "\ufeff"+strings.ReplaceAll(written, "\n", "\r\n")))
 		if err != nil {
 			t.Fatalf("%s: %v", name, err)
 		}
-		if set.Reports = reports; render(t, "json", set) != written {
+		if set.Reports = reports; asJSON(t, set) != written {
 			t.Errorf("%s changed on the way", name)
 		}
 	}
@@ -34,11 +37,11 @@ func TestReadNamesTheCause(t *testing.T) {
 		`{"schema": 1, "verdict": "fine"}`: `verdict "fine"`,
 		"{\n\"schema\": \"one\"}":          "line 2",
 	} {
-		if _, err := Read(save(t, t.TempDir(), "r.json", content)); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := report.Read(reporttest.Save(t, t.TempDir(), "r.json", content)); !fault.IsInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an input fault with %q", content, err, want)
 		}
 	}
-	if _, err := Read(filepath.Join(t.TempDir(), "absent")); !fault.IsInput(err) {
+	if _, err := report.Read(filepath.Join(t.TempDir(), "absent")); !fault.IsInput(err) {
 		t.Errorf("a missing file gave %v", err)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/lazy"
+	"proofcell/internal/ref"
 )
 
 // Schema is the version of the report's format.
@@ -127,22 +127,11 @@ type Timings struct {
 func (r *Report) Title() string { return r.named(r.Target.Ref) }
 
 // Heading names the report's subject as it was audited.
-func (r *Report) Heading() string { return r.named(Release(r.Target.Ref, r.Target.Version)) }
+func (r *Report) Heading() string { return r.named(ref.Release(r.Target.Ref, r.Target.Version)) }
 
 func (r *Report) named(target string) string {
 	if r.Target.Entry != "" && target != "" {
 		return r.Target.Entry + " (" + target + ")"
 	}
 	return r.Target.Entry + target
-}
-
-var packageName = lazy.Regexp(`^(npm:@?[^@]+|pypi:[^@<>=!~]+)`)
-
-// Release returns a package's reference with the version that was audited in place of any tag or range. Other references are unchanged.
-func Release(ref, version string) string {
-	name := packageName().FindString(ref)
-	if name == "" || version == "" {
-		return ref
-	}
-	return name + "@" + version
 }

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
@@ -6,34 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
+	"proofcell/internal/report/render"
+	"proofcell/internal/testing/reporttest"
 )
-
-func validator(t *testing.T, schema string) func(document string) error {
-	t.Helper()
-	parsed, err := jsonschema.UnmarshalJSON(strings.NewReader(schema))
-	if err != nil {
-		t.Fatal(err)
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.AssertFormat()
-	if err := compiler.AddResource("urn:test:schema", parsed); err != nil {
-		t.Fatal(err)
-	}
-	compiled, err := compiler.Compile("urn:test:schema")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return func(document string) error {
-		value, err := jsonschema.UnmarshalJSON(strings.NewReader(document))
-		if err != nil {
-			return err
-		}
-		return compiled.Validate(value)
-	}
-}
 
 func publishedSchema(t *testing.T) string {
 	t.Helper()
@@ -45,19 +22,19 @@ func publishedSchema(t *testing.T) string {
 }
 
 func TestReportsMeetTheSchema(t *testing.T) {
-	validate := validator(t, publishedSchema(t))
-	minimal, every := &Report{Schema: Schema, Audit: Audit{FailOn: finding.High}}, clean()
-	minimal.Decide(Unauditable, "it is a remote server")
+	validate := reporttest.Validator(t, publishedSchema(t))
+	minimal, every := &report.Report{Schema: report.Schema, Audit: report.Audit{FailOn: finding.High}}, reporttest.Clean()
+	minimal.Decide(report.Unauditable, "it is a remote server")
 	for _, about := range finding.Classes() {
 		every.Findings = append(every.Findings, finding.New(about.Class, "", "", "", finding.Evidence{Phase: finding.Exit}))
 	}
-	for name, set := range map[string]Set{"minimal": setOf(minimal), "full": setOf(filled(hostile)), "several": setOf(flawed(), unstarted(), decided(every))} {
-		if err := validate(render(t, "json", set)); err != nil {
+	for name, set := range map[string]render.Set{"minimal": setOf(minimal), "full": setOf(reporttest.Filled(reporttest.Hostile)), "several": setOf(reporttest.Flawed(), reporttest.Unstarted(), reporttest.Decided(every))} {
+		if err := validate(asJSON(t, set)); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
 	for _, edit := range [][2]string{{`"verdict": "fail"`, `"verdict": "fine"`}, {`"findings"`, `"others"`}, {`"calls": 50`, `"calls": "50"`}} {
-		if validate(strings.Replace(render(t, "json", setOf(flawed())), edit[0], edit[1], 1)) == nil {
+		if validate(strings.Replace(asJSON(t, setOf(reporttest.Flawed())), edit[0], edit[1], 1)) == nil {
 			t.Errorf("%s is taken in place of %s", edit[1], edit[0])
 		}
 	}
@@ -79,10 +56,10 @@ func TestSchemaHasEveryField(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := filled("text")
+	r := reporttest.Filled("text")
 	r.Findings = r.Findings[:1]
 	r.Findings[0].Accepted = &finding.Acceptance{Reason: "text", Expires: "2027-01-31"}
-	if err := validator(t, string(closed))(render(t, "json", setOf(r))); err != nil {
+	if err := reporttest.Validator(t, string(closed))(asJSON(t, setOf(r))); err != nil {
 		t.Errorf("docs/report.schema.json and the Go types differ: %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // A Verdict is an audit's outcome.
@@ -62,7 +63,7 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 	default:
 		r.Verdict, r.Reason = Pass, r.passReason()
 		if len(c.Unreached) > 0 {
-			r.Reason += " (not reached: " + some(c.Unreached) + ")"
+			r.Reason += " (not reached: " + phrase.Some(c.Unreached) + ")"
 		}
 	}
 	_, first := utf8.DecodeRuneInString(r.Reason)
@@ -72,7 +73,7 @@ func (r *Report) Decide(cause Cause, obstacle string) {
 
 func (r *Report) passReason() string {
 	return fmt.Sprintf("Nothing at or above %s was confirmed%s, with %s probed and %d reached",
-		r.Audit.FailOn, r.exceptions(), count(r.Coverage.ToolsProbed, "tool"), r.Coverage.ToolsReached)
+		r.Audit.FailOn, r.exceptions(), phrase.Count(r.Coverage.ToolsProbed, "tool"), r.Coverage.ToolsReached)
 }
 
 // exceptions names what would have failed the audit, had a policy not accepted it.
@@ -86,7 +87,7 @@ func (r *Report) exceptions() string {
 	if n == 0 {
 		return ""
 	}
-	return " but " + count(n, "accepted finding")
+	return " but " + phrase.Count(n, "accepted finding")
 }
 
 // Fails reports whether a finding is enough for the verdict fail.
@@ -101,20 +102,20 @@ func (c Coverage) gap() (Cause, string) {
 	blind := func(t Tested) bool { return t.Sensitive && !t.Reached }
 	because := func(match func(Tested) bool) string {
 		t := all[slices.IndexFunc(all, match)]
-		return prefixed("; for "+inert.Clip(t.Name, 60)+", ", inert.Clip(oneLine(t.Why), 200))
+		return phrase.Prefixed("; for "+inert.Clip(t.Name, 60)+", ", inert.Clip(strings.Join(strings.Fields(t.Why), " "), 200))
 	}
 	switch {
 	case len(all) == 0:
 		return Unprobed, "nothing was probed"
 	case slices.ContainsFunc(all, unprobed):
-		return Unprobed, "not every input was sent to " + some(names(all, unprobed)) + because(unprobed)
+		return Unprobed, "not every input was sent to " + phrase.Some(names(all, unprobed)) + because(unprobed)
 	case 2*c.ToolsReached < c.ToolsDiscovered, !slices.ContainsFunc(all, func(t Tested) bool { return t.Reached }):
-		return Unreached, fmt.Sprintf("only %d of %s got past validation", c.ToolsReached, count(c.ToolsDiscovered, "tool")) +
+		return Unreached, fmt.Sprintf("only %d of %s got past validation", c.ToolsReached, phrase.Count(c.ToolsDiscovered, "tool")) +
 			because(func(t Tested) bool { return !t.Reached })
 	case slices.ContainsFunc(c.Tools, blind):
-		return Unreached, "a path, URL, command or SQL was never accepted by " + some(names(c.Tools, blind)) + because(blind)
+		return Unreached, "a path, URL, command or SQL was never accepted by " + phrase.Some(names(c.Tools, blind)) + because(blind)
 	case c.EventsDropped > 0:
-		return EventsLost, count(c.EventsDropped, "event") + " could not be observed, so a flaw may have gone unseen" + prefixed(": ", c.DroppedWhy)
+		return EventsLost, phrase.Count(c.EventsDropped, "event") + " could not be observed, so a flaw may have gone unseen" + phrase.Prefixed(": ", c.DroppedWhy)
 	case len(c.CutShort) > 0:
 		return ListingCut, "a listing was cut short: " + c.CutShort[0]
 	}

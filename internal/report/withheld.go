@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report/internal/phrase"
 )
 
 const withheldNote = " The full report is private."
@@ -58,7 +59,7 @@ func (r *Report) Withheld() *Report {
 
 // withheldFinding numbers a finding, since its id would confirm a guess at the tool and the parameter.
 func withheldFinding(f finding.Finding, number int) finding.Finding {
-	w := finding.New(f.Class, "", "", meaning(f.Class), finding.Evidence{Phase: f.Evidence.Phase})
+	w := finding.New(f.Class, "", "", Meaning(f.Class), finding.Evidence{Phase: f.Evidence.Phase})
 	w.ID, w.Severity, w.Confidence = fmt.Sprintf("PC-%012d", number), f.Severity, f.Confidence
 	if f.Accepted != nil {
 		w.Accepted = &finding.Acceptance{Reason: "the reason is withheld", Expires: f.Accepted.Expires}
@@ -78,7 +79,7 @@ func (r *Report) plainReason() string {
 				classes = append(classes, string(f.Class))
 			}
 		}
-		return "Confirmed: " + some(classes) + "."
+		return "Confirmed: " + phrase.Some(classes) + "."
 	}
 	return cmp.Or(map[Cause]string{
 		Unauditable: "It has no code that can be run here.",

@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"encoding/json"
@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
+	"proofcell/internal/testing/reporttest"
 )
 
 // holders lists the fields of a report whose text holds a word.
-func holders(t *testing.T, r *Report, word string) string {
+func holders(t *testing.T, r *report.Report, word string) string {
 	t.Helper()
 	found := map[string]bool{}
 	var walk func(path string, value any)
@@ -33,7 +35,7 @@ func holders(t *testing.T, r *Report, word string) string {
 		}
 	}
 	var document any
-	if err := json.Unmarshal([]byte(render(t, "json", setOf(r))), &document); err != nil {
+	if err := json.Unmarshal([]byte(asJSON(t, setOf(r))), &document); err != nil {
 		t.Fatal(err)
 	}
 	walk("", document)
@@ -43,26 +45,26 @@ func holders(t *testing.T, r *Report, word string) string {
 func TestWithheldKeepsOnlyWhatIsPublic(t *testing.T) {
 	const identity = `audit\.\S+|dependencies\.\S+|sandbox\.(backend|live|network)|server\.(name|version|protocol|transport)|coverage\.layers_not_run\.layer|` +
 		`target\.(ref|digest|name|version|ecosystem|runtime|entry|integrity|provenance|trusted_root|parts\.\S+|built_by\.\S+)`
-	private := func(r *Report) string {
+	private := func(r *report.Report) string {
 		return strings.Join(slices.DeleteFunc(strings.Fields(holders(t, r.Withheld(), "marker")), regexp.MustCompile("^("+identity+")$").MatchString), " ")
 	}
-	r := filled("marker")
-	before := render(t, "json", setOf(r))
-	for _, verdict := range []Verdict{Pass, Inconclusive, Fail} {
+	r := reporttest.Filled("marker")
+	before := asJSON(t, setOf(r))
+	for _, verdict := range []report.Verdict{report.Pass, report.Inconclusive, report.Fail} {
 		r.Verdict = verdict
 		if left := private(r); left != "" {
 			t.Errorf("a withheld %s has %s", verdict, left)
 		}
 	}
 	w := r.Withheld()
-	if len(w.Findings) != 3 || w.Findings[0].ID == r.Findings[0].ID || w.Findings[0].Severity != r.Findings[0].Severity || !IsWithheld(w.Reason) || IsWithheld(r.Reason) {
+	if len(w.Findings) != 3 || w.Findings[0].ID == r.Findings[0].ID || w.Findings[0].Severity != r.Findings[0].Severity || !report.IsWithheld(w.Reason) || report.IsWithheld(r.Reason) {
 		t.Errorf("got %q with %+v", w.Reason, w.Findings)
 	}
-	if render(t, "json", setOf(r)) != before {
+	if asJSON(t, setOf(r)) != before {
 		t.Error("the report itself was changed")
 	}
-	for _, r := range []*Report{r, flawed(), unstarted()} {
-		if err := validator(t, publishedSchema(t))(render(t, "json", setOf(r.Withheld()))); err != nil {
+	for _, r := range []*report.Report{r, reporttest.Flawed(), reporttest.Unstarted()} {
+		if err := reporttest.Validator(t, publishedSchema(t))(asJSON(t, setOf(r.Withheld()))); err != nil {
 			t.Error(err)
 		}
 	}

@@ -3,6 +3,9 @@ package web
 import (
 	"bytes"
 	"cmp"
+
+	"proofcell/internal/report/render"
+
 	_ "embed"
 	"encoding/json"
 	"errors"
@@ -183,7 +186,7 @@ var reportTypes = map[string]string{"json": jsonType, "l2": jsonType, "text": te
 
 func (s *Site) getReport(r *request) (*reply, error) {
 	name := cmp.Or(r.URL.Query().Get("format"), "json")
-	format, err := report.FormatNamed(name)
+	format, err := render.FormatNamed(name)
 	if err != nil || reportTypes[name] == "" {
 		return nil, fault.Input("%.40q is not a format: use json, text, markdown, html or l2", name)
 	}
@@ -203,7 +206,7 @@ func (s *Site) getReport(r *request) (*reply, error) {
 		shown = headedAsAudited(shown, result)
 	}
 	var body bytes.Buffer
-	err = format.Write(&body, report.Set{Reports: []*report.Report{shown}})
+	err = format.Write(&body, render.Set{Reports: []*report.Report{shown}})
 	answer := content(reportTypes[name], body.Bytes())
 	if name == "html" { // the site's policy would refuse its inline style
 		answer.savedAs(fmt.Sprintf("report-%d.html", result.ID))

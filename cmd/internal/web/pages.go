@@ -11,7 +11,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/fleet"
-	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 type catalogueView struct {
@@ -59,7 +59,7 @@ func (s *Site) cataloguePage(r *request) (*reply, error) {
 	if page.Next != "" {
 		v.NextURL = link(v.Verdict, page.Next)
 	}
-	return render("catalogue", frame[catalogueView]{Title: "Audited MCP servers", Tab: "catalogue", Page: v})
+	return renderPage("catalogue", frame[catalogueView]{Title: "Audited MCP servers", Tab: "catalogue", Page: v})
 }
 
 type resultView struct {
@@ -128,7 +128,7 @@ func (s *Site) showResult(r *request, result *fleet.Result, pinned string) (_ *r
 		return nil, err
 	}
 	var body strings.Builder
-	if err := report.WriteHTMLBody(&body, headedAsAudited(shown, result)); err != nil {
+	if err := render.WriteHTMLBody(&body, headedAsAudited(shown, result)); err != nil {
 		return nil, err
 	}
 	v.Report = template.HTML(body.String())
@@ -141,7 +141,7 @@ func (s *Site) showResult(r *request, result *fleet.Result, pinned string) (_ *r
 			return nil, err
 		}
 	}
-	return render("result", frame[resultView]{Title: cmp.Or(v.Shown.Subject, result.Server) + ": " + v.Shown.Word(), Page: v})
+	return renderPage("result", frame[resultView]{Title: cmp.Or(v.Shown.Subject, result.Server) + ": " + v.Shown.Word(), Page: v})
 }
 
 // badgeOf takes the site's address from a request whose host has passed the guard.
@@ -175,5 +175,5 @@ func (s *Site) verifyPage(r *request) (_ *reply, err error) {
 	if len(input) < 200 { // a mistyped digest is worth mending
 		v.Input = input
 	}
-	return render("verify", frame[verifyView]{Title: "Verify", Tab: "verify", Page: v})
+	return renderPage("verify", frame[verifyView]{Title: "Verify", Tab: "verify", Page: v})
 }

@@ -14,7 +14,7 @@ import (
 	"unicode/utf8"
 
 	"proofcell/internal/inert"
-	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 	iconSource []byte
 )
 
-var style = sync.OnceValue(func() []byte { return []byte(report.CSS() + siteStyle) })
+var style = sync.OnceValue(func() []byte { return []byte(render.CSS() + siteStyle) })
 
 // The templates pass every text that is not ours through line, since escaping alone leaves invisible characters.
 var templates = sync.OnceValue(func() *template.Template {
@@ -45,7 +45,7 @@ type frame[T any] struct {
 	Page       T
 }
 
-func render[T any](name string, f frame[T]) (*reply, error) {
+func renderPage[T any](name string, f frame[T]) (*reply, error) {
 	var body bytes.Buffer
 	err := templates().ExecuteTemplate(&body, name, f)
 	return content(htmlType, body.Bytes()), err

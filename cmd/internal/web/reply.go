@@ -104,7 +104,7 @@ func (s *Site) explain(r *http.Request, err error) *reply {
 	if strings.HasPrefix(r.URL.Path, "/api/") {
 		answer, err = asJSON(errorBody{text})
 	} else {
-		answer, err = render("error", frame[string]{Title: http.StatusText(why.status), Page: text})
+		answer, err = renderPage("error", frame[string]{Title: http.StatusText(why.status), Page: text})
 	}
 	if err != nil {
 		answer = content(textType, []byte(text+"\n"))

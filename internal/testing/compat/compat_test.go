@@ -18,6 +18,7 @@ import (
 
 	"proofcell/internal/attest"
 	"proofcell/internal/report"
+	"proofcell/internal/report/render"
 )
 
 func check(t *testing.T, err error) {
@@ -108,9 +109,9 @@ func TestStoredReports(t *testing.T) {
 		flawed, fixed := must(report.Read(s.path("report.json")))(t), must(report.Read(s.path("report-fixed.json")))(t)
 		expectKept(t, s.read(t, "report.json"), flawed[0])
 		expectKept(t, s.read(t, "report-fixed.json"), fixed[0])
-		for _, name := range report.FormatNames() {
+		for _, name := range render.FormatNames() {
 			var out strings.Builder
-			check(t, must(report.FormatNamed(name))(t).Write(&out, report.Set{Reports: flawed, Dir: t.TempDir()}))
+			check(t, must(render.FormatNamed(name))(t).Write(&out, render.Set{Reports: flawed, Dir: t.TempDir()}))
 			want := "command-injection"
 			if name == "l2" { // which only counts findings
 				want = `"critical"`

@@ -239,9 +239,9 @@ var sources = []struct{ what, names string }{
 	{"resources that are named", "probe.maxListedURIs"},
 	{"the events of a finding from the probe", "probe.maxEvents"},
 	{"the events of a finding from a static layer", "internal/scan.maxEvents"},
-	{"suspected findings in `text`", "internal/report.maxSuspected"},
-	{"a report in Markdown", "internal/report.maxComment"},
-	{"results in SARIF", "internal/report.maxResults"},
+	{"suspected findings in `text`", "internal/report/render.maxSuspected"},
+	{"a report in Markdown", "internal/report/render.maxComment"},
+	{"results in SARIF", "internal/report/render.maxResults"},
 
 	// Fleets
 	{"a job's attempts", "internal/fleet.DefaultAttempts"},

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
 	"proofcell/internal/textfile"
 )
 
@@ -114,7 +115,7 @@ func (repo repository) own(folder, name string) string {
 }
 
 // locator returns a function that places a target's findings.
-func (repo repository) locator(t Target) func(finding.Evidence) sarifLocation {
+func (repo repository) locator(t report.Target) func(finding.Evidence) sarifLocation {
 	folder, home := repo.inside(t.Ref), locationAt(repo.anchor, 1)
 	if manifest := repo.own(folder, t.Manifest); manifest != "" {
 		home = locationAt(manifest, 1)
@@ -131,9 +132,11 @@ func (repo repository) locator(t Target) func(finding.Evidence) sarifLocation {
 	}
 }
 
+const maxConfig = 256 << 20
+
 // entryLine finds a server in a client config, in JSON or TOML.
 func entryLine(config, entry string) int {
-	text, _ := textfile.Read(config, maxFile) // if it cannot be read, the first line will do
+	text, _ := textfile.Read(config, maxConfig) // if it cannot be read, the first line will do
 	for _, form := range []string{strconv.Quote(entry) + ":", "." + entry + "]", strconv.Quote(entry)} {
 		if before, _, found := bytes.Cut(text, []byte(form)); found {
 			return 1 + bytes.Count(before, []byte("\n"))

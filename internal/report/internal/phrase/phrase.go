@@ -1,4 +1,5 @@
-package report
+// Package phrase has the pieces of wording that the verdict and the renderers share.
+package phrase
 
 import (
 	"bytes"
@@ -10,20 +11,21 @@ import (
 	"proofcell/internal/inert"
 )
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
-func join(separator string, parts ...string) string {
+// Join joins the parts that are not empty.
+func Join(separator string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }
 
-func prefixed(prefix, text string) string {
+// Prefixed returns text after a prefix, or nothing if text is empty.
+func Prefixed(prefix, text string) string {
 	if text == "" {
 		return ""
 	}
 	return prefix + text
 }
 
-func some(names []string) string {
+// Some lists the first few names, and counts the rest.
+func Some(names []string) string {
 	const shown = 5
 	text := inert.Clip(strings.Join(names[:min(len(names), shown)], ", "), 300)
 	if len(names) > shown {
@@ -32,15 +34,16 @@ func some(names []string) string {
 	return text
 }
 
-func count(n int, noun string) string {
+// Count returns "1 tool" or "2 tools".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// compact drops the layout of JSON, and keeps the spaces in its strings.
-func compact(raw json.RawMessage) string {
+// Compact drops the layout of JSON, and keeps the spaces in its strings.
+func Compact(raw json.RawMessage) string {
 	var out bytes.Buffer
 	if json.Compact(&out, raw) != nil {
 		return string(raw)

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -12,15 +12,14 @@ import (
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/text"
-)
 
-const hostile = "::set-output name=evil::1 \x1b[2J\u202e\"'><img src=evil onerror=evil=1>` @evil [evil](evil) \n##[error]evil\r\n::error::evil\n```\n# evil\n" +
-	"</title></style></pre></details><script>evil=1</script><a href=evil>a</a> ![evil](http://evil.test/) www.evil.test evil@evil.test #1 :evil: **evil** | $evil$ " +
-	"``evil`` \\` &lt;evil {0} \x1b]8;;evil\a \u009b \u2066\u200b\u2028\U000e0041\u3164\ufe0f\xff\x00 ##vso[evil] ##teamcity[evil]"
+	"proofcell/internal/report"
+	"proofcell/internal/testing/reporttest"
+)
 
 // hostileTexts starts the text at each of its words, since the formats clip it.
 func hostileTexts() []string {
-	words := strings.Split(hostile, " ")
+	words := strings.Split(reporttest.Hostile, " ")
 	texts := make([]string, len(words))
 	for i := range words {
 		texts[i] = strings.Join(words[i:], " ")
@@ -50,16 +49,16 @@ func checkHarmless(t *testing.T, what, out string) {
 
 func TestEveryFormatIsInert(t *testing.T) {
 	for _, s := range hostileTexts() {
-		r, edited := filled(s), filled(s)
+		r, edited := reporttest.Filled(s), reporttest.Filled(s)
 		for _, format := range FormatNames() {
 			checkInert(t, format, render(t, format, setOf(r)))
 			checkInert(t, format+" of several", render(t, format, setOf(r, r)))
 		}
-		edited.Server.Tools[0].Description, edited.Server.Instructions, edited.Dependencies[0].Version = hostile+s, "", "1"
-		for _, other := range [][]*Report{{edited}, {flawed()}, {unstarted()}, {flawed(), flawed()}} {
-			for _, d := range []Diff{Compare([]*Report{r}, other), Compare(other, []*Report{r})} {
+		edited.Server.Tools[0].Description, edited.Server.Instructions, edited.Dependencies[0].Version = reporttest.Hostile+s, "", "1"
+		for _, other := range [][]*report.Report{{edited}, {reporttest.Flawed()}, {reporttest.Unstarted()}, {reporttest.Flawed(), reporttest.Flawed()}} {
+			for _, d := range []report.Diff{report.Compare([]*report.Report{r}, other), report.Compare(other, []*report.Report{r})} {
 				var encoded bytes.Buffer
-				if err := Encode(&encoded, d); err != nil {
+				if err := report.Encode(&encoded, d); err != nil {
 					t.Fatal(err)
 				}
 				checkInert(t, "the diff as JSON", encoded.String())
@@ -70,15 +69,15 @@ func TestEveryFormatIsInert(t *testing.T) {
 }
 
 func TestColoursAreOnlyOurs(t *testing.T) {
-	out := render(t, "text", Set{Reports: []*Report{filled(hostile)}, Color: true})
-	contains(t, out, "\x1b[1;31mFAIL")
+	out := render(t, "text", Set{Reports: []*report.Report{reporttest.Filled(reporttest.Hostile)}, Color: true})
+	reporttest.Contains(t, out, "\x1b[1;31mFAIL")
 	checkInert(t, "coloured text", regexp.MustCompile("\x1b\\[[0-9;]+m").ReplaceAllString(out, ""))
 }
 
 func TestMarkdownHasNothingOfTheServers(t *testing.T) {
 	parser := goldmark.New(goldmark.WithExtensions(extension.GFM)).Parser()
 	shape := func(s string) (blocks []string) {
-		source := []byte(render(t, "markdown", setOf(filled(s))))
+		source := []byte(render(t, "markdown", setOf(reporttest.Filled(s))))
 		_ = ast.Walk(parser.Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) {
 			switch n := n.(type) {
 			case *ast.CodeSpan:

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -10,6 +10,8 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // maxComment bounds the Markdown in bytes, below the 65,536 characters that GitHub takes in a comment.
@@ -44,12 +46,12 @@ func writeMarkdown(w io.Writer, set Set) error {
 }
 
 // tally counts the reports by verdict.
-func tally(reports []*Report) string {
-	counts := map[Verdict]int{}
+func tally(reports []*report.Report) string {
+	counts := map[report.Verdict]int{}
 	for _, r := range reports {
 		counts[r.Verdict]++
 	}
-	return fmt.Sprintf("%s, %d failed, %d inconclusive, %d passed", count(len(reports), "server"), counts[Fail], counts[Inconclusive], counts[Pass])
+	return fmt.Sprintf("%s, %d failed, %d inconclusive, %d passed", phrase.Count(len(reports), "server"), counts[report.Fail], counts[report.Inconclusive], counts[report.Pass])
 }
 
 // fit joins the blocks in their order. From the first that lacks room, taken by need, all are left out.
@@ -75,17 +77,17 @@ func fit(blocks []block) string {
 	return out.String()
 }
 
-func markdownOf(r *Report) []block {
-	sign := map[Verdict]string{Pass: "✅", Fail: "❌", Inconclusive: "⚠️"}[r.Verdict]
+func markdownOf(r *report.Report) []block {
+	sign := map[report.Verdict]string{report.Pass: "✅", report.Fail: "❌", report.Inconclusive: "⚠️"}[r.Verdict]
 	blocks := []block{{fmt.Sprintf("## %s %s: %s\n\n**%s.** %s\n\n", sign, prose(strings.ToUpper(string(r.Verdict)), 20),
-		code(inert.Line(inert.Clip(r.Heading(), 200))), prose(r.Headline(), 60), prose(r.Reason, 500)), needVerdict}}
-	if notice := r.Sandbox.liveNotice(); notice != "" {
+		code(inert.Line(inert.Clip(r.Heading(), 200))), prose(headline(r), 60), prose(r.Reason, 500)), needVerdict}}
+	if notice := liveNotice(r.Sandbox); notice != "" {
 		blocks[0].text += "**Live audit.** " + prose(notice, 500) + ".\n\n"
 	}
-	confirmed, accepted, suspected := r.groups()
+	confirmed, accepted, suspected := groups(r)
 	first, repeats := confirmed.split()
 	for _, f := range first {
-		b := block{fmt.Sprintf("### %s: %s\n\n**Proof** of %s: %s\n\n%s**Remedy:** %s\n\n", prose(strings.ToUpper(string(f.Severity)), 20), prose(subject(f), 300),
+		b := block{fmt.Sprintf("### %s: %s\n\n**Proof** of %s: %s\n\n%s**Remedy:** %s\n\n", prose(strings.ToUpper(string(f.Severity)), 20), prose(report.Subject(f), 300),
 			prose(f.ID, 40), prose(f.Summary, 400), fenced(Timeline(f)), prose(strings.ReplaceAll(f.Remedy, "`", ""), 400)), needRest}
 		if r.Fails(f) {
 			b.need = needFailing
@@ -98,7 +100,7 @@ func markdownOf(r *Report) []block {
 			blocks, heading = append(blocks, block{heading + listItem(f), needRest}), ""
 		}
 	}
-	details := "\n<details><summary>Isolation, coverage and behaviour</summary>\n\n" + fenced(r.Facts())
+	details := "\n<details><summary>Isolation, coverage and behaviour</summary>\n\n" + fenced(summary(r))
 	if r.Server.Stderr != "" {
 		details += "The end of its output:\n\n```text" + inert.Clip(excerpt.End(r.Server.Stderr, 20), 4000) + "\n```\n\n"
 	}
@@ -106,8 +108,8 @@ func markdownOf(r *Report) []block {
 }
 
 func listItem(f finding.Finding) string {
-	return fmt.Sprintf("- **%s** %s, %s: %s%s\n", prose(string(f.Severity), 20), prose(subject(f), 300), prose(f.ID, 40),
-		prose(f.Summary, 300), prefixed(" **Accepted** ", prose(acceptance(f), 400)))
+	return fmt.Sprintf("- **%s** %s, %s: %s%s\n", prose(string(f.Severity), 20), prose(report.Subject(f), 300), prose(f.ID, 40),
+		prose(f.Summary, 300), phrase.Prefixed(" **Accepted** ", prose(acceptance(f), 400)))
 }
 
 // fenced shows facts in a code block. Each line has a bar, so none can close it.

@@ -1,7 +1,6 @@
-package report
+package render
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -13,21 +12,23 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // A Fact is one labelled line of the summary that the formats for people share.
 type Fact struct{ Label, Text string }
 
-// Headline gives the score and the risk.
-func (r *Report) Headline() string {
+// headline gives the score and the risk.
+func headline(r *report.Report) string {
 	if r.Score == nil {
 		return "no score, risk unknown"
 	}
 	return fmt.Sprintf("score %s/10, risk %s", strconv.FormatFloat(*r.Score, 'f', -1, 64), r.Risk)
 }
 
-// Facts sums up all but the findings. The text is not yet inert.
-func (r *Report) Facts() []Fact {
+// summary sums up all but the findings. The text is not yet inert.
+func summary(r *report.Report) []Fact {
 	var facts []Fact
 	add := func(label string, texts ...string) {
 		for _, text := range texts {
@@ -37,26 +38,32 @@ func (r *Report) Facts() []Fact {
 		}
 	}
 	t, s, c := r.Target, r.Server, r.Coverage
-	add("Target", join(" ", t.Name, t.Version), t.Digest, join(", ", prefixed("hash ", t.Integrity), prefixed("provenance ", join(": ", t.Provenance, t.ProvenanceReason))),
-		prefixed("checked against the auditor's own trusted root, ", t.TrustedRoot))
-	add("Built by", SignerLines(t.BuiltBy)...)
-	add("Isolation", r.Sandbox.lines()...)
+	add("Target", phrase.Join(" ", t.Name, t.Version), t.Digest, phrase.Join(", ", phrase.Prefixed("hash ", t.Integrity), phrase.Prefixed("provenance ", phrase.Join(": ", t.Provenance, t.ProvenanceReason))),
+		phrase.Prefixed("checked against the auditor's own trusted root, ", t.TrustedRoot))
+	add("Built by", t.BuiltBy.Lines()...)
+	add("Isolation", isolationLines(r.Sandbox)...)
 	if len(s.Launch.Argv) > 0 {
 		add("Launch", strings.Join(slices.Concat(s.Launch.Env, s.Launch.Argv), " "))
 	}
 	add("Repairs", s.Launch.Repairs...)
 	add("Changed", t.Changes...)
-	add("Left out", some(t.LeftOut))
+	add("Left out", phrase.Some(t.LeftOut))
 	if s.Protocol != "" {
-		add("Server", join(" ", s.Name, s.Version)+", protocol "+s.Protocol+" over "+s.Transport)
-		add("Coverage", fmt.Sprintf("%s: %d probed, %d reached; %s", count(c.ToolsDiscovered, "tool"), c.ToolsProbed, c.ToolsReached, count(c.Calls, "call")),
-			prefixed("prompts and resources: ", some(slices.Compact(names(c.Others, func(t Tested) bool { return t.Probed })))),
-			prefixed("not reached: ", some(c.Unreached)), prefixed("stand-ins, which --with replaces: ", some(c.StandIns)))
+		var probed []string
+		for _, other := range c.Others {
+			if other.Probed {
+				probed = append(probed, other.Name)
+			}
+		}
+		add("Server", phrase.Join(" ", s.Name, s.Version)+", protocol "+s.Protocol+" over "+s.Transport)
+		add("Coverage", fmt.Sprintf("%s: %d probed, %d reached; %s", phrase.Count(c.ToolsDiscovered, "tool"), c.ToolsProbed, c.ToolsReached, phrase.Count(c.Calls, "call")),
+			phrase.Prefixed("prompts and resources: ", phrase.Some(slices.Compact(probed))),
+			phrase.Prefixed("not reached: ", phrase.Some(c.Unreached)), phrase.Prefixed("stand-ins, which --with replaces: ", phrase.Some(c.StandIns)))
 	}
 	if r.Audit.StaticRules != "" {
-		add("Static", join(", ", count(len(r.Dependencies), "package")+" installed with it", prefixed("advisories of ", r.Audit.Advisories)))
+		add("Static", phrase.Join(", ", phrase.Count(len(r.Dependencies), "package")+" installed with it", phrase.Prefixed("advisories of ", r.Audit.Advisories)))
 	}
-	add("Policy", r.Audit.Policy, prefixed("denies ", some(r.Audit.DenyLicenses)))
+	add("Policy", r.Audit.Policy, phrase.Prefixed("denies ", phrase.Some(r.Audit.DenyLicenses)))
 	var notRun []string
 	for _, layer := range c.NotRun {
 		notRun = append(notRun, layer.Layer+": "+layer.Reason)
@@ -64,35 +71,22 @@ func (r *Report) Facts() []Fact {
 	add("Not run", notRun...)
 	add("By design", capabilityLines(r.Capabilities)...)
 	written, removed := lastingChanges(r.FileChanges)
-	add("Writes", some(byFolder(written)))
-	add("Removes", some(byFolder(removed)))
+	add("Writes", phrase.Some(byFolder(written)))
+	add("Removes", phrase.Some(byFolder(removed)))
 	add("Warnings", r.Warnings...)
 	return facts
 }
 
-// SignerLines says who built a package, if that is known. The text is not yet inert.
-func SignerLines(s *Signer) []string {
-	if s == nil {
-		return nil
-	}
-	workflow := cmp.Or(s.Workflow, s.Identity)
-	lines := []string{join(" at ", s.Repository, s.Commit), workflow}
-	if s.Identity != workflow {
-		lines = append(lines, "which called "+s.Identity)
-	}
-	return append(lines, "signed "+s.Signed.Format(time.DateOnly)+", identity from "+s.Issuer)
-}
-
 // lastingChanges leaves out the temporary files that are gone: those that were
 // removed, and those that were named after another file and took its place.
-func lastingChanges(changes []FileChange) (written, removed []string) {
+func lastingChanges(changes []report.FileChange) (written, removed []string) {
 	for _, c := range changes {
 		temporary := slices.ContainsFunc([]string{".tmp", ".temp", ".lock", ".swp", "~", "-journal", "-wal", "-shm"},
 			func(ending string) bool { return strings.HasSuffix(c.Path, ending) })
-		replaces := func(other FileChange) bool { return other != c && strings.HasPrefix(c.Path, other.Path+".") }
+		replaces := func(other report.FileChange) bool { return other != c && strings.HasPrefix(c.Path, other.Path+".") }
 		switch {
-		case c.Change == FileRemoved && (temporary || strings.HasPrefix(c.Path, wire.TempDir+"/")):
-		case c.Change == FileRemoved:
+		case c.Change == report.FileRemoved && (temporary || strings.HasPrefix(c.Path, wire.TempDir+"/")):
+		case c.Change == report.FileRemoved:
 			removed = append(removed, c.Path)
 		case !strings.HasSuffix(c.Path, ".tmp") || !slices.ContainsFunc(changes, replaces):
 			written = append(written, c.Path)
@@ -125,24 +119,24 @@ func byFolder(paths []string) []string {
 	return lines
 }
 
-func (r *Report) took() time.Duration {
+func took(r *report.Report) time.Duration {
 	return (time.Duration(r.Timings.Total) * time.Millisecond).Round(100 * time.Millisecond)
 }
 
-// Reach says in a few words whether the running server had a way out of its cell.
-func (s Sandbox) Reach() string {
+// reach says in a few words whether the running server had a way out of its cell.
+func reach(s report.Sandbox) string {
 	if len(s.Live) == 0 {
 		return "no network"
 	}
-	return "LIVE with " + count(len(s.Live), "real destination")
+	return "LIVE with " + phrase.Count(len(s.Live), "real destination")
 }
 
 // liveNotice is for a format that hides or lacks the facts.
-func (s Sandbox) liveNotice() string {
-	return prefixed("The server could reach the real ", some(s.Live))
+func liveNotice(s report.Sandbox) string {
+	return phrase.Prefixed("The server could reach the real ", phrase.Some(s.Live))
 }
 
-func (s Sandbox) lines() []string {
+func isolationLines(s report.Sandbox) []string {
 	if s.Backend == "" {
 		return nil
 	}
@@ -161,7 +155,7 @@ func (s Sandbox) lines() []string {
 	}{
 		{s.Limits.Memory > 0, "memory", memory},
 		{s.Limits.CPUs > 0, "CPU", strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 64) + " CPU"},
-		{s.Limits.Tasks > 0, "tasks", count(s.Limits.Tasks, "task")},
+		{s.Limits.Tasks > 0, "tasks", phrase.Count(s.Limits.Tasks, "task")},
 	} {
 		if limit.enforced {
 			parts = append(parts, limit.text)
@@ -169,11 +163,11 @@ func (s Sandbox) lines() []string {
 			lacking = append(lacking, limit.name)
 		}
 	}
-	lines := []string{join("; ", strings.Join(append(parts, s.Reach()), ", "), prefixed("no limit on ", strings.Join(lacking, " or ")))}
+	lines := []string{phrase.Join("; ", strings.Join(append(parts, reach(s)), ", "), phrase.Prefixed("no limit on ", strings.Join(lacking, " or ")))}
 	for _, destination := range s.Live {
 		lines = append(lines, "live: it could reach the real "+destination)
 	}
-	lines = append(lines, prefixed("tunnel on the network ", s.Network))
+	lines = append(lines, phrase.Prefixed("tunnel on the network ", s.Network))
 	for _, skipped := range s.Skipped {
 		line, _, _ := strings.Cut(skipped.Reason, "\n")
 		lines = append(lines, skipped.Backend+" skipped: "+line)
@@ -197,7 +191,7 @@ func capabilityLines(capabilities []finding.Capability) []string {
 		for _, c := range capabilities {
 			value := inert.Clip(c.Value, 100)
 			if strings.HasPrefix(kind.verb, "takes") {
-				value = some(c.Tools) + " (" + value + ")"
+				value = phrase.Some(c.Tools) + " (" + value + ")"
 			}
 			if c.Free {
 				value += ", and runs any"
@@ -206,7 +200,7 @@ func capabilityLines(capabilities []finding.Capability) []string {
 				values = append(values, value)
 			}
 		}
-		lines = append(lines, prefixed(kind.verb, some(values)))
+		lines = append(lines, phrase.Prefixed(kind.verb, phrase.Some(values)))
 	}
 	return lines
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -7,20 +7,22 @@ import (
 	"unicode/utf8"
 
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // maxEdit bounds the changed text that a terminal shows. The JSON has all of it.
 const maxEdit = 4000
 
-// WriteText writes the diff for a terminal.
-func (d Diff) WriteText(w io.Writer, color bool) error {
+// Diff writes a diff for a terminal.
+func Diff(w io.Writer, d report.Diff, color bool) error {
 	t := &terminal{color: color}
 	for i, s := range d.Servers {
 		if i > 0 {
 			t.WriteString("\n")
 		}
-		attribute := map[Outcome]string{Same: green, Different: red, Incomparable: yellow}[s.Outcome]
-		t.printf("%s  %s\n", t.paint(attribute, strings.ToUpper(string(s.Outcome))), t.paint(bold, s.Old.String()+" -> "+s.New.String()))
+		attribute := map[report.Outcome]string{report.Same: green, report.Different: red, report.Incomparable: yellow}[s.Outcome]
+		t.printf("%s  %s\n", t.paint(attribute, strings.ToUpper(string(s.Outcome))), t.paint(bold, sideName(s.Old)+" -> "+sideName(s.New)))
 		for _, note := range s.Notes {
 			t.printf("  note: %s\n", t.paint("", inert.Clip(note, 600)))
 		}
@@ -32,7 +34,7 @@ func (d Diff) WriteText(w io.Writer, color bool) error {
 	return err
 }
 
-func (s *Side) String() string {
+func sideName(s *report.Side) string {
 	if s == nil {
 		return "none"
 	}
@@ -40,16 +42,16 @@ func (s *Side) String() string {
 	if strings.Contains(s.Target, version) {
 		version = ""
 	}
-	return inert.Clip(join(" ", s.Target, version), 200) + " (" + string(s.Verdict) + ")"
+	return inert.Clip(phrase.Join(" ", s.Target, version), 200) + " (" + string(s.Verdict) + ")"
 }
 
-func (t *terminal) difference(d Difference) {
-	sign := map[Change]string{Added: t.paint(green, "+"), Dropped: t.paint(red, "-"), Changed: t.paint(yellow, "~")}[d.Change]
+func (t *terminal) difference(d report.Difference) {
+	sign := map[report.Change]string{report.Added: t.paint(green, "+"), report.Dropped: t.paint(red, "-"), report.Changed: t.paint(yellow, "~")}[d.Change]
 	limit := 200
-	if d.Change == Added && d.Kind == "tool" {
+	if d.Change == report.Added && d.Kind == "tool" {
 		limit = maxEdit
 	}
-	t.printf("%s %s%s", sign, t.paint(bold, join(" ", d.Kind, inert.Clip(d.Name, 200))), prefixed("   | ", t.paint("", inert.Clip(d.About, limit))))
+	t.printf("%s %s%s", sign, t.paint(bold, phrase.Join(" ", d.Kind, inert.Clip(d.Name, 200))), phrase.Prefixed("   | ", t.paint("", inert.Clip(d.About, limit))))
 	for _, e := range d.Edits {
 		field := t.paint(dim, inert.Clip(e.Field, 200))
 		before, after := focus(e.Old, e.New)
@@ -61,8 +63,8 @@ func (t *terminal) difference(d Difference) {
 			continue
 		}
 		t.printf("\n    | %s%s%s", field,
-			prefixed("\n      "+t.paint(red, "-")+" ", t.paint("", inert.Clip(before, maxEdit))),
-			prefixed("\n      "+t.paint(green, "+")+" ", t.paint("", inert.Clip(after, maxEdit))))
+			phrase.Prefixed("\n      "+t.paint(red, "-")+" ", t.paint("", inert.Clip(before, maxEdit))),
+			phrase.Prefixed("\n      "+t.paint(green, "+")+" ", t.paint("", inert.Clip(after, maxEdit))))
 	}
 	t.WriteString("\n")
 }

@@ -1,7 +1,11 @@
-package report
+package render
 
 import (
 	"crypto/sha256"
+
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
+
 	_ "embed"
 	"encoding/base64"
 	"fmt"
@@ -32,7 +36,8 @@ var templates = sync.OnceValue(func() *template.Template {
 			}
 			return strings.Join(lines, "\n")
 		},
-		"subject": subject, "timeline": Timeline, "acceptance": acceptance, "compact": compact, "meaning": meaning,
+		"subject": report.Subject, "timeline": Timeline, "acceptance": acceptance, "compact": phrase.Compact, "meaning": report.Meaning,
+		"headline": headline, "summary": summary, "reach": reach,
 	}).Parse(pageSource))
 })
 
@@ -40,7 +45,7 @@ var templates = sync.OnceValue(func() *template.Template {
 func CSS() string { return styleSheet }
 
 // WriteHTMLBody writes a report as one article element. It needs [CSS], and no script, inline style or other resource.
-func WriteHTMLBody(w io.Writer, r *Report) error {
+func WriteHTMLBody(w io.Writer, r *report.Report) error {
 	return templates().ExecuteTemplate(w, "report", viewOf(r, 1))
 }
 
@@ -66,7 +71,7 @@ func writeHTML(w io.Writer, set Set) error {
 
 // A view is a report as the page shows it.
 type view struct {
-	*Report
+	*report.Report
 	Anchor string
 	Took   string
 	Groups []group // confirmed, accepted, suspected
@@ -75,9 +80,9 @@ type view struct {
 	Open map[string]bool
 }
 
-func viewOf(r *Report, number int) view {
-	confirmed, accepted, suspected := r.groups()
-	v := view{r, fmt.Sprintf("r%d", number), r.took().String(), []group{confirmed, accepted, suspected}, gridOf(r), map[string]bool{}}
+func viewOf(r *report.Report, number int) view {
+	confirmed, accepted, suspected := groups(r)
+	v := view{r, fmt.Sprintf("r%d", number), took(r).String(), []group{confirmed, accepted, suspected}, gridOf(r), map[string]bool{}}
 	first, _ := confirmed.split()
 	for _, f := range first {
 		v.Open[f.ID] = f.Severity != finding.Info

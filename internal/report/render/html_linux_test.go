@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"strings"
@@ -6,6 +6,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/testing/browsertest"
+	"proofcell/internal/testing/reporttest"
 )
 
 func TestPageInABrowser(t *testing.T) {
@@ -13,10 +14,10 @@ func TestPageInABrowser(t *testing.T) {
 }
 
 func browse(t *testing.T, b *browsertest.Tab) {
-	show := func(page string) { b.Visit("file://" + save(t, t.TempDir(), "report.html", page)) }
+	show := func(page string) { b.Visit("file://" + reporttest.Save(t, t.TempDir(), "report.html", page)) }
 	b.Prefer("light")
 	log := finding.New(finding.CredentialLeak, "", "log", "A secret came out.", finding.Evidence{Phase: finding.Start})
-	show(render(t, "html", setOf(decided(flawed(), log), unstarted())))
+	show(render(t, "html", setOf(reporttest.Decided(reporttest.Flawed(), log), reporttest.Unstarted())))
 	b.Expect(`$$(".word").map(e => e.innerText)`, "FAIL,INCONCLUSIVE")
 	b.Expect(`$$(".grid tr").map(row => [...row.cells].map(c => c.innerText).join("|"))`,
 		"Tool|command-injection|ssrf|credential-leak,search|CRITICAL|✓ 9|–,fetch|✓ 15|HIGH|–,the server as a whole|–|–|HIGH")
@@ -30,7 +31,7 @@ func browse(t *testing.T, b *browsertest.Tab) {
 	}
 
 	// The policy stops a script that got into the page.
-	page := render(t, "html", setOf(filled(hostile), filled(strings.Repeat("W", 500))))
+	page := render(t, "html", setOf(reporttest.Filled(reporttest.Hostile), reporttest.Filled(strings.Repeat("W", 500))))
 	injected := strings.Replace(page, "<main>", "<main><script>evil=1</script>", 1)
 	show(injected)
 	b.Expect(`typeof evil`, "undefined")
@@ -53,9 +54,9 @@ func browse(t *testing.T, b *browsertest.Tab) {
 
 func TestBodyIsPartOfThePage(t *testing.T) {
 	var body strings.Builder
-	if err := WriteHTMLBody(&body, flawed()); err != nil {
+	if err := WriteHTMLBody(&body, reporttest.Flawed()); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, body.String(), "<article", "command-injection")
-	contains(t, render(t, "html", setOf(flawed())), body.String(), CSS())
+	reporttest.Contains(t, body.String(), "<article", "command-injection")
+	reporttest.Contains(t, render(t, "html", setOf(reporttest.Flawed())), body.String(), CSS())
 }

@@ -1,9 +1,10 @@
-package report
+package render
 
 import (
 	"slices"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
 )
 
 // A grid crosses the tools, prompts and resources with the classes that they were tested for or showed.
@@ -14,7 +15,7 @@ type grid struct {
 }
 
 type gridRow struct {
-	Tested
+	report.Tested
 	Cells []gridCell
 }
 
@@ -24,7 +25,7 @@ type gridCell struct {
 	Worst  *finding.Finding
 }
 
-func gridOf(r *Report) grid {
+func gridOf(r *report.Report) grid {
 	type place struct {
 		tool  string
 		class finding.Class
@@ -49,10 +50,10 @@ func gridOf(r *Report) grid {
 	var g grid
 	tested := slices.Concat(r.Coverage.Tools, r.Coverage.Others)
 	if toolless && len(tested) > 0 {
-		tested = append(tested, Tested{Probed: true, Reached: true})
+		tested = append(tested, report.Tested{Probed: true, Reached: true})
 	}
 	for _, about := range finding.Classes() {
-		if slices.ContainsFunc(tested, func(t Tested) bool {
+		if slices.ContainsFunc(tested, func(t report.Tested) bool {
 			return t.Inputs[about.Class] > 0 || worst[place{t.Name, about.Class}] != nil
 		}) {
 			g.Classes = append(g.Classes, about.Class)

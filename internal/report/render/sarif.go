@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -10,6 +10,8 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
 
 const (
@@ -105,7 +107,7 @@ func writeSARIF(w io.Writer, set Set) error {
 	if more := len(run.Results) - maxResults; more > 0 {
 		run.Results = run.Results[:maxResults]
 		invocation.Notifications = append(invocation.Notifications,
-			sarifNotification{"warning", message(fmt.Sprintf("Left out: %s of the lowest levels. The JSON report has all.", count(more, "result")))})
+			sarifNotification{"warning", message(fmt.Sprintf("Left out: %s of the lowest levels. The JSON report has all.", phrase.Count(more, "result")))})
 	}
 	for i := range run.Results {
 		result := &run.Results[i]
@@ -113,10 +115,10 @@ func writeSARIF(w io.Writer, set Set) error {
 			result.RuleIndex, driver.Rules = len(driver.Rules), append(driver.Rules, result.rule)
 		}
 	}
-	return Encode(w, sarifLog{sarifSchema, "2.1.0", []sarifRun{run}})
+	return report.Encode(w, sarifLog{sarifSchema, "2.1.0", []sarifRun{run}})
 }
 
-func resultsOf(r *Report, repo repository) []sarifResult {
+func resultsOf(r *report.Report, repo repository) []sarifResult {
 	var results []sarifResult
 	locate := repo.locator(r.Target)
 	add := func(rule sarifRule, level, id string, evidence finding.Evidence, text sarifText) *sarifResult {
@@ -127,7 +129,7 @@ func resultsOf(r *Report, repo repository) []sarifResult {
 		results = append(results, result)
 		return &results[len(results)-1]
 	}
-	if r.Verdict == Inconclusive {
+	if r.Verdict == report.Inconclusive {
 		add(inconclusiveRule(), "error", cmp.Or(r.Target.Name, r.Target.Ref), finding.Evidence{},
 			message("The audit of "+inert.Clip(r.Title(), 200)+" is inconclusive.", r.Reason))
 	}
@@ -139,7 +141,7 @@ func resultsOf(r *Report, repo repository) []sarifResult {
 		} else if level == "error" {
 			level = "warning"
 		}
-		lines := []string{subject(f) + ": " + f.Summary, "Finding " + f.ID + " in " + r.Title() + ".", prefixed("Accepted ", acceptance(f)), "Remedy: " + f.Remedy}
+		lines := []string{report.Subject(f) + ": " + f.Summary, "Finding " + f.ID + " in " + r.Title() + ".", phrase.Prefixed("Accepted ", acceptance(f)), "Remedy: " + f.Remedy}
 		for _, fact := range Timeline(f) {
 			lines = append(lines, fact.Label+": "+inert.Clip(fact.Text, 240))
 		}
@@ -160,7 +162,7 @@ func message(lines ...string) sarifText {
 		if len(text)+len(line) >= maxMessage {
 			break
 		}
-		text = join("\n", text, line)
+		text = phrase.Join("\n", text, line)
 	}
 	return sarifText{text}
 }

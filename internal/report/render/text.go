@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"bytes"
@@ -9,6 +9,8 @@ import (
 	"proofcell/internal/excerpt"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
 
 // The terminal's attributes.
@@ -56,21 +58,21 @@ func writeText(w io.Writer, set Set) error {
 	if len(set.Reports) > 1 {
 		t.WriteString("\n")
 		for _, r := range set.Reports {
-			t.printf("%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(Inconclusive)-len(r.Verdict))), t.paint("", r.Heading()))
+			t.printf("%s%s %s\n", t.verdict(r.Verdict), strings.Repeat(" ", max(0, len(report.Inconclusive)-len(r.Verdict))), t.paint("", r.Heading()))
 		}
 	}
 	_, err := t.WriteTo(w)
 	return err
 }
 
-func (t *terminal) verdict(v Verdict) string {
-	return t.paint(map[Verdict]string{Pass: green, Fail: red, Inconclusive: yellow}[v], strings.ToUpper(string(v)))
+func (t *terminal) verdict(v report.Verdict) string {
+	return t.paint(map[report.Verdict]string{report.Pass: green, report.Fail: red, report.Inconclusive: yellow}[v], strings.ToUpper(string(v)))
 }
 
-func (t *terminal) report(r *Report) {
-	t.printf("%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Heading()), t.paint("", r.Headline()), r.took(), t.paint("", r.Reason))
-	t.facts("  ", 300, r.Facts())
-	confirmed, accepted, suspected := r.groups()
+func (t *terminal) report(r *report.Report) {
+	t.printf("%s  %s  (%s, %s)\n%s\n\n", t.verdict(r.Verdict), t.paint(bold, r.Heading()), t.paint("", headline(r)), took(r), t.paint("", r.Reason))
+	t.facts("  ", 300, summary(r))
+	confirmed, accepted, suspected := groups(r)
 	first, repeats := confirmed.split()
 	for _, f := range first {
 		t.confirmed(r, f)
@@ -79,7 +81,7 @@ func (t *terminal) report(r *Report) {
 		t.printf("\n%s (--format json or html has their proof)\n", t.paint(bold, repeats.Heading))
 	}
 	for _, f := range repeats.Findings {
-		t.facts("  ", 280, []Fact{{string(f.Severity), f.ID + "  " + subject(f)}})
+		t.facts("  ", 280, []Fact{{string(f.Severity), f.ID + "  " + report.Subject(f)}})
 	}
 	t.briefly(accepted, len(accepted.Findings))
 	t.briefly(suspected, maxSuspected)
@@ -88,13 +90,13 @@ func (t *terminal) report(r *Report) {
 	}
 }
 
-func (t *terminal) confirmed(r *Report, f finding.Finding) {
+func (t *terminal) confirmed(r *report.Report, f finding.Finding) {
 	attribute := yellow
 	if r.Fails(f) {
 		attribute = red
 	}
-	t.printf("\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, subject(f)),
-		t.paint(dim, join(" ", f.ID, f.CWE, f.OWASP)), t.paint("", inert.Clip(f.Summary, 400)))
+	t.printf("\n%s  %s  %s\n  %s\n", t.paint(attribute, strings.ToUpper(string(f.Severity))), t.paint(bold, report.Subject(f)),
+		t.paint(dim, phrase.Join(" ", f.ID, f.CWE, f.OWASP)), t.paint("", inert.Clip(f.Summary, 400)))
 	t.facts("  ", 240, Timeline(f))
 	t.facts("  ", 400, []Fact{{"remedy", f.Remedy}})
 }
@@ -106,9 +108,9 @@ func (t *terminal) briefly(g group, limit int) {
 	}
 	t.printf("\n%s\n", t.paint(bold, g.Heading))
 	for _, f := range g.Findings[:min(limit, len(g.Findings))] {
-		facts := []Fact{{string(f.Severity), f.ID + "  " + subject(f)}, {"", f.Summary}}
+		facts := []Fact{{string(f.Severity), f.ID + "  " + report.Subject(f)}, {"", f.Summary}}
 		if len(f.Evidence.ConfirmedBy) > 0 {
-			facts = append(facts, Fact{"", "borne out by " + some(f.Evidence.ConfirmedBy)})
+			facts = append(facts, Fact{"", "borne out by " + phrase.Some(f.Evidence.ConfirmedBy)})
 		}
 		if f.Accepted != nil {
 			facts = append(facts, Fact{"", "accepted " + acceptance(f)})

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"encoding/json"
@@ -14,6 +14,8 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
+	"proofcell/internal/testing/reporttest"
 )
 
 // officialSchema returns the OASIS schema that go-sarif carries. Its own Validate sees only what its types kept of a file.
@@ -28,7 +30,7 @@ func officialSchema(t *testing.T) string {
 		t.Fatal(err)
 	}
 	schema := strings.Split(string(source), "`")[1]
-	contains(t, schema, sarifSchema)
+	reporttest.Contains(t, schema, sarifSchema)
 	return schema
 }
 
@@ -42,11 +44,11 @@ func runOf(t *testing.T, out string) *sarif.Run {
 }
 
 func TestSARIFMeetsTheSchemaAndGitHubsRules(t *testing.T) {
-	validate, dir := validator(t, officialSchema(t)), t.TempDir()
-	save(t, dir, "README.md", "")
-	every := clean()
+	validate, dir := reporttest.Validator(t, officialSchema(t)), t.TempDir()
+	reporttest.Save(t, dir, "README.md", "")
+	every := reporttest.Clean()
 	for _, about := range finding.Classes() {
-		if meaning(about.Class) == meaning("") {
+		if report.Meaning(about.Class) == report.Meaning("") {
 			t.Errorf("%s has no description", about.Class)
 		}
 		for _, severity := range finding.Severities() {
@@ -55,8 +57,8 @@ func TestSARIFMeetsTheSchemaAndGitHubsRules(t *testing.T) {
 			every.Findings = append(every.Findings, f)
 		}
 	}
-	for name, reports := range map[string][]*Report{
-		"none": nil, "clean": {decided(clean())}, "several": {flawed(), unstarted()}, "hostile": {filled(hostile)}, "crowded": {crowded()}, "every class": {decided(every)},
+	for name, reports := range map[string][]*report.Report{
+		"none": nil, "clean": {reporttest.Decided(reporttest.Clean())}, "several": {reporttest.Flawed(), reporttest.Unstarted()}, "hostile": {reporttest.Filled(reporttest.Hostile)}, "crowded": {reporttest.Crowded()}, "every class": {reporttest.Decided(every)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out := render(t, "sarif", Set{Reports: reports, Dir: dir})
@@ -101,7 +103,7 @@ func TestSARIFMeetsTheSchemaAndGitHubsRules(t *testing.T) {
 
 func TestSARIFResults(t *testing.T) {
 	var log sarifLog
-	if err := json.Unmarshal([]byte(render(t, "sarif", setOf(flawed(), unstarted()))), &log); err != nil {
+	if err := json.Unmarshal([]byte(render(t, "sarif", setOf(reporttest.Flawed(), reporttest.Unstarted()))), &log); err != nil {
 		t.Fatal(err)
 	}
 	var got []string
@@ -115,17 +117,17 @@ suspicious-code/suspected note "2.0"[]`
 	if strings.Join(got, "\n") != want {
 		t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), want)
 	}
-	run := runOf(t, render(t, "sarif", setOf(crowded())))
-	contains(t, *run.Results[0].RuleID+*run.Invocations[0].ToolExecutionNotifications[0].Message.Text, "command-injection", "200 results")
+	run := runOf(t, render(t, "sarif", setOf(reporttest.Crowded())))
+	reporttest.Contains(t, *run.Results[0].RuleID+*run.Invocations[0].ToolExecutionNotifications[0].Message.Text, "command-injection", "200 results")
 }
 
 func TestSARIFLocations(t *testing.T) {
 	outside := t.TempDir()
 	dir := filepath.Join(outside, "repo")
 	for _, name := range []string{"README.md", "policy.yaml", "server/package.json", "server/src/a b.js", "server.tgz", "../package.json"} {
-		save(t, dir, name, "")
+		reporttest.Save(t, dir, name, "")
 	}
-	config := save(t, dir, ".mcp.json", "{\"mcpServers\": {\n\"other\": {\"args\": [\"notes\"]},\n\"notes\": {}}}")
+	config := reporttest.Save(t, dir, ".mcp.json", "{\"mcpServers\": {\n\"other\": {\"args\": [\"notes\"]},\n\"notes\": {}}}")
 	if err := os.Symlink(outside, filepath.Join(dir, "server/link")); err != nil {
 		t.Fatal(err)
 	}
@@ -141,9 +143,9 @@ func TestSARIFLocations(t *testing.T) {
 		{"npm:notes", "", "policy.yaml", "README.md", "policy.yaml:1"},
 		{outside, "", "../package.json", "package.json", "README.md:1"},
 	} {
-		r := decided(clean(), pattern(test.file))
+		r := reporttest.Decided(reporttest.Clean(), reporttest.Pattern(test.file))
 		r.Target.Ref, r.Target.Config, r.Target.Entry = test.ref, test.config, "notes"
-		place := runOf(t, render(t, "sarif", Set{Reports: []*Report{r}, Dir: dir, Anchor: test.anchor})).Results[0].Locations[0].PhysicalLocation
+		place := runOf(t, render(t, "sarif", Set{Reports: []*report.Report{r}, Dir: dir, Anchor: test.anchor})).Results[0].Locations[0].PhysicalLocation
 		if got := fmt.Sprintf("%s:%d", *place.ArtifactLocation.URI, *place.Region.StartLine); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}

@@ -1,4 +1,5 @@
-package report
+// Package render writes reports in each format, and makes a server's text inert in the way that the format needs.
+package render
 
 import (
 	"io"
@@ -7,11 +8,12 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/report"
 )
 
 // A Set is the reports of one command.
 type Set struct {
-	Reports []*Report
+	Reports []*report.Report
 	// Several says that they come from a client config, so that JSON is an array even of one.
 	Several bool
 	// Color allows terminal colours.

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"io"
@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
 )
 
 // l2 is the layout in which marketplaces that audit with Docker and gVisor publish their results.
@@ -55,7 +56,7 @@ type l2Layers struct {
 
 func writeL2(w io.Writer, set Set) error { return encodeEach(w, set, toL2) }
 
-func toL2(r *Report) l2 {
+func toL2(r *report.Report) l2 {
 	out := l2{Version: "0", Layers: layersOf(r), Risk: r.Risk, Target: r.Title()}
 	if r.Score != nil {
 		out.Score = *r.Score
@@ -63,11 +64,11 @@ func toL2(r *Report) l2 {
 	s := &out.Sandbox
 	s.GVisor, s.Network, s.Filesystem, s.Capabilities, s.Seccomp = "gvisor-inactive", "none", "read-only", "dropped ALL", "proofcell"
 	switch r.Sandbox.Backend {
-	case Firecracker:
+	case report.Firecracker:
 		out.Version = "3"
-	case GVisor:
+	case report.GVisor:
 		out.Version, s.GVisor = "2.5", "gvisor-active"
-	case Seccomp:
+	case report.Seccomp:
 		out.Version = "2"
 	default:
 		s.Network, s.Filesystem, s.Capabilities, s.Seccomp = "not run", "not run", "not run", "not run"
@@ -79,7 +80,7 @@ func toL2(r *Report) l2 {
 	return out
 }
 
-func layersOf(r *Report) l2Layers {
+func layersOf(r *report.Report) l2Layers {
 	var l l2Layers
 	l.Passive.NetworkAttempts, l.Syscalls.Connects = r.Counts.StartConnections, r.Counts.Connections
 	l.Syscalls.SensitiveFiles, l.Probe.Tools = r.Counts.CredentialReads, r.Coverage.ToolsDiscovered

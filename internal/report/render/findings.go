@@ -1,32 +1,13 @@
-package report
+package render
 
 import (
 	"fmt"
 	"strings"
 
 	"proofcell/internal/finding"
-	"proofcell/internal/inert"
+	"proofcell/internal/report"
+	"proofcell/internal/report/internal/phrase"
 )
-
-// Where gives a finding's class and place in a few words.
-func Where(f finding.Finding) string {
-	text := string(f.Class)
-	if f.Tool != "" {
-		text += " in " + inert.Clip(f.Tool, 100)
-	}
-	if f.Parameter != "" {
-		text += " (" + inert.Clip(f.Parameter, 100) + ")"
-	}
-	return text
-}
-
-// subject names a finding as Where does, but one in the target's own files by its line.
-func subject(f finding.Finding) string {
-	if f.Evidence.Line > 0 && (f.Class == finding.SuspiciousCode || f.Class == finding.EmbeddedSecret) {
-		return fmt.Sprintf("%s at %s:%d", f.Class, inert.Clip(f.Evidence.File, 100), f.Evidence.Line)
-	}
-	return Where(f)
-}
 
 // A group is the findings that the formats for people show under one heading.
 type group struct {
@@ -35,7 +16,7 @@ type group struct {
 }
 
 // groups sorts the findings by what a reader must do about them.
-func (r *Report) groups() (confirmed, accepted, suspected group) {
+func groups(r *report.Report) (confirmed, accepted, suspected group) {
 	confirmed.Heading, accepted.Heading, suspected.Heading = "Confirmed", "Accepted by the policy", "Suspected, not confirmed"
 	for _, f := range r.Findings {
 		g := &suspected
@@ -80,7 +61,7 @@ func Timeline(f finding.Finding) []Fact {
 	}
 	exchanges := f.Evidence.Exchanges
 	request := func(e finding.Exchange) string {
-		return e.Method + " " + compact(e.Request)
+		return e.Method + " " + phrase.Compact(e.Request)
 	}
 	if len(exchanges) > 0 {
 		facts = append(facts, Fact{"sent", request(exchanges[0])})
