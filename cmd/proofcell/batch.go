@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"proofcell/cmd/internal/batch"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/list"
 	"proofcell/internal/progress"
 )
@@ -20,7 +20,7 @@ type batchFlags struct {
 	cell               cellFlags
 	judge              judgeFlags
 	queue              queueFlags
-	schedule           fleet.Schedule
+	schedule           catalogue.Schedule
 	out, key, validFor string
 	dryRun             bool
 }
@@ -57,10 +57,10 @@ Exit status: the first that applies of 1 a server failed, 4 a host or registry f
 	flags.StringVar(&f.out, "out", "", "the `DIR` for the reports")
 	flags.StringVar(&f.key, "sign", "", "sign a certificate for each report with this private `KEY`")
 	flags.StringVar(&f.validFor, "valid-for", defaultValidity, "how long a certificate holds, a `TIME` such as 30d or 12h")
-	flags.IntVar(&f.schedule.Priority, "priority", fleet.DefaultPriority+1, "the jobs' place in the queue, from 1, which goes first, to 4")
-	flags.IntVar(&f.schedule.Attempts, "attempts", fleet.DefaultAttempts, "try a server this many times when a host or registry fails")
+	flags.IntVar(&f.schedule.Priority, "priority", catalogue.DefaultPriority+1, "the jobs' place in the queue, from 1, which goes first, to 4")
+	flags.IntVar(&f.schedule.Attempts, "attempts", catalogue.DefaultAttempts, "try a server this many times when a host or registry fails")
 	flags.BoolVar(&f.schedule.Force, "force", false, "probe unchanged servers too")
-	flags.DurationVar(&f.schedule.Refresh, "refresh", fleet.DefaultRefresh, "resolve a server's dependencies again if its cached install is older than this")
+	flags.DurationVar(&f.schedule.Refresh, "refresh", catalogue.DefaultRefresh, "resolve a server's dependencies again if its cached install is older than this")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the list as it is read, less its secrets, and audit nothing")
 	return cmd
 }
@@ -91,7 +91,7 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	case o.Idle && (slices.ContainsFunc([]string{"with", "base", "allow-host", "policy"}, changed) || r.Launch.Private()):
 		return o, fault.Input("--with, --base, --allow-host, --policy and secret values never enter the queue: with --jobs 0, set them on the workers")
 	}
-	trial := fleet.Spec{
+	trial := catalogue.Spec{
 		Target: "npm:any", Limits: r.Limits, Timeout: r.Timeout, FailOn: r.FailOn, DenyLicenses: r.DenyLicenses, Schedule: o.Schedule,
 	}
 	if err := trial.Check(); err != nil {
@@ -135,7 +135,7 @@ func (f *batchFlags) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	db, err := fleet.Open(cmd.Context(), url)
+	db, err := catalogue.Open(cmd.Context(), url)
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/testing/pgtest"
 	"proofcell/internal/testing/registrytest"
 	"proofcell/internal/testing/testenv"
@@ -71,7 +71,7 @@ func (w workshop) expectCertified(row int, verdict string) {
 // expectCurrent checks the verdict and version that the home's catalogue lists a server with.
 func (w workshop) expectCurrent(server, want string) {
 	w.Helper()
-	db, err := fleet.Open(w.Context(), filepath.Join(w.dir, "home", "fleet.db"))
+	db, err := catalogue.Open(w.Context(), filepath.Join(w.dir, "home", "fleet.db"))
 	if err != nil {
 		w.Fatal(err)
 	}
@@ -349,7 +349,7 @@ func TestAnIdleWorkerSaysThatItDrains(t *testing.T) {
 	host := testenv.Host(t)
 	for range 20 {
 		var log []string
-		err := work(stopped, filepath.Join(t.TempDir(), "db"), fleet.Worker{Host: host, Log: func(line string) { log = append(log, line) }})
+		err := work(stopped, filepath.Join(t.TempDir(), "db"), catalogue.Worker{Host: host, Log: func(line string) { log = append(log, line) }})
 		if err != nil || !slices.Equal(log, []string{"draining"}) {
 			t.Fatalf("it logged %q, and ended with %v", log, err)
 		}

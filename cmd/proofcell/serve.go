@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"proofcell/cmd/internal/web"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/progress"
 	"proofcell/internal/textfile"
 	"proofcell/sandbox"
@@ -102,7 +102,7 @@ func (f *serveFlags) complete(cmd *cobra.Command) (c web.Config, err error) {
 	c = f.config
 	f.cell.request.Backends = sandbox.Names()
 	job, jobErr := f.cell.parse(cmd, nil)
-	c.Defaults = fleet.Spec{Limits: job.Limits, Timeout: job.Timeout, FailOn: finding.Severity(f.failOn)}
+	c.Defaults = catalogue.Spec{Limits: job.Limits, Timeout: job.Timeout, FailOn: finding.Severity(f.failOn)}
 	var tokenErr, operatorErr error
 	c.SubmitterTokens, tokenErr = readTokens(cmd, "token-file", tokenVariable)
 	c.OperatorTokens, operatorErr = readTokens(cmd, "operator-token-file", operatorTokenVariable)
@@ -133,7 +133,7 @@ func (f *serveFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	db, err := fleet.Open(ctx, url)
+	db, err := catalogue.Open(ctx, url)
 	if err != nil {
 		return err
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/egress"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/progress"
 	"proofcell/internal/secret"
 	"proofcell/sandbox"
@@ -24,7 +24,7 @@ const databaseVariable = "PROOFCELL_DB"
 
 // queueFlags are those of every command that works on the queue, beside those that it may share with audit.
 type queueFlags struct {
-	worker     fleet.Worker
+	worker     catalogue.Worker
 	db, policy string
 	passEnv    []string
 }
@@ -37,7 +37,7 @@ func (f *queueFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&w.Sources.Hosts, "allow-source", nil, "let a target be a repository or image on `NAME[:PORT]`")
 	flags.StringSliceVar(&f.passEnv, "pass-env", nil, "give the variable `NAME` of this environment to the servers that name it")
 	registerPolicy(cmd, &f.policy)
-	flags.DurationVar(&w.Lease, "lease", fleet.DefaultLease, "take over the jobs of a worker that is silent for this long; the same on all")
+	flags.DurationVar(&w.Lease, "lease", catalogue.DefaultLease, "take over the jobs of a worker that is silent for this long; the same on all")
 }
 
 // namedDatabase returns the one that the flag or the environment gives, or "".
@@ -56,7 +56,7 @@ func databaseOrOwn(flag string) (string, error) {
 }
 
 // complete returns the worker on this host. One that is idle needs no values for its variables.
-func (f *queueFlags) complete(kernel string, idle bool) (w fleet.Worker, err error) {
+func (f *queueFlags) complete(kernel string, idle bool) (w catalogue.Worker, err error) {
 	w = f.worker
 	for _, dir := range w.Sources.Paths {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
@@ -139,21 +139,21 @@ func workerCommand() *cobra.Command {
 	flags.StringVar(&w.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
 	flags.StringArrayVar(&w.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`")
 	flags.StringVar(&kernel, "kernel", "", "the guest kernel `FILE` for Firecracker")
-	flags.DurationVar(&w.Drain, "drain", fleet.DefaultDrain, "how long audits may go on after SIGTERM; the rest go back to the queue")
+	flags.DurationVar(&w.Drain, "drain", catalogue.DefaultDrain, "how long audits may go on after SIGTERM; the rest go back to the queue")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "log nothing")
 	offer(cmd, "backend", sandbox.Names())
 	return cmd
 }
 
 // work takes the end of ctx for no failure, even while it starts.
-func work(ctx context.Context, url string, w fleet.Worker) error {
+func work(ctx context.Context, url string, w catalogue.Worker) error {
 	announce := sync.OnceFunc(func() {
 		if w.Log != nil {
 			w.Log("draining")
 		}
 	})
 	defer context.AfterFunc(ctx, announce)()
-	db, err := fleet.Open(ctx, url)
+	db, err := catalogue.Open(ctx, url)
 	if err == nil {
 		defer func() { _ = db.Close() }() // all is committed
 		err = db.Work(ctx, w)

@@ -7,7 +7,7 @@ import (
 
 	"deps.dev/util/semver"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/lazy"
 )
 
@@ -59,7 +59,7 @@ func (r *reader) pin(target string, w wanted) (string, error) {
 		r.note("a version is not read for a folder or file, which is audited as it is")
 		return target, nil
 	}
-	address, err := fleet.ParseAddress(target)
+	address, err := catalogue.ParseAddress(target)
 	if err != nil {
 		return "", err
 	}
@@ -81,12 +81,12 @@ func (r *reader) pin(target string, w wanted) (string, error) {
 	return pinRevision(target, address, version)
 }
 
-func conflict(address fleet.Address, version string) error {
+func conflict(address catalogue.Address, version string) error {
 	return fmt.Errorf("its target asks for %.60q and its version is %.60q: leave out the one that is wrong", address.Pin, version)
 }
 
 // pinPackage takes the narrower of the two, if the target has a version or range of its own.
-func pinPackage(target string, address fleet.Address, version string) (string, error) {
+func pinPackage(target string, address catalogue.Address, version string) (string, error) {
 	if dateOrDecimal().MatchString(version) {
 		return "", fmt.Errorf("its version is %.40q, as if a spreadsheet took it for a date or a number: "+
 			"format the column as text", version)
@@ -96,7 +96,7 @@ func pinPackage(target string, address fleet.Address, version string) (string, e
 		version = version[1:]
 	}
 	pinned := strings.TrimSuffix(strings.TrimSuffix(target, address.Pin), "@") + "@" + version
-	column, err := fleet.ParseAddress(pinned)
+	column, err := catalogue.ParseAddress(pinned)
 	switch {
 	case err != nil || column.Server != address.Server:
 		return "", fmt.Errorf("its version, %.60q, is no version, tag or range of such a package", version)
@@ -111,7 +111,7 @@ func pinPackage(target string, address fleet.Address, version string) (string, e
 }
 
 // admits reports whether exact pins one version of a package, and wider pins the same or a range that has it.
-func admits(wider, exact fleet.Address) bool {
+func admits(wider, exact catalogue.Address) bool {
 	version := exact.Version()
 	if version == nil {
 		return false
@@ -128,7 +128,7 @@ func admits(wider, exact fleet.Address) bool {
 }
 
 // pinRevision pins a repository or an image. A commit or a digest in the target is more exact than any version beside it.
-func pinRevision(target string, address fleet.Address, revision string) (string, error) {
+func pinRevision(target string, address catalogue.Address, revision string) (string, error) {
 	if address.Pinned() {
 		same := strings.TrimPrefix(address.Pin, "v") == strings.TrimPrefix(revision, "v")
 		if commitOrDigest().MatchString(address.Pin) {
@@ -150,7 +150,7 @@ func pinRevision(target string, address fleet.Address, revision string) (string,
 	default:
 		pinned = strings.TrimSuffix(target, ":latest") + ":" + revision
 	}
-	if column, err := fleet.ParseAddress(pinned); err != nil || column.Server != address.Server || column.Pin != revision {
+	if column, err := catalogue.ParseAddress(pinned); err != nil || column.Server != address.Server || column.Pin != revision {
 		return "", fmt.Errorf("its version, %.60q, is no tag, branch, commit or digest", revision)
 	}
 	return pinned, nil

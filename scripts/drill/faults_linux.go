@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 )
 
 // A mishap happens once a share of the servers is done.
@@ -54,7 +54,7 @@ func (t *testbed) inflict() error {
 func (t *testbed) progress(want int64) (ended int64, err error) {
 	for last := time.Now(); ; time.Sleep(min(2*time.Second, 100*time.Millisecond+time.Duration(want-ended)*10*time.Millisecond)) {
 		counts, _ := t.db.Counts(context.Background()) // it fails on the connections that a restart has ended
-		if n := counts[fleet.Done] + counts[fleet.Failed] + counts[fleet.Rejected]; n > ended {
+		if n := counts[catalogue.Done] + counts[catalogue.Failed] + counts[catalogue.Rejected]; n > ended {
 			ended, last = n, time.Now()
 		}
 		switch dead := slices.IndexFunc(t.workers, func(w *process) bool { return !w.running() }); {

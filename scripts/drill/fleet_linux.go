@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/pgtest"
 )
@@ -22,7 +22,7 @@ type testbed struct {
 	*drill
 	postgres *pgtest.Server
 	url      string
-	db       *fleet.DB
+	db       *catalogue.DB
 	segments []*segment
 	workers  []*process
 	batch    *process
@@ -129,6 +129,6 @@ func (t *testbed) start() (err error) {
 	if err := t.batch.start(); err != nil {
 		return err
 	}
-	t.db, err = fleet.Open(context.Background(), t.url)
+	t.db, err = catalogue.Open(context.Background(), t.url)
 	return err
 }

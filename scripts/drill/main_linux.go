@@ -19,7 +19,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 )
 
 type drill struct {
@@ -38,7 +38,7 @@ func main() {
 	flag.IntVar(&d.throttled, "throttled", 12, "servers in the second run, whose registry throttles")
 	flag.IntVar(&d.jobs, "jobs", 1, "audits at once on each worker")
 	flag.IntVar(&d.kills, "kills", 20, "times that a worker is killed")
-	flag.DurationVar(&d.lease, "lease", fleet.DefaultLease, "the workers' lease")
+	flag.DurationVar(&d.lease, "lease", catalogue.DefaultLease, "the workers' lease")
 	flag.Int64Var(&d.cacheMiB, "cache", 320, "each worker's cache, in MiB; the agent and the base take about 230")
 	keep := flag.Bool("keep", false, "keep the files of a drill that passes, too")
 	flag.Parse()

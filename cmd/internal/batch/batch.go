@@ -10,8 +10,8 @@ import (
 
 	"proofcell/internal/attest"
 	"proofcell/internal/audit"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/list"
 	"proofcell/internal/secret"
 )
@@ -21,11 +21,11 @@ type Options struct {
 	Dir string
 	// Base is what the command line asks for every server. Its With, Base, AllowHosts and Accept are not read.
 	Base     audit.Request
-	Schedule fleet.Schedule
+	Schedule catalogue.Schedule
 	// Variables are the names that a row may give without a value.
 	Variables []string
-	// Worker, Idle and Shared are as in [fleet.Batch].
-	Worker       fleet.Worker
+	// Worker, Idle and Shared are as in [catalogue.Batch].
+	Worker       catalogue.Worker
 	Idle, Shared bool
 	// Key, if not nil, signs certificates that hold for Validity.
 	Key      *attest.PrivateKey
@@ -41,7 +41,7 @@ type Options struct {
 // A run is one call of Run.
 type run struct {
 	Options
-	db      *fleet.DB
+	db      *catalogue.DB
 	out     *folder
 	began   time.Time
 	summary *Summary
@@ -52,14 +52,14 @@ type run struct {
 
 // Run audits the rows, or resumes an interrupted run into the same folder. The
 // summary is written, and returned, even if it is interrupted.
-func Run(ctx context.Context, db *fleet.DB, rows []list.Row, o Options) (*Summary, error) {
+func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Summary, error) {
 	out, err := openFolder(o.Dir)
 	if err != nil {
 		return nil, err
 	}
 	defer out.close()
 	r := &run{Options: o, db: db, out: out, began: time.Now(), summary: &Summary{Rows: make([]Row, len(rows))}}
-	b := &fleet.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
+	b := &catalogue.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
 	staying := 0
 	for i, row := range rows {
 		item, err := r.item(row)
@@ -90,15 +90,15 @@ func Run(ctx context.Context, db *fleet.DB, rows []list.Row, o Options) (*Summar
 	return r.summary, errors.Join(err, out.removeBadRowsFiles(r.summary.Rows), r.summary.write(out))
 }
 
-func (r *run) item(row list.Row) (fleet.Item, error) {
+func (r *run) item(row list.Row) (catalogue.Item, error) {
 	if row.Err != nil {
-		return fleet.Item{}, row.Err
+		return catalogue.Item{}, row.Err
 	}
 	if slices.ContainsFunc(row.Variables, func(name string) bool { return !slices.Contains(r.Variables, name) }) {
-		return fleet.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
+		return catalogue.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
 	}
 	q := audit.FromEntry(row.Entry, r.Base)
-	spec := fleet.Spec{
+	spec := catalogue.Spec{
 		Target: q.Target, Variables: row.Variables, Bin: q.Bin, Requires: q.Requires,
 		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
 		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
@@ -110,7 +110,7 @@ func (r *run) item(row list.Row) (fleet.Item, error) {
 	if row.Priority != 0 {
 		spec.Priority = row.Priority
 	}
-	return fleet.NewItem(spec, launchOf(row, r.Base.Launch)), nil
+	return catalogue.NewItem(spec, launchOf(row, r.Base.Launch)), nil
 }
 
 // launchOf joins a row's launch with the one that the command line gives for all.
@@ -124,11 +124,11 @@ func launchOf(row list.Row, forAll secret.Launch) secret.Launch {
 }
 
 // record writes the files of a job that has ended, and fills in its rows.
-func (r *run) record(ctx context.Context, job *fleet.Job, items []int) error {
+func (r *run) record(ctx context.Context, job *catalogue.Job, items []int) error {
 	row := *r.rows[items[0]]
-	if row.Status, row.Reason = Status(job.State), job.Error; job.State == fleet.Failed {
+	if row.Status, row.Reason = Status(job.State), job.Error; job.State == catalogue.Failed {
 		row.Reason = fmt.Sprintf("no result after attempt %d: %s", job.Attempts, job.Error)
-	} else if job.State == fleet.Done {
+	} else if job.State == catalogue.Done {
 		row.Status = Status(job.Outcome)
 		if err := r.export(ctx, job.ResultID, &row); err != nil {
 			return err
@@ -136,7 +136,7 @@ func (r *run) record(ctx context.Context, job *fleet.Job, items []int) error {
 	}
 	for _, i := range items {
 		// An earlier run's report would pass for this one's.
-		if job.State != fleet.Done {
+		if job.State != catalogue.Done {
 			if err := r.out.remove(r.rows[i].file); err != nil {
 				return err
 			}
@@ -144,7 +144,7 @@ func (r *run) record(ctx context.Context, job *fleet.Job, items []int) error {
 	}
 	for _, i := range items {
 		row.Line = r.rows[i].Line
-		if *r.rows[i] = row; job.State != fleet.Done {
+		if *r.rows[i] = row; job.State != catalogue.Done {
 			r.Problem(row.Line, row.Reason)
 		}
 		if r.ended++; job.Finished.After(r.began) {

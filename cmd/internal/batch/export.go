@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
@@ -24,7 +24,7 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 		return err
 	}
 	sbom, err := r.db.SBOM(ctx, resultID)
-	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+	if err != nil && !errors.Is(err, catalogue.ErrNotFound) {
 		return err
 	}
 	c, err := r.certificate(ctx, resultID, text)
@@ -36,7 +36,7 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 	row.describe(&decoded)
 	certificate := path.Join(certificatesDir, row.file)
 	if c == nil {
-		c = new(fleet.Certificate)
+		c = new(catalogue.Certificate)
 	} else {
 		row.Certificate = certificate
 	}
@@ -54,7 +54,7 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 }
 
 // certificate returns a certificate on a result's whole report, or nil. It signs a new one unless the key has signed one that is good for a while yet.
-func (r *run) certificate(ctx context.Context, resultID int64, whole []byte) (*fleet.Certificate, error) {
+func (r *run) certificate(ctx context.Context, resultID int64, whole []byte) (*catalogue.Certificate, error) {
 	result, err := r.db.Result(ctx, resultID)
 	if err != nil || result.Digest == "" {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
@@ -23,7 +23,7 @@ func TestTheFoldersCertificateBindsItsReport(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	key, keyErr := attest.CreateKeys(filepath.Join(dir, "key"), filepath.Join(dir, "pub"))
 	out, outErr := openFolder(filepath.Join(dir, "out"))
-	db, err := fleet.Open(ctx, filepath.Join(dir, "db"))
+	db, err := catalogue.Open(ctx, filepath.Join(dir, "db"))
 	check(keyErr, outErr, err)
 	defer out.close()
 	defer func() { check(db.Close()) }()
@@ -31,7 +31,7 @@ func TestTheFoldersCertificateBindsItsReport(t *testing.T) {
 	id, addErr := db.Add(ctx, whole, nil)
 	public, err := attest.Issue(whole.Withheld(), key, time.Now(), time.Hour)
 	check(addErr, err)
-	check(db.StoreCertificate(ctx, &fleet.Certificate{Issued: *public, KeyID: key.Public().ID(), ResultID: id}))
+	check(db.StoreCertificate(ctx, &catalogue.Certificate{Issued: *public, KeyID: key.Public().ID(), ResultID: id}))
 
 	r, row := &run{db: db, out: out}, &Row{file: "a.json"}
 	if check(r.export(ctx, id, row)); row.Certificate != "" {

@@ -12,22 +12,22 @@ import (
 	"strconv"
 	"strings"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
 	"proofcell/internal/report"
 )
 
-// A Status says what became of a row. One that has a report has its job's [fleet.Outcome].
+// A Status says what became of a row. One that has a report has its job's [catalogue.Outcome].
 type Status string
 
 // The statuses of a row that has no report.
 const (
 	Pending  Status = "pending" // the batch was interrupted
 	BadRow   Status = "bad-row"
-	Rejected        = Status(fleet.Rejected)
-	Failed          = Status(fleet.Failed)
+	Rejected        = Status(catalogue.Rejected)
+	Failed          = Status(catalogue.Failed)
 )
 
 // A Summary has a row for each of the list's.
@@ -144,7 +144,7 @@ func (s *Summary) WriteText(w io.Writer) error {
 		}
 	}
 	line("Verdicts", string(report.Pass), string(report.Fail), string(report.Inconclusive))
-	line("Reports", string(fleet.Audited), string(fleet.Unchanged), string(fleet.Rematched))
+	line("Reports", string(catalogue.Audited), string(catalogue.Unchanged), string(catalogue.Rematched))
 	line("No report", string(BadRow), string(Rejected), string(Failed), string(Pending))
 	names := map[bool][]string{}
 	for _, c := range s.causes() {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 )
 
 func TestNoCellIsAFormula(t *testing.T) {
@@ -31,11 +31,11 @@ func TestFilesHavePlainDistinctNamesInALockedFolder(t *testing.T) {
 		t.Errorf("a second batch into the folder gives %v", err)
 	}
 	seen, plain := map[string]bool{}, regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,120}\.json$`)
-	for _, spec := range []fleet.Spec{
+	for _, spec := range []catalogue.Spec{
 		{Target: "npm:a"}, {Target: "npm:A"}, {Target: "npm:a"}, {Target: "npm:a", Args: []string{"b"}},
 		{Entry: "../../.ssh/config"}, {Entry: "\x1b名"}, {Entry: strings.Repeat("long", 100)},
 	} {
-		name := out.name(fleet.Item{Spec: spec})
+		name := out.name(catalogue.Item{Spec: spec})
 		if seen[name] || !plain.MatchString(name) {
 			t.Errorf("%+v is written to %q", spec, name)
 		}

@@ -14,8 +14,8 @@ import (
 	"net/http"
 	"strings"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
@@ -49,7 +49,7 @@ func (s *Site) listServers(r *request) (*reply, error) {
 }
 
 func (s *Site) listDelisted(r *request) (*reply, error) {
-	results, err := s.db.Delisted(r.Context(), r.URL.Query().Get("after"), fleet.MaxPage)
+	results, err := s.db.Delisted(r.Context(), r.URL.Query().Get("after"), catalogue.MaxPage)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (s *Site) listDelisted(r *request) (*reply, error) {
 	if page.Results, err = s.summariseAll(r.Context(), results); err != nil {
 		return nil, err
 	}
-	if len(results) == fleet.MaxPage {
+	if len(results) == catalogue.MaxPage {
 		page.Next = results[len(results)-1].Server
 	}
 	return asJSON(page)
@@ -69,7 +69,7 @@ type server struct {
 	History listing  `json:"history"`
 }
 
-func (s *Site) describeServer(r *request, current *fleet.Result) (v server, err error) {
+func (s *Site) describeServer(r *request, current *catalogue.Result) (v server, err error) {
 	if v.Current, err = s.summarise(r.Context(), current); err != nil {
 		return v, err
 	}

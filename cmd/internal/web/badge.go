@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
@@ -23,7 +23,7 @@ func (s *Site) badge(r *request) (*reply, error) {
 	}
 	_, result, err := s.lookUp(r, name)
 	switch {
-	case errors.Is(err, fleet.ErrNotFound):
+	case errors.Is(err, catalogue.ErrNotFound):
 		return missingBadge("not listed"), nil
 	case errors.As(err, new(*refusal)):
 		return missingBadge("not audited"), nil

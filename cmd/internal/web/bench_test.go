@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 )
 
 // BenchmarkCatalogue fetches pages over HTTP from a site with 10,000 reports and from one with
@@ -21,8 +21,8 @@ func BenchmarkCatalogue(b *testing.B) {
 		for n := range size {
 			must(sites[i].db.Add(b.Context(), sample(fmt.Sprintf("npm:@%x/%s-mcp", uint32(n)*2654435761, topics[n%len(topics)]), verdicts[n%3]), nil))(b)
 		}
-		for range size * 9 / 10 / fleet.MaxPage {
-			deep[i] = must(sites[i].db.Catalogue(b.Context(), fleet.Query{After: deep[i], Limit: fleet.MaxPage}))(b).Next
+		for range size * 9 / 10 / catalogue.MaxPage {
+			deep[i] = must(sites[i].db.Catalogue(b.Context(), catalogue.Query{After: deep[i], Limit: catalogue.MaxPage}))(b).Next
 		}
 	}
 	for _, page := range []struct {
@@ -35,7 +35,7 @@ func BenchmarkCatalogue(b *testing.B) {
 				for i, site := range sites {
 					began := time.Now()
 					got := site.send("GET /?"+page.queries[i], "", "")
-					if times[i] = append(times[i], time.Since(began)); strings.Count(got.body, "<li>") != fleet.DefaultPage {
+					if times[i] = append(times[i], time.Since(began)); strings.Count(got.body, "<li>") != catalogue.DefaultPage {
 						b.Fatalf("the page is not full: %s", got.body)
 					}
 				}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
@@ -53,7 +53,7 @@ func FuzzBodies(f *testing.F) {
 			}
 			if answer.Code == http.StatusAccepted {
 				spec := must(site.db.Job(t.Context(), got.ID))(t).Spec
-				if !reflect.DeepEqual(spec, fleet.Spec{Target: spec.Target, Untrusted: true, Schedule: fleet.Schedule{Aside: spec.Aside}}) || site.config.Rules.Check(spec.Target) != nil {
+				if !reflect.DeepEqual(spec, catalogue.Spec{Target: spec.Target, Untrusted: true, Schedule: catalogue.Schedule{Aside: spec.Aside}}) || site.config.Rules.Check(spec.Target) != nil {
 					t.Errorf("a submitter queued %+v", spec)
 				}
 			}

@@ -16,8 +16,8 @@ import (
 
 	"proofcell/internal/admit"
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
@@ -58,12 +58,12 @@ type fixture struct {
 }
 
 func start(t testing.TB, edits ...func(*Config)) *fixture {
-	db := must(fleet.Open(t.Context(), filepath.Join(t.TempDir(), "fleet.db")))(t)
+	db := must(catalogue.Open(t.Context(), filepath.Join(t.TempDir(), "fleet.db")))(t)
 	t.Cleanup(func() { check(t, db.Close()) })
 	return startOn(t, db, edits...)
 }
 
-func startOn(t testing.TB, db *fleet.DB, edits ...func(*Config)) *fixture {
+func startOn(t testing.TB, db *catalogue.DB, edits ...func(*Config)) *fixture {
 	c := Config{
 		Hosts: []string{"audits.example"}, SubmitterTokens: []string{submitterToken}, OperatorTokens: []string{operatorToken},
 		Rules: admit.Rules{GitHosts: []string{"git.example"}, OCIHosts: []string{"images.example:5000"}}, Rate: 1000, MaxQueued: 1000,
@@ -87,19 +87,19 @@ func startOn(t testing.TB, db *fleet.DB, edits ...func(*Config)) *fixture {
 }
 
 // add stores a report, and returns its result once it is signed.
-func (f *fixture) add(r *report.Report) *fleet.Result {
+func (f *fixture) add(r *report.Report) *catalogue.Result {
 	id := must(f.db.Add(f.t.Context(), r, []byte(`{"bomFormat":"CycloneDX","note":"`+secret+`"}`)))(f.t)
 	check(f.t, f.signAll(f.t.Context()))
 	return must(f.db.Result(f.t.Context(), id))(f.t)
 }
 
 // addCertified stores a report with a certificate from elsewhere, as a batch issues it.
-func (f *fixture) addCertified(r *report.Report, key *attest.PrivateKey, at time.Time) *fleet.Result {
+func (f *fixture) addCertified(r *report.Report, key *attest.PrivateKey, at time.Time) *catalogue.Result {
 	f.signing.Lock()
 	defer f.signing.Unlock()
 	id := must(f.db.Add(f.t.Context(), r, nil))(f.t)
 	issued := must(attest.Issue(r, key, at, time.Hour))(f.t)
-	check(f.t, f.db.StoreCertificate(f.t.Context(), &fleet.Certificate{Issued: *issued, KeyID: key.Public().ID(), ResultID: id}))
+	check(f.t, f.db.StoreCertificate(f.t.Context(), &catalogue.Certificate{Issued: *issued, KeyID: key.Public().ID(), ResultID: id}))
 	return must(f.db.Result(f.t.Context(), id))(f.t)
 }
 

@@ -6,20 +6,20 @@ import (
 	"strings"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 )
 
 type job struct {
-	ID        int64         `json:"id"`
-	URL       string        `json:"url"`
-	Target    string        `json:"target"`
-	State     fleet.State   `json:"state"`
-	Attempts  int           `json:"attempts"`
-	Error     string        `json:"error,omitempty"`
-	Submitted time.Time     `json:"submitted"`
-	Finished  time.Time     `json:"finished,omitzero"`
-	Outcome   fleet.Outcome `json:"outcome,omitempty"`
-	Result    *summary      `json:"result,omitempty"`
+	ID        int64             `json:"id"`
+	URL       string            `json:"url"`
+	Target    string            `json:"target"`
+	State     catalogue.State   `json:"state"`
+	Attempts  int               `json:"attempts"`
+	Error     string            `json:"error,omitempty"`
+	Submitted time.Time         `json:"submitted"`
+	Finished  time.Time         `json:"finished,omitzero"`
+	Outcome   catalogue.Outcome `json:"outcome,omitempty"`
+	Result    *summary          `json:"result,omitempty"`
 }
 
 func jobPath(id int64) string { return fmt.Sprintf("%s/jobs/%d", apiRoot, id) }
@@ -41,16 +41,16 @@ func (s *Site) describeJob(r *request, id int64) (*reply, error) {
 	v := job{j.ID, jobPath(j.ID), j.Spec.Target, j.State, j.Attempts, j.Error, j.Submitted, j.Finished, j.Outcome, nil}
 	if r.caller.role != operator {
 		if !j.Spec.Untrusted || s.config.Rules.Check(j.Spec.Target) != nil {
-			return nil, fleet.ErrNotFound
+			return nil, catalogue.ErrNotFound
 		}
 		v.Error = submittersError(j)
 	}
-	if j.State == fleet.Done {
+	if j.State == catalogue.Done {
 		result, err := r.listed(s.db.Result(r.Context(), j.ResultID))
 		if err == nil {
 			v.Result, err = s.summarise(r.Context(), result)
 		}
-		if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+		if err != nil && !errors.Is(err, catalogue.ErrNotFound) {
 			return nil, err
 		}
 	}
@@ -58,11 +58,11 @@ func (s *Site) describeJob(r *request, id int64) (*reply, error) {
 }
 
 // submittersError leaves out the workers' files and hosts.
-func submittersError(j *fleet.Job) string {
+func submittersError(j *catalogue.Job) string {
 	switch {
 	case j.Error == "":
 		return ""
-	case j.State != fleet.Rejected:
+	case j.State != catalogue.Rejected:
 		return "a host or a registry failed; the operator can see how"
 	}
 	line, _, _ := strings.Cut(j.Error, `\n`) // a log may follow

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/version"
 )
 
@@ -124,7 +124,7 @@ func (s *Site) metrics(r *request) (*reply, error) {
 		e.sample("{state=%q} %d", state, jobs[state])
 	}
 	e.family("servers", "gauge", "Listed servers, by their current verdict. A pass that has expired or is revoked counts as lapsed.")
-	for _, verdict := range fleet.Filters() {
+	for _, verdict := range catalogue.Filters() {
 		e.sample("{verdict=%q} %d", verdict, servers[verdict])
 	}
 	s.traffic.write(&e)

@@ -15,7 +15,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
@@ -83,7 +83,7 @@ func TestTheDescriptionHasEveryRoute(t *testing.T) {
 // TestEveryDescribedResponse brings about each status of each operation, and validates the exchange.
 func TestEveryDescribedResponse(t *testing.T) {
 	t.Parallel()
-	db := must(fleet.Open(t.Context(), filepath.Join(t.TempDir(), "fleet.db")))(t)
+	db := must(catalogue.Open(t.Context(), filepath.Join(t.TempDir(), "fleet.db")))(t)
 	f := startOn(t, db, func(c *Config) {
 		c.Key, c.Rate, c.MaxQueued, c.SubmitterTokens = nil, 1, 1, []string{submitterToken, submitterToken + "2", submitterToken + "3"}
 		c.Keys = append(c.Keys, newKey(t).Public())

@@ -9,8 +9,8 @@ import (
 	"net/url"
 	"strings"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report/render"
 )
 
@@ -47,9 +47,9 @@ func (s *Site) cataloguePage(r *request) (*reply, error) {
 		return (&url.URL{Path: "/", RawQuery: values.Encode()}).String()
 	}
 	v.Filters = []filter{{URL: link("", "")}}
-	for _, verdict := range fleet.Filters() {
+	for _, verdict := range catalogue.Filters() {
 		v.Filters[0].Count += totals[verdict]
-		if verdict != fleet.Lapsed || totals[verdict] > 0 || v.Verdict == string(verdict) {
+		if verdict != catalogue.Lapsed || totals[verdict] > 0 || v.Verdict == string(verdict) {
 			v.Filters = append(v.Filters, filter{string(verdict), link(string(verdict), ""), totals[verdict]})
 		}
 	}
@@ -102,7 +102,7 @@ func (s *Site) resultPage(r *request) (*reply, error) {
 }
 
 // showResult offers the badge of the pinned target that led to the result, or, if that is "", the server's.
-func (s *Site) showResult(r *request, result *fleet.Result, pinned string) (_ *reply, err error) {
+func (s *Site) showResult(r *request, result *catalogue.Result, pinned string) (_ *reply, err error) {
 	v := resultView{Withheld: !seesEvidence(r.caller.role, result), Paged: r.URL.Query().Has("after")}
 	current, err := s.db.Current(r.Context(), result.Server)
 	if err != nil {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
 )
@@ -89,7 +89,7 @@ func (s *Site) explain(r *http.Request, err error) *reply {
 	why, refused := errors.AsType[*refusal](err)
 	switch {
 	case refused:
-	case errors.Is(err, fleet.ErrNotFound):
+	case errors.Is(err, catalogue.ErrNotFound):
 		why = refuse(http.StatusNotFound, "the catalogue has nothing at this address")
 	case fault.IsInput(err):
 		why = refuse(http.StatusBadRequest, "%s", err)

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
@@ -52,7 +52,7 @@ func serverPath(name string) string { return "/servers/" + escaped(name) }
 
 func badgePath(name string) string { return "/badges/" + escaped(name) + ".svg" }
 
-func (s *Site) summarise(ctx context.Context, r *fleet.Result) (*summary, error) {
+func (s *Site) summarise(ctx context.Context, r *catalogue.Result) (*summary, error) {
 	standing, err := s.standing(ctx, r)
 	sum := &summary{
 		ID: r.ID, Server: r.Server, Target: r.Ref, Subject: subjectOf(r), Version: r.Version, Digest: r.Digest,
@@ -69,7 +69,7 @@ func (s *Site) summarise(ctx context.Context, r *fleet.Result) (*summary, error)
 	return sum, err
 }
 
-func (s *Site) summariseAll(ctx context.Context, results []fleet.Result) ([]*summary, error) {
+func (s *Site) summariseAll(ctx context.Context, results []catalogue.Result) ([]*summary, error) {
 	list := []*summary{}
 	for i := range results {
 		sum, err := s.summarise(ctx, &results[i])
@@ -82,7 +82,7 @@ func (s *Site) summariseAll(ctx context.Context, results []fleet.Result) ([]*sum
 }
 
 // subjectOf names what a result is on. Its target says only what was asked for, which may be a range, a tag or a branch.
-func subjectOf(r *fleet.Result) string {
+func subjectOf(r *catalogue.Result) string {
 	address := r.Address()
 	release := releaseName(r.Version, r.Digest)
 	switch {
@@ -97,7 +97,7 @@ func subjectOf(r *fleet.Result) string {
 }
 
 // headedAsAudited returns a copy of a result's report for people to read, whose heading is the result's subject.
-func headedAsAudited(r *report.Report, result *fleet.Result) *report.Report {
+func headedAsAudited(r *report.Report, result *catalogue.Result) *report.Report {
 	headed := *r
 	headed.Target.Ref = subjectOf(result)
 	return &headed
@@ -147,8 +147,8 @@ func (s *Site) catalogue(r *request) (listing, error) {
 	if len(query.Get("q")) > longest {
 		return listing{}, fault.Input("the search is longer than %d bytes", longest)
 	}
-	page, err := s.db.Catalogue(r.Context(), fleet.Query{
-		Search: query.Get("q"), Verdict: report.Verdict(query.Get("verdict")), After: query.Get("after"), Limit: int(min(limit, fleet.MaxPage)),
+	page, err := s.db.Catalogue(r.Context(), catalogue.Query{
+		Search: query.Get("q"), Verdict: report.Verdict(query.Get("verdict")), After: query.Get("after"), Limit: int(min(limit, catalogue.MaxPage)),
 	})
 	if err != nil {
 		return listing{}, err

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 )
 
 const (
@@ -77,7 +77,7 @@ func (s *Site) router() http.Handler {
 			return nil, refuse(http.StatusMethodNotAllowed, "this address takes only %s", list).with("Allow", list)
 		}}))
 	}
-	mux.Handle("/", s.serve(route{path: "other", answer: func(*request) (*reply, error) { return nil, fleet.ErrNotFound }}))
+	mux.Handle("/", s.serve(route{path: "other", answer: func(*request) (*reply, error) { return nil, catalogue.ErrNotFound }}))
 	return mux
 }
 
@@ -92,7 +92,7 @@ type request struct {
 func (r *request) id() (int64, error) {
 	id, err := strconv.ParseInt(r.PathValue("id"), 10, 64)
 	if err != nil {
-		return 0, fleet.ErrNotFound
+		return 0, catalogue.ErrNotFound
 	}
 	return id, nil
 }

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 )
 
 // A certificate holds its report's reason and launch, which can give a flaw away. So it
@@ -20,7 +20,7 @@ func (s *Site) signAll(ctx context.Context) error {
 		if id := s.config.Key.Public().ID(); s.trust.Load().revoked.Has(id) {
 			return fmt.Errorf("nothing is signed, since the key %s is revoked", id)
 		}
-		results, err := s.db.Unsigned(ctx, fleet.MaxPage)
+		results, err := s.db.Unsigned(ctx, catalogue.MaxPage)
 		if err != nil {
 			return fmt.Errorf("find the results to sign: %w", err)
 		}
@@ -30,7 +30,7 @@ func (s *Site) signAll(ctx context.Context) error {
 				errs = append(errs, fmt.Errorf("sign result %d: %w", r.ID, err))
 			}
 		}
-		if len(errs) > 0 || len(results) < fleet.MaxPage {
+		if len(errs) > 0 || len(results) < catalogue.MaxPage {
 			return errors.Join(errs...)
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Site) signFirst(ctx context.Context, id int64) error {
 	return err
 }
 
-func (s *Site) certify(ctx context.Context, r *fleet.Result, now, expires time.Time) error {
+func (s *Site) certify(ctx context.Context, r *catalogue.Result, now, expires time.Time) error {
 	shown, err := s.reportFor(ctx, r, visitor)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (s *Site) certify(ctx context.Context, r *fleet.Result, now, expires time.T
 	if err != nil {
 		return err
 	}
-	return s.db.StoreCertificate(ctx, &fleet.Certificate{Issued: *issued, KeyID: s.config.Key.Public().ID(), ResultID: r.ID})
+	return s.db.StoreCertificate(ctx, &catalogue.Certificate{Issued: *issued, KeyID: s.config.Key.Public().ID(), ResultID: r.ID})
 }
 
 // changeEvidence releases or withholds evidence through change, which returns the results that it has changed.

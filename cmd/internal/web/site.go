@@ -21,8 +21,8 @@ import (
 
 	"proofcell/internal/admit"
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/inert"
 )
 
@@ -35,7 +35,7 @@ type Config struct {
 
 	Rules admit.Rules
 	// Defaults fill in what a job leaves open: the limits, the timeout and the severity that fails.
-	Defaults fleet.Spec
+	Defaults catalogue.Spec
 	// Rate is how many submissions a submitter's token may make in a minute, and MaxQueued how many jobs may wait.
 	Rate, MaxQueued int
 
@@ -54,7 +54,7 @@ type Config struct {
 // A Site is the catalogue of one database, on the web.
 type Site struct {
 	config  Config
-	db      *fleet.DB
+	db      *catalogue.DB
 	tokens  []*token
 	trust   atomic.Pointer[trust]
 	handler http.Handler
@@ -66,7 +66,7 @@ type Site struct {
 }
 
 // New returns a site. What is wrong with the config is an input fault.
-func New(ctx context.Context, db *fleet.DB, c Config) (_ *Site, err error) {
+func New(ctx context.Context, db *catalogue.DB, c Config) (_ *Site, err error) {
 	s := &Site{config: c, db: db, slots: make(chan struct{}, max(4, 2*runtime.NumCPU()))}
 	if c.Rate < 1 || c.MaxQueued < 1 {
 		return nil, fault.Input("the rate and the number of queued jobs must be above zero")

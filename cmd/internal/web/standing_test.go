@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
 // release returns a sample on one version of a package.
 func release(ref, version string, verdict report.Verdict) *report.Report {
-	server, _ := fleet.ServerName(ref)
+	server, _ := catalogue.ServerName(ref)
 	r := sample(ref, verdict)
 	r.Target.Version = version
 	r.Target.Digest = digestOf(server + version)
@@ -111,7 +111,7 @@ func TestWithholdingAServerLeavesNoEvidencePublic(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	operator := Operator{f.url, operatorToken}
-	var results []*fleet.Result
+	var results []*catalogue.Result
 	for _, version := range []string{"1.0.0", "1.0.0", "1.1.0", "1.2.0"} {
 		results = append(results, f.add(release("npm:a@"+version, version, report.Fail)))
 	}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 )
 
 // A submission names a target. No field of it selects a file, program or variable of a host.
@@ -72,20 +72,20 @@ func (s *Site) submit(r *request) (*reply, error) {
 	return answer.with("Location", jobPath(id)), nil
 }
 
-func (s submission) spec() fleet.Spec {
-	return fleet.Spec{
+func (s submission) spec() catalogue.Spec {
+	return catalogue.Spec{
 		Target: s.Target, Args: s.Args, Settings: s.Env, Command: s.Command, Backends: s.Backends, FailOn: s.FailOn,
 		Limits: wire.Limits{Memory: s.Memory}, Timeout: time.Duration(s.Timeout) * time.Second,
-		Schedule: fleet.Schedule{Priority: s.Priority, Force: s.Force},
+		Schedule: catalogue.Schedule{Priority: s.Priority, Force: s.Force},
 	}
 }
 
 // submittersSpec returns a job that cannot misrepresent the target's server, whoever asks for it.
-func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, err error) {
+func (s *Site) submittersSpec(r *request, asked submission) (spec catalogue.Spec, err error) {
 	if !reflect.ValueOf(asked.options).IsZero() {
 		return spec, refuse(http.StatusForbidden, "a submitter gives only the target: how a server is started and judged is for the operator")
 	}
-	address, err := fleet.ParseAddress(asked.Target)
+	address, err := catalogue.ParseAddress(asked.Target)
 	if err != nil {
 		return spec, err
 	}
@@ -96,7 +96,7 @@ func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, er
 	if err != nil {
 		return spec, err
 	}
-	if counts[fleet.Queued] >= int64(s.config.MaxQueued) {
+	if counts[catalogue.Queued] >= int64(s.config.MaxQueued) {
 		return spec, refuse(http.StatusServiceUnavailable, "the queue is full: try again later").with("Retry-After", "60")
 	}
 	if spec, err = s.inherited(r, address); err != nil {
@@ -112,9 +112,9 @@ func (s *Site) submittersSpec(r *request, asked submission) (spec fleet.Spec, er
 }
 
 // inherited returns the settings of a server's current result, so that a new release is started as the last one was.
-func (s *Site) inherited(r *request, address fleet.Address) (spec fleet.Spec, err error) {
+func (s *Site) inherited(r *request, address catalogue.Address) (spec catalogue.Spec, err error) {
 	current, err := s.db.Current(r.Context(), address.Server)
-	if errors.Is(err, fleet.ErrNotFound) {
+	if errors.Is(err, catalogue.ErrNotFound) {
 		return spec, nil
 	} else if err != nil {
 		return spec, err
@@ -131,17 +131,17 @@ func (s *Site) inherited(r *request, address fleet.Address) (spec fleet.Spec, er
 		return spec, refuse(http.StatusForbidden, "only the operator may have this server audited")
 	}
 	earlier, err := s.db.At(r.Context(), address)
-	if err != nil && !errors.Is(err, fleet.ErrNotFound) {
+	if err != nil && !errors.Is(err, catalogue.ErrNotFound) {
 		return spec, err
 	}
 	// An unchanged release would keep its expired result.
-	spec.Schedule = fleet.Schedule{Force: !time.Now().Before(s.expiry(cmp.Or(earlier, current)))}
+	spec.Schedule = catalogue.Schedule{Force: !time.Now().Before(s.expiry(cmp.Or(earlier, current)))}
 	return spec, nil
 }
 
 // mayBeAFork reports whether a repository's ref may lead to a stranger's code.
 // A forge serves the commits of forks and pull requests under the parent's address.
-func mayBeAFork(address fleet.Address) bool {
+func mayBeAFork(address catalogue.Address) bool {
 	isCommit := len(address.Pin) >= 7 && strings.Trim(strings.ToLower(address.Pin), "0123456789abcdef") == ""
 	return address.IsRepository() && (isCommit || strings.Contains(address.Pin, "/"))
 }

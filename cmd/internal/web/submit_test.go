@@ -7,14 +7,14 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
 const submit = "POST /api/v1/jobs"
 
-func (f *fixture) submitted(token, body string) fleet.Spec {
+func (f *fixture) submitted(token, body string) catalogue.Spec {
 	f.t.Helper()
 	id := decoded[job](f.t, f.expect(submit, token, body, 202, `"queued"`)).ID
 	return must(f.db.Job(f.t.Context(), id))(f.t).Spec
@@ -44,7 +44,7 @@ func TestWhatMayBeSubmitted(t *testing.T) {
 	for body, want := range map[string]string{"": "JSON", "[]": "array", `{"target":1}`: "target", `{"target":"npm:a"}{}`: "goes on", `{"target":"npm:a","priority":9}`: "priority", `{"target":"npm:a","env":["A"]}`: "NAME=VALUE"} {
 		f.expect(submit, operatorToken, body, 400, want)
 	}
-	if queued := must(f.db.Counts(t.Context()))(t)[fleet.Queued]; queued != 0 {
+	if queued := must(f.db.Counts(t.Context()))(t)[catalogue.Queued]; queued != 0 {
 		t.Fatalf("%d refused jobs are queued", queued)
 	}
 
@@ -53,7 +53,7 @@ func TestWhatMayBeSubmitted(t *testing.T) {
 		"git+https://git.example/a.git": false, "git+https://git.example/a#:x/y": false, "git+https://git.example/a#v1": true,
 		"oci:images.example:5000/a/b": false, "oci:images.example:5000/a/b:1": true,
 	} {
-		want := fleet.Spec{Target: target, Untrusted: true, FailOn: finding.Medium, Schedule: fleet.Schedule{Aside: pinned}}
+		want := catalogue.Spec{Target: target, Untrusted: true, FailOn: finding.Medium, Schedule: catalogue.Schedule{Aside: pinned}}
 		if got := f.submitted(submitterToken, `{"target":"`+target+`"}`); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
@@ -87,13 +87,13 @@ func TestSubmissionsAreLimited(t *testing.T) {
 func TestASubmitterLearnsNothingOfTheHosts(t *testing.T) {
 	t.Parallel()
 	f := start(t)
-	path := jobPath(must(f.db.Submit(t.Context(), fleet.Spec{Target: t.TempDir()}))(t))
+	path := jobPath(must(f.db.Submit(t.Context(), catalogue.Spec{Target: t.TempDir()}))(t))
 	f.expect("GET "+path, submitterToken, "", 404)
 	f.expect("GET "+path, operatorToken, "", 200)
 	// A batch's job on a package had the operator's logins.
-	f.expect("GET "+jobPath(must(f.db.Submit(t.Context(), fleet.Spec{Target: "npm:@corp/private"}))(t)), submitterToken, "", 404)
-	for state, want := range map[fleet.State]string{fleet.Rejected: "npm:@a/b is not at … see …", fleet.Failed: "a host or a registry failed; the operator can see how"} {
-		j := &fleet.Job{Spec: fleet.Spec{Target: "npm:@a/b"}, State: state, Error: `npm:@a/b is not at mirror.example:4873, see /srv/log\nits output`}
+	f.expect("GET "+jobPath(must(f.db.Submit(t.Context(), catalogue.Spec{Target: "npm:@corp/private"}))(t)), submitterToken, "", 404)
+	for state, want := range map[catalogue.State]string{catalogue.Rejected: "npm:@a/b is not at … see …", catalogue.Failed: "a host or a registry failed; the operator can see how"} {
+		j := &catalogue.Job{Spec: catalogue.Spec{Target: "npm:@a/b"}, State: state, Error: `npm:@a/b is not at mirror.example:4873, see /srv/log\nits output`}
 		if got := submittersError(j); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}

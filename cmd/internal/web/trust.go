@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 	"proofcell/internal/textfile"
 )
@@ -23,7 +23,7 @@ type trust struct {
 	revoked attest.Revocations
 	lists   string // the text that revoked was read from
 	// revokedJudgements are those that have a revoked certificate. All their other certificates are revoked with it.
-	revokedJudgements map[fleet.Judgement]bool
+	revokedJudgements map[catalogue.Judgement]bool
 	// revokedParts tells, by a certificate's id, whether its image has a revoked part.
 	revokedParts sync.Map
 	// reviewed tells whether every pass has been held against these revocations.
@@ -66,8 +66,8 @@ func (s *Site) readTrust(ctx context.Context) error {
 }
 
 // judgementsOf returns what the catalogue's certificates among the revoked vouch for.
-func (s *Site) judgementsOf(ctx context.Context, revoked attest.Revocations) (map[fleet.Judgement]bool, error) {
-	judgements := map[fleet.Judgement]bool{}
+func (s *Site) judgementsOf(ctx context.Context, revoked attest.Revocations) (map[catalogue.Judgement]bool, error) {
+	judgements := map[catalogue.Judgement]bool{}
 	for _, entry := range revoked.Entries() {
 		id, ok := certificateID(entry)
 		if !ok {
@@ -76,7 +76,7 @@ func (s *Site) judgementsOf(ctx context.Context, revoked attest.Revocations) (ma
 		switch judgement, err := s.db.JudgementOf(ctx, id); {
 		case err == nil:
 			judgements[judgement] = true
-		case !errors.Is(err, fleet.ErrNotFound):
+		case !errors.Is(err, catalogue.ErrNotFound):
 			return nil, err
 		}
 	}
@@ -114,14 +114,14 @@ const (
 	overruled standing = standing(superseded)
 )
 
-func (s *Site) expiry(r *fleet.Result) time.Time {
+func (s *Site) expiry(r *catalogue.Result) time.Time {
 	if r.CertificateID == "" {
 		return r.Audited.Add(s.config.Validity)
 	}
 	return r.Expires
 }
 
-func (s *Site) standing(ctx context.Context, r *fleet.Result) (standing, error) {
+func (s *Site) standing(ctx context.Context, r *catalogue.Result) (standing, error) {
 	switch isRevoked, err := s.isRevoked(ctx, r); {
 	case isRevoked || err != nil:
 		return revoked, err
@@ -133,7 +133,7 @@ func (s *Site) standing(ctx context.Context, r *fleet.Result) (standing, error) 
 	return valid, nil
 }
 
-func (s *Site) isRevoked(ctx context.Context, r *fleet.Result) (bool, error) {
+func (s *Site) isRevoked(ctx context.Context, r *catalogue.Result) (bool, error) {
 	t := s.trust.Load()
 	listed := t.revokedJudgements[r.Judgement()] || slices.ContainsFunc([]string{r.Digest, r.CertificateID, r.KeyID}, t.revoked.Has)
 	if listed || t.lists == "" || r.CertificateID == "" {
@@ -153,8 +153,8 @@ func (s *Site) isRevoked(ctx context.Context, r *fleet.Result) (bool, error) {
 	return isRevoked, nil
 }
 
-// holdsUntil is a [fleet.Reviewer].
-func (s *Site) holdsUntil(ctx context.Context, r *fleet.Result) (time.Time, error) {
+// holdsUntil is a [catalogue.Reviewer].
+func (s *Site) holdsUntil(ctx context.Context, r *catalogue.Result) (time.Time, error) {
 	if isRevoked, err := s.isRevoked(ctx, r); isRevoked || err != nil {
 		return time.Time{}, err
 	}

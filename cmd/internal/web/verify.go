@@ -8,9 +8,9 @@ import (
 	"unicode"
 
 	"proofcell/internal/attest"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/download"
 	"proofcell/internal/fault"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 )
 
@@ -49,8 +49,8 @@ type claims struct {
 
 // Subject names what the certificate is on.
 func (c *claims) Subject() string {
-	server, _ := fleet.ServerName(c.Target) // without one, the target stands as it is
-	return subjectOf(&fleet.Result{Server: server, Ref: c.Target, Version: c.Version, Digest: c.Digest})
+	server, _ := catalogue.ServerName(c.Target) // without one, the target stands as it is
+	return subjectOf(&catalogue.Result{Server: server, Ref: c.Target, Version: c.Version, Digest: c.Digest})
 }
 
 func (v *verification) deny(cause attest.Cause, detail string) *verification {
@@ -98,7 +98,7 @@ func (s *Site) verifyDigest(r *request, digest string) (*verification, error) {
 	v := new(verification)
 	result, err := s.standingFor(r, digest, "")
 	switch {
-	case errors.Is(err, fleet.ErrNotFound):
+	case errors.Is(err, catalogue.ErrNotFound):
 		return v.deny(unknown, "the catalogue has no audit of "+digest), nil
 	case err != nil:
 		return nil, err
@@ -114,7 +114,7 @@ func (s *Site) verifyID(r *request, id string) (*verification, error) {
 	if err == nil {
 		_, err = r.listed(s.db.Result(r.Context(), c.ResultID))
 	}
-	if errors.Is(err, fleet.ErrNotFound) {
+	if errors.Is(err, catalogue.ErrNotFound) {
 		return new(verification).deny(unknown, "the catalogue has no certificate with this id"), nil
 	} else if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error
 	}
 	v.Certificate = &claims{a.ID, a.Signers, a.Target.Ref, a.Target.Version, a.Target.Digest, a.Verdict, a.Score, a.Risk, a.Sandbox.Backend, a.Audit.Date, a.Expires}
 	switch judgement, err := s.db.JudgementOf(r.Context(), a.ID); {
-	case err != nil && !errors.Is(err, fleet.ErrNotFound):
+	case err != nil && !errors.Is(err, catalogue.ErrNotFound):
 		return nil, err
 	case v.Verified && t.revokedJudgements[judgement]:
 		v.deny(attest.Revoked, "another certificate on the same result is revoked")
@@ -149,10 +149,10 @@ func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error
 
 // compare adds what the catalogue knows of a genuine certificate's server.
 func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
-	name, _ := fleet.ServerName(a.Target.Ref) // one that has no name has no entry
+	name, _ := catalogue.ServerName(a.Target.Ref) // one that has no name has no entry
 	current, err := s.db.Current(r.Context(), name)
 	switch {
-	case errors.Is(err, fleet.ErrNotFound):
+	case errors.Is(err, catalogue.ErrNotFound):
 		return nil
 	case err != nil:
 		return err
@@ -161,7 +161,7 @@ func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
 		return nil
 	}
 	v.Result, err = s.standingFor(r, a.Target.Digest, name)
-	if errors.Is(err, fleet.ErrNotFound) {
+	if errors.Is(err, catalogue.ErrNotFound) {
 		return nil
 	}
 	if err == nil && v.Verified && v.Result.Verdict == report.Fail {

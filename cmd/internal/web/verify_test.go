@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
@@ -17,7 +17,7 @@ func TestVerify(t *testing.T) {
 	t.Parallel()
 	retired, stranger := newKey(t), newKey(t)
 	f := start(t, func(c *Config) { c.Keys = []*attest.PublicKey{retired.Public()} })
-	envelope := func(r *fleet.Result) string {
+	envelope := func(r *catalogue.Result) string {
 		return string(must(f.db.Certificate(t.Context(), r.CertificateID))(t).Certificate)
 	}
 	expect := func(cause attest.Cause, inputs ...string) {
@@ -28,7 +28,7 @@ func TestVerify(t *testing.T) {
 			}
 		}
 	}
-	every := func(r *fleet.Result) []string { return []string{envelope(r), r.CertificateID, r.Digest} }
+	every := func(r *catalogue.Result) []string { return []string{envelope(r), r.CertificateID, r.Digest} }
 
 	pass := f.add(sample("npm:pass", report.Pass))
 	old := f.addCertified(sample("npm:old", report.Pass), retired, time.Now())
@@ -85,7 +85,7 @@ func TestBadges(t *testing.T) {
 	staleFailure.Audit.Date = stale.Audit.Date
 	for _, test := range []struct {
 		site         *fixture
-		result       *fleet.Result
+		result       *catalogue.Result
 		colour, text string
 	}{
 		{f, f.add(sample("npm:@a/pass", report.Pass)), green, "pass · 1.2.3"},

@@ -11,12 +11,12 @@ import (
 	"time"
 
 	"proofcell/internal/attest"
-	"proofcell/internal/fleet"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/report"
 )
 
 // crawl gets every route in every way that names a result, and returns the addresses whose answer holds a text.
-func (f *fixture) crawl(token string, r *fleet.Result, text string) (holding []string) {
+func (f *fixture) crawl(token string, r *catalogue.Result, text string) (holding []string) {
 	f.t.Helper()
 	queries := []string{"", "?q=" + r.Digest, "?q=" + r.CertificateID}
 	for format := range reportTypes {
@@ -56,7 +56,7 @@ func TestEvidenceIsPrivateUntilReleased(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	operator := Operator{f.url, operatorToken}
-	results := []*fleet.Result{f.addCertified(sample("npm:batch", report.Fail), f.config.Key, time.Now())}
+	results := []*catalogue.Result{f.addCertified(sample("npm:batch", report.Fail), f.config.Key, time.Now())}
 	for _, verdict := range verdicts {
 		results = append(results, f.add(sample("npm:@scope/"+string(verdict), verdict)))
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"proofcell/guest/wire"
+	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
-	"proofcell/internal/fleet"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/pgtest"
 )
@@ -44,12 +44,12 @@ func TestStoredPostgreSQL(t *testing.T) {
 
 func same[T any](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(fleet.Result{}, "Stored")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(catalogue.Result{}, "Stored")); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
 
-func ids(results []fleet.Result) (list []int64) {
+func ids(results []catalogue.Result) (list []int64) {
 	for _, r := range results {
 		list = append(list, r.ID)
 	}
@@ -59,35 +59,35 @@ func ids(results []fleet.Result) (list []int64) {
 // checkDatabase migrates a database with the content that testdata/README.md lists, reads all of it, and adds to it.
 func checkDatabase(t *testing.T, s sample, url string) {
 	ctx := t.Context()
-	db := must(fleet.Open(ctx, url))(t)
+	db := must(catalogue.Open(ctx, url))(t)
 	defer func() { check(t, db.Close()) }()
 
-	checkResult(t, s, db, fleet.Result{ID: 1, Server: notes, Verdict: report.Fail, Released: true})
-	checkResult(t, s, db, fleet.Result{ID: 2, Server: notes, Verdict: report.Pass, Superseded: true})
-	checkResult(t, s, db, fleet.Result{ID: 3, Server: broken, Verdict: report.Inconclusive, Delisted: true})
+	checkResult(t, s, db, catalogue.Result{ID: 1, Server: notes, Verdict: report.Fail, Released: true})
+	checkResult(t, s, db, catalogue.Result{ID: 2, Server: notes, Verdict: report.Pass, Superseded: true})
+	checkResult(t, s, db, catalogue.Result{ID: 3, Server: broken, Verdict: report.Inconclusive, Delisted: true})
 
 	// The pass is on the same artifact as the failure, under other arguments.
-	same(t, "the catalogue", ids(must(db.Catalogue(ctx, fleet.Query{}))(t).Results), []int64{1})
-	same(t, "a search", ids(must(db.Catalogue(ctx, fleet.Query{Search: "otes", Verdict: report.Fail}))(t).Results), []int64{1})
+	same(t, "the catalogue", ids(must(db.Catalogue(ctx, catalogue.Query{}))(t).Results), []int64{1})
+	same(t, "a search", ids(must(db.Catalogue(ctx, catalogue.Query{Search: "otes", Verdict: report.Fail}))(t).Results), []int64{1})
 	same(t, "the history", ids(must(db.History(ctx, notes, 0, 0))(t)), []int64{2, 1})
 	same(t, "by digest", must(db.ByDigest(ctx, must(db.Result(ctx, 2))(t).Digest, ""))(t).ID, 1)
 	same(t, "the delisted", ids(must(db.Delisted(ctx, "", 0))(t)), []int64{3})
 	same(t, "the unsigned", ids(must(db.Unsigned(ctx, 0))(t)), nil)
-	same(t, "the totals", must(db.Totals(ctx))(t), map[report.Verdict]int64{report.Pass: 0, report.Fail: 1, report.Inconclusive: 0, fleet.Lapsed: 0})
-	same(t, "the jobs", must(db.Counts(ctx))(t), map[fleet.State]int64{fleet.Queued: 1, fleet.Running: 0, fleet.Done: 3, fleet.Rejected: 0, fleet.Failed: 0})
+	same(t, "the totals", must(db.Totals(ctx))(t), map[report.Verdict]int64{report.Pass: 0, report.Fail: 1, report.Inconclusive: 0, catalogue.Lapsed: 0})
+	same(t, "the jobs", must(db.Counts(ctx))(t), map[catalogue.State]int64{catalogue.Queued: 1, catalogue.Running: 0, catalogue.Done: 3, catalogue.Rejected: 0, catalogue.Failed: 0})
 
 	waiting := must(db.Job(ctx, 4))(t)
-	same(t, "the waiting job", waiting.Spec, fleet.Spec{
+	same(t, "the waiting job", waiting.Spec, catalogue.Spec{
 		Target: "npm:notes@1.0.0", Args: []string{"{dir}"}, Settings: []string{"MODE=demo"}, Backends: []string{"seccomp"},
-		Limits: wire.Limits{Memory: 512 << 20}, Timeout: time.Minute, FailOn: finding.Medium, Schedule: fleet.Schedule{Priority: 1, Force: true},
+		Limits: wire.Limits{Memory: 512 << 20}, Timeout: time.Minute, FailOn: finding.Medium, Schedule: catalogue.Schedule{Priority: 1, Force: true},
 	})
 	same(t, "a new job's id", must(db.Submit(ctx, waiting.Spec))(t), 5)
 	same(t, "a new result's id", must(db.Add(ctx, must(db.Report(ctx, 1))(t), nil))(t), 4)
-	same(t, "a search after it", ids(must(db.Catalogue(ctx, fleet.Query{Search: "otes"}))(t).Results), []int64{4})
+	same(t, "a search after it", ids(must(db.Catalogue(ctx, catalogue.Query{Search: "otes"}))(t).Results), []int64{4})
 }
 
 // checkResult holds a result's row, job, report, SBOM and certificate to each other.
-func checkResult(t *testing.T, s sample, db *fleet.DB, want fleet.Result) {
+func checkResult(t *testing.T, s sample, db *catalogue.DB, want catalogue.Result) {
 	ctx, what := t.Context(), fmt.Sprint("result ", want.ID)
 	got, r, evidence := must(db.Result(ctx, want.ID))(t), must(db.Report(ctx, want.ID))(t), must(db.ReportJSON(ctx, want.ID))(t)
 	expectKept(t, evidence, r)
@@ -101,7 +101,7 @@ func checkResult(t *testing.T, s sample, db *fleet.DB, want fleet.Result) {
 	same(t, what, *got, want)
 
 	job := must(db.Job(ctx, want.JobID))(t)
-	if job.ResultID != want.ID || job.Outcome != fleet.Audited || job.Spec.Target != want.Ref || job.Submitted.IsZero() ||
+	if job.ResultID != want.ID || job.Outcome != catalogue.Audited || job.Spec.Target != want.Ref || job.Submitted.IsZero() ||
 		got.Stored.Before(job.Submitted) || job.Finished.Before(job.Submitted) || c.Provenance == nil {
 		t.Errorf("%s was stored at %s, has the provenance %.20q and the job %+v", what, got.Stored, c.Provenance, job)
 	}

@@ -1,0 +1,56 @@
+package catalogue
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"proofcell/internal/atomicfile"
+	"proofcell/internal/secret"
+)
+
+// A hostKey lets a host see that a secret value has changed. It never leaves the
+// host, so the database's hashes are of no use for guessing the values.
+type hostKey []byte
+
+func loadHostKey(home string) (hostKey, error) {
+	path := filepath.Join(home, "fleet.salt")
+	lock := flock.New(path + ".lock")
+	if err := lock.Lock(); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", path, err)
+	}
+	defer func() { _ = lock.Close() }()
+	key, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		text := rand.Text()
+		return hostKey(text), atomicfile.Write(path, strings.NewReader(text), 0o600)
+	}
+	return key, err
+}
+
+// hash of no values is the same on every host.
+func (k hostKey) hash(values ...string) string {
+	if len(values) == 0 {
+		return ""
+	}
+	mac := hmac.New(sha256.New, k)
+	mac.Write([]byte(hash(values...)))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// hashSecrets hashes what the public form of a launch leaves out. It is "" if that is nothing.
+func (k hostKey) hashSecrets(l secret.Launch) string {
+	if !l.Private() {
+		return ""
+	}
+	return k.hash(hash(l.RevealCommand(l.Command())...), hash(l.RevealArgs()...), hash(l.RevealEnv()...))
+}

@@ -1,0 +1,109 @@
+package catalogue
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/report"
+)
+
+// The sizes of a page.
+const (
+	DefaultPage = 50
+	MaxPage     = 200
+)
+
+func pageSize(limit int) int { return min(cmp.Or(max(limit, 0), DefaultPage), MaxPage) }
+
+// A Query asks for a page of the catalogue.
+type Query struct {
+	// Search, if not empty, is a part of the server's name. Case and punctuation do not count.
+	Search  string
+	Verdict report.Verdict // one of [Filters], if not empty
+	After   string         // the Next of the page before
+	Limit   int
+}
+
+// A Page holds the current results of listed servers. They are in order of name,
+// or, in a search, of the name from the match on.
+type Page struct {
+	Results []Result
+	Next    string // empty on the last page; safe in a URL
+}
+
+// A position is a row's place in a page's order.
+type position struct {
+	term string
+	id   int64
+}
+
+func (p position) String() string {
+	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", p.id, p.term))
+}
+
+func parsePosition(text string) (p position, err error) {
+	if text == "" {
+		return p, nil
+	}
+	data, decodeErr := base64.RawURLEncoding.DecodeString(text)
+	id, term, _ := strings.Cut(string(data), " ")
+	if p.id, err = strconv.ParseInt(id, 10, 64); decodeErr != nil || err != nil || !storable(term) {
+		return p, fault.Input("the page's position is not one that the catalogue gave")
+	}
+	p.term = term
+	return p, nil
+}
+
+// Catalogue returns a page. A verdict or a position that is none is an input fault.
+func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
+	after, err := parsePosition(q.After)
+	if err != nil {
+		return nil, err
+	}
+	wanted, size := Filters(), pageSize(q.Limit)
+	if q.Verdict != "" {
+		if !slices.Contains(wanted, q.Verdict) {
+			return nil, fault.Input("%.40q is not a verdict: use pass, fail, inconclusive or lapsed", q.Verdict)
+		}
+		wanted = []report.Verdict{q.Verdict}
+	}
+	// Each verdict has its own range of an index. The start of each is read, and they are merged.
+	each := "SELECT name AS term, result_id AS id FROM server WHERE verdict = '%s' AND NOT delisted AND name > $1 ORDER BY name LIMIT %d"
+	resultID, args := "merged.id", []any{after.term}
+	if text := searchable(q.Search); text != "" {
+		each = `SELECT term, server_id AS id FROM suffix WHERE verdict = '%s' AND (term, server_id) > ($1, $2) AND term < $3 AND shared < $4
+			ORDER BY term, server_id LIMIT %d`
+		resultID, args = "(SELECT result_id FROM server WHERE id = merged.id)", []any{max(after.term, text), after.id, text + string(unicode.MaxRune), len(text)}
+	}
+	var ranges []string
+	for _, verdict := range wanted {
+		ranges = append(ranges, fmt.Sprintf("SELECT * FROM ("+each+") AS one", verdict, size+1))
+	}
+	// The page is cut before its results are joined, on a plain column, so that neither planner reads all results.
+	sql := fmt.Sprintf(`SELECT %s, FALSE, FALSE, page.term, page.id
+		FROM (SELECT term, id, %s AS result_id FROM (%s) AS merged ORDER BY term, id LIMIT %d) AS page
+		LEFT JOIN result r ON r.id = page.result_id %s ORDER BY page.term, page.id`,
+		resultColumns, resultID, strings.Join(ranges, " UNION ALL "), size+1, withCertificate)
+
+	page := new(Page)
+	err = db.engine.each(ctx, func(row scanner) error {
+		if len(page.Results) == size {
+			page.Next = after.String()
+			return nil
+		}
+		r, err := scanResultAnd(row, &after.term, &after.id)
+		page.Results = append(page.Results, r)
+		return err
+	}, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return page, nil
+}

@@ -1,0 +1,172 @@
+package catalogue
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"proofcell/internal/fault"
+	"proofcell/internal/report"
+)
+
+// A Result is a stored report, in short. It holds no evidence, and its text is inert.
+type Result struct {
+	ID     int64
+	JobID  int64  // of the job that made it, or 0
+	Server string // as from [ServerName]
+	Ref    string
+	// Name and Version are what the target calls itself.
+	Name, Version string
+	Digest        string // empty if none of the target's code was obtained
+	Verdict       report.Verdict
+	Cause         report.Cause
+	Score         *float64
+	Risk          string
+	Backend       string
+	// Audited is when the server was probed. Stored is later if the result was rematched.
+	Audited, Stored time.Time
+	// Probe is the id of the result that its probe was made for: its own, unless it was rematched.
+	Probe int64
+	// Superseded is set for a pass on an artifact that has a failure which no later audit has cleared.
+	Superseded bool
+
+	// CertificateID, KeyID and Expires are of its newest certificate, and zero until it is signed.
+	CertificateID, KeyID string
+	Expires              time.Time
+
+	// Released and Delisted are the operator's switches. Whoever shows a result must heed them.
+	Released, Delisted bool
+}
+
+const (
+	resultColumns = `r.id, coalesce(r.job_id, 0), r.server, r.ref, r.name, r.version, r.digest, r.verdict, r.cause, r.score, r.risk, r.backend,
+		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released, coalesce(r.probe, r.id)`
+	withCertificate = " LEFT JOIN certificate c ON c.id = r.certificate "
+	selectResult    = "SELECT " + resultColumns + `, (SELECT delisted FROM server WHERE name = r.server),
+		r.verdict = 'pass' AND (SELECT id FROM result
+			WHERE server = r.server AND digest = r.digest AND verdict = 'fail' AND NOT cleared LIMIT 1) IS NOT NULL
+		FROM result r` + withCertificate
+)
+
+func scanResult(row scanner) (Result, error) { return scanResultAnd(row) }
+
+// scanResultAnd reads a result that more columns follow.
+func scanResultAnd(row scanner, more ...any) (r Result, err error) {
+	var audited, stored, expires int64
+	err = row.Scan(append([]any{
+		&r.ID, &r.JobID, &r.Server, &r.Ref, &r.Name, &r.Version, &r.Digest, &r.Verdict, &r.Cause, &r.Score, &r.Risk, &r.Backend,
+		&audited, &stored, &r.CertificateID, &r.KeyID, &expires, &r.Released, &r.Probe, &r.Delisted, &r.Superseded,
+	}, more...)...)
+	r.Audited, r.Stored, r.Expires = timeOf(audited), timeOf(stored), timeOf(expires)
+	return r, err
+}
+
+func (db *DB) results(ctx context.Context, where string, args ...any) ([]Result, error) {
+	for _, arg := range args {
+		if text, ok := arg.(string); ok && (text == "" || !storable(text)) {
+			return nil, nil
+		}
+	}
+	return all(ctx, db.engine, scanResult, selectResult+where, args...)
+}
+
+// Result returns a result by its id, or [ErrNotFound].
+func (db *DB) Result(ctx context.Context, id int64) (*Result, error) {
+	return first(db.results(ctx, "WHERE r.id = $1", id))
+}
+
+// ReportJSON returns a result's whole report, evidence and all, as the very bytes that its certificate binds.
+func (db *DB) ReportJSON(ctx context.Context, resultID int64) ([]byte, error) {
+	return readDocument(ctx, db.engine, selectReport, resultID)
+}
+
+// Report is ReportJSON, decoded.
+func (db *DB) Report(ctx context.Context, resultID int64) (*report.Report, error) {
+	return readReport(ctx, db.engine, resultID)
+}
+
+// SBOM returns a result's CycloneDX document, or [ErrNotFound] if the target was not installed.
+func (db *DB) SBOM(ctx context.Context, resultID int64) ([]byte, error) {
+	return readDocument(ctx, db.engine, "SELECT sbom FROM document WHERE result_id = $1 AND length(sbom) > 0", resultID)
+}
+
+const selectReport = "SELECT report FROM document WHERE result_id = $1"
+
+func readReport(ctx context.Context, from reader, resultID int64) (*report.Report, error) {
+	data, err := readDocument(ctx, from, selectReport, resultID)
+	if err != nil {
+		return nil, err
+	}
+	r := new(report.Report)
+	return r, json.Unmarshal(data, r)
+}
+
+func readDocument(ctx context.Context, from reader, sql string, id int64) ([]byte, error) {
+	var packed []byte
+	if err := one(ctx, from, sql, []any{id}, &packed); err != nil {
+		return nil, err
+	}
+	return unpack(packed)
+}
+
+// Add stores a report that was made elsewhere, and returns the result's id. The SBOM may be nil.
+func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64, err error) {
+	d, err := newDraft(r, sbom)
+	if err != nil {
+		return 0, err
+	}
+	// It was asked for no later than its date, which is cut to the second.
+	d.asked = time.UnixMilli(min(time.Now().UnixMilli(), r.Audit.Date.Add(time.Second).UnixMilli()))
+	err = db.engine.transact(ctx, func(tx transaction) error {
+		id, err = d.store(ctx, tx, nil)
+		return err
+	})
+	return id, err
+}
+
+// A draft is a result that is ready to be stored, so that no transaction waits for its compression.
+type draft struct {
+	report           *report.Report
+	server, settings string
+	secrets          string // as in a launch
+	document, sbom   []byte
+	rematched        bool // whether it repeats an earlier result's probe
+	released         bool // whether that result's evidence was public
+	asked            time.Time
+	aside            bool // whether it is kept from replacing a pass, as for [Schedule.Aside]
+}
+
+func newDraft(r *report.Report, sbom []byte) (*draft, error) {
+	if !slices.Contains(verdicts, r.Verdict) {
+		return nil, fault.Input("the report has the verdict %.40q, which is not pass, fail or inconclusive", r.Verdict)
+	}
+	text, err := canonical(r)
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxDocument || len(sbom) > maxDocument {
+		return nil, fault.Input("the report or its SBOM is over the limit of %d bytes", maxDocument)
+	}
+	return &draft{report: r, server: serverOf(r.Target.Ref, r.Target.Entry), document: pack(text), sbom: pack(sbom)}, nil
+}
+
+// canonical encodes a report so that decoding and encoding it again gives the same
+// bytes. The first encoding need not: it escapes invalid UTF-8, and the second does not.
+func canonical(r *report.Report) ([]byte, error) {
+	var text bytes.Buffer
+	err := report.Encode(&text, r)
+	if err == nil && bytes.Contains(text.Bytes(), []byte(`\ufffd`)) {
+		decoded := new(report.Report)
+		if err = json.Unmarshal(text.Bytes(), decoded); err == nil {
+			text.Reset()
+			err = report.Encode(&text, decoded)
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("encode the report: %w", err)
+	}
+	return text.Bytes(), nil
+}

@@ -1,0 +1,152 @@
+package catalogue
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/audit"
+	"proofcell/internal/fault"
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/internal/launcher"
+	"proofcell/internal/scan"
+	"proofcell/internal/secret"
+	"proofcell/rootfs"
+)
+
+// The defaults and bounds of a [Spec].
+const (
+	DefaultPriority = 2
+	DefaultAttempts = 6
+	DefaultRefresh  = 24 * time.Hour
+
+	leastPriority = 4
+	maxAttempts   = 25
+	maxSpec       = 256 << 10 // as JSON
+)
+
+// A Spec asks for one audit. All of it is stored, so its launch is the public form of one. A zero
+// field has its default, and those without a comment are as in [audit.Request].
+type Spec struct {
+	Target string   `json:"target,omitempty"` // a local one is an absolute path
+	Args   []string `json:"args,omitempty"`
+	// Settings are K=V that hold no secret. Placeholders such as {secret} are none.
+	Settings []string `json:"settings,omitempty"`
+	// Variables name those of [Worker.Env] that the server is to get.
+	Variables []string `json:"variables,omitempty"`
+	Command   []string `json:"command,omitempty"`
+	Bin       string   `json:"bin,omitempty"`
+	Requires  []string `json:"requires,omitempty"`
+
+	Launcher  launcher.Settings `json:"launcher,omitzero"`
+	Untrusted bool              `json:"untrusted,omitempty"`
+
+	// Backends, if not empty, is a demand: only a worker that has one of them takes the job.
+	Backends     []string         `json:"backends,omitempty"`
+	RetryWeaker  bool             `json:"retry_weaker,omitempty"`
+	Limits       wire.Limits      `json:"limits,omitzero"`
+	Timeout      time.Duration    `json:"timeout,omitempty"`
+	Seed         *uint64          `json:"seed,omitempty"`
+	FailOn       finding.Severity `json:"fail_on,omitempty"`
+	DenyLicenses []string         `json:"deny_licenses,omitempty"`
+
+	Entry       string   `json:"entry,omitempty"`
+	Changes     []string `json:"changes,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
+	Unauditable string   `json:"unauditable,omitempty"`
+
+	Schedule `json:"schedule,omitzero"`
+}
+
+// A Schedule says how a job is run, and has no bearing on what an audit finds.
+type Schedule struct {
+	// Priority is from 1, which goes first, to 4.
+	Priority int `json:"priority,omitempty"`
+	// Attempts caps the tries that failures of a host or a registry may take.
+	Attempts int `json:"attempts,omitempty"`
+	// Force probes the server even if it is unchanged.
+	Force bool `json:"force,omitempty"`
+	// Aside keeps the result from displacing a pass as its server's current one. Of a repository or an image, it is current only if there is no other.
+	Aside bool `json:"aside,omitempty"`
+	// Refresh is the age at which a cached install is made again, to see whether the dependencies have changed.
+	Refresh time.Duration `json:"refresh,omitempty"`
+}
+
+// Launch returns the command, the arguments and the settings.
+func (s Spec) Launch() secret.Launch {
+	return secret.Split(secret.Parts{Command: s.Command, Args: s.Args, Settings: s.Settings})
+}
+
+func (s Spec) request() audit.Request {
+	return audit.Request{
+		Target: s.Target, Launch: s.Launch(), Bin: s.Bin, Requires: s.Requires,
+		Backends: s.Backends, RetryWeaker: s.RetryWeaker, Limits: s.Limits, Timeout: s.Timeout, Seed: s.Seed, FailOn: s.FailOn,
+		DenyLicenses: s.DenyLicenses, Entry: s.Entry, Changes: s.Changes, Warnings: s.Warnings, Unauditable: s.Unauditable,
+		Launcher: s.Launcher, Untrusted: s.Untrusted,
+	}
+}
+
+// Check returns the input fault, if any, for which [DB.Submit] would refuse s.
+// Whether its target is one that the operator allows is for [Sources.Check].
+func (s Spec) Check() error {
+	switch {
+	case s.Priority < 0 || s.Priority > leastPriority:
+		return fault.Input("the priority must lie between 1, which goes first, and %d", leastPriority)
+	case s.Attempts < 0 || s.Attempts > maxAttempts:
+		return fault.Input("the attempts must lie between 1 and %d", maxAttempts)
+	case s.Target == "" && (s.Unauditable == "" || s.Entry == ""):
+		return fault.Input("there is no target")
+	case slices.ContainsFunc(slices.Concat([]string{s.Target, s.Bin, s.Entry}, s.Args, s.Settings, s.Command), func(text string) bool { return !storable(text) }):
+		return fault.Input("the target, an argument or a variable holds a NUL or is not UTF-8")
+	case slices.ContainsFunc(s.Settings, func(pair string) bool { return strings.Index(pair, "=") < 1 }):
+		return fault.Input("a variable is not of the form NAME=VALUE")
+	case slices.ContainsFunc(s.Variables, func(name string) bool { return name == "" || strings.Contains(name, "=") }):
+		return fault.Input("a job names a worker's variable by its name alone")
+	case len(encode(s)) > maxSpec:
+		return fault.Input("the job is over the limit of %d bytes", maxSpec)
+	}
+	request := s.request()
+	if len(s.Backends) == 0 {
+		request.Backends = nil
+	}
+	if s.Target != "" {
+		switch place, err := rootfs.PlaceOf(s.Target); {
+		case err != nil:
+			return err
+		case place.Login:
+			return fault.Input("the target's URL holds a user or a password, which the queue would store")
+		case place.Path != "" && !filepath.IsAbs(place.Path):
+			return fault.Input("the target %.200q is not npm:NAME, pypi:NAME, git+URL, oci:REF or an absolute path", s.Target)
+		}
+		request.Unauditable = "a local target need exist only on the worker"
+	}
+	return cmp.Or(request.Check(), scan.CheckDenyList(s.DenyLicenses))
+}
+
+// ServerName returns the name that the catalogue has a target under: its reference
+// less the version, such as "npm:@scope/name". Its errors are input faults.
+func ServerName(target string) (string, error) {
+	place, err := rootfs.PlaceOf(target)
+	return boundName(place.Name), err
+}
+
+// serverOf is ServerName, also for an entry that has no target.
+func serverOf(target, entry string) string {
+	if name, err := ServerName(target); target != "" && err == nil {
+		return name
+	}
+	return boundName("mcp:" + cmp.Or(entry, target))
+}
+
+// boundName keeps a name inert and short, and distinct from others.
+func boundName(name string) string {
+	const longest = 240
+	if name = inert.Line(name); len(name) > longest {
+		return inert.Clip(name, longest-16) + hash(name)[:16]
+	}
+	return name
+}
