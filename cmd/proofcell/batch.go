@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"proofcell/cmd/internal/batch"
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/list"
@@ -94,7 +95,7 @@ func (f *batchFlags) options(cmd *cobra.Command) (o batch.Options, err error) {
 	trial := catalogue.Spec{
 		Target: "npm:any", Limits: r.Limits, Timeout: r.Timeout, FailOn: r.FailOn, DenyLicenses: r.DenyLicenses, Schedule: o.Schedule,
 	}
-	if err := trial.Check(); err != nil {
+	if err := worker.Check(trial); err != nil {
 		return o, err
 	}
 	if changed("sign") {

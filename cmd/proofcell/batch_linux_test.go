@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
 	"proofcell/internal/testing/pgtest"
@@ -349,7 +350,7 @@ func TestAnIdleWorkerSaysThatItDrains(t *testing.T) {
 	host := testenv.Host(t)
 	for range 20 {
 		var log []string
-		err := work(stopped, filepath.Join(t.TempDir(), "db"), catalogue.Worker{Host: host, Log: func(line string) { log = append(log, line) }})
+		err := work(stopped, filepath.Join(t.TempDir(), "db"), worker.Config{Host: host, Log: func(line string) { log = append(log, line) }})
 		if err != nil || !slices.Equal(log, []string{"draining"}) {
 			t.Fatalf("it logged %q, and ended with %v", log, err)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/cache"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/egress"
@@ -24,7 +25,7 @@ const databaseVariable = "PROOFCELL_DB"
 
 // queueFlags are those of every command that works on the queue, beside those that it may share with audit.
 type queueFlags struct {
-	worker     catalogue.Worker
+	worker     worker.Config
 	db, policy string
 	passEnv    []string
 }
@@ -56,7 +57,7 @@ func databaseOrOwn(flag string) (string, error) {
 }
 
 // complete returns the worker on this host. One that is idle needs no values for its variables.
-func (f *queueFlags) complete(kernel string, idle bool) (w catalogue.Worker, err error) {
+func (f *queueFlags) complete(kernel string, idle bool) (w worker.Config, err error) {
 	w = f.worker
 	for _, dir := range w.Sources.Paths {
 		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
@@ -139,14 +140,14 @@ func workerCommand() *cobra.Command {
 	flags.StringVar(&w.Base, "base", "", "use an OCI `IMAGE` as the base, in place of the host's runtimes")
 	flags.StringArrayVar(&w.AllowHosts, "allow-host", nil, "let dependencies come from `NAME[:PORT]`")
 	flags.StringVar(&kernel, "kernel", "", "the guest kernel `FILE` for Firecracker")
-	flags.DurationVar(&w.Drain, "drain", catalogue.DefaultDrain, "how long audits may go on after SIGTERM; the rest go back to the queue")
+	flags.DurationVar(&w.Drain, "drain", worker.DefaultDrain, "how long audits may go on after SIGTERM; the rest go back to the queue")
 	flags.BoolVarP(&quiet, "quiet", "q", false, "log nothing")
 	offer(cmd, "backend", sandbox.Names())
 	return cmd
 }
 
 // work takes the end of ctx for no failure, even while it starts.
-func work(ctx context.Context, url string, w catalogue.Worker) error {
+func work(ctx context.Context, url string, w worker.Config) error {
 	announce := sync.OnceFunc(func() {
 		if w.Log != nil {
 			w.Log("draining")
@@ -156,7 +157,7 @@ func work(ctx context.Context, url string, w catalogue.Worker) error {
 	db, err := catalogue.Open(ctx, url)
 	if err == nil {
 		defer func() { _ = db.Close() }() // all is committed
-		err = db.Work(ctx, w)
+		err = worker.Run(ctx, db, w)
 	}
 	if ctx.Err() == nil {
 		return err

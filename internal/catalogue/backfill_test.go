@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/internal/cache"
 	"proofcell/internal/report"
 )
 
@@ -29,17 +30,17 @@ func newFirstSchema(t *testing.T, url string) *firstSchema {
 func (old *firstSchema) endJob(r *report.Report, spec Spec, settings string, outcome Outcome) (id int64) {
 	t := old.t
 	ctx := t.Context()
-	d := must(newDraft(r, nil))(t)
+	d := must(newDraft(Product{Report: r}))(t)
 	old.now += 2
 	check(t, old.engine.transact(ctx, func(tx transaction) error {
 		var job, server int64
 		var before report.Verdict
 		check(t, one(ctx, tx, "INSERT INTO job (spec, state, submitted, outcome) VALUES ($1, 'failed', $2, $3) RETURNING id",
-			[]any{encode(spec), old.now - 1, string(outcome)}, &job))
+			[]any{spec.JSON(), old.now - 1, string(outcome)}, &job))
 		check(t, one(ctx, tx, `INSERT INTO result (job_id, server, settings, ref, name, version, digest, verdict, cause, risk, backend, audited, stored, released, awaits_key)
 			VALUES ($1, $2, $3, $4, '', $5, $6, $7, '', '', '', $8, $9, FALSE, FALSE) RETURNING id`,
 			[]any{job, d.server, settings, r.Target.Ref, r.Target.Version, r.Target.Digest, string(r.Verdict), r.Audit.Date.UnixMilli(), old.now}, &id))
-		must(tx.exec(ctx, "INSERT INTO document (result_id, report) VALUES ($1, $2)", id, d.document))(t)
+		must(tx.exec(ctx, "INSERT INTO document (result_id, report) VALUES ($1, $2)", id, d.packedReport))(t)
 		must(tx.exec(ctx, "UPDATE job SET state = 'done', result_id = $1 WHERE id = $2", id, job))(t)
 		check(t, one(ctx, tx, `INSERT INTO server (name, result_id, verdict, delisted) VALUES ($1, $2, '', FALSE)
 			ON CONFLICT (name) DO UPDATE SET result_id = excluded.result_id RETURNING id, verdict`, []any{d.server, id}, &server, &before))
@@ -59,7 +60,7 @@ func (old *firstSchema) endAudit(o outcome, name string) {
 	if o.secrets != "" {
 		r.Server.Launch.Given.Env = []string{"TOKEN"}
 	}
-	old.endJob(r, Spec{Schedule: o.spec.Schedule}, hash(name, o.target, o.args, o.secrets), Audited)
+	old.endJob(r, Spec{Schedule: o.spec.Schedule}, cache.Key(name, o.target, o.args, o.secrets), Audited)
 }
 
 func TestACatalogueOfTheFirstSchemaComesOutRight(t *testing.T) {
@@ -97,7 +98,7 @@ func TestACatalogueOfTheFirstSchemaComesOutRight(t *testing.T) {
 			waiting := func(ticket int, batch *string) (id int64) {
 				check(t, old.engine.transact(t.Context(), func(tx transaction) error {
 					return one(t.Context(), tx, "INSERT INTO job (spec, state, ticket, submitted, batch) VALUES ($1, 'open', $2, 1, $3) RETURNING id",
-						[]any{encode(Spec{Target: "npm:a"}), ticket, batch}, &id)
+						[]any{Spec{Target: "npm:a"}.JSON(), ticket, batch}, &id)
 				}))
 				return id
 			}

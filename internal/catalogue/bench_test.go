@@ -3,12 +3,14 @@ package catalogue
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"proofcell/internal/cache"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
@@ -62,19 +64,15 @@ func BenchmarkJob(b *testing.B) {
 			b.ResetTimer()
 			var last int64
 			for range b.N {
-				last = must(db.Submit(b.Context(), Spec{Target: serverRef(random)}))(b)
+				last = must(db.Submit(b.Context(), Submission{Spec: Spec{Target: serverRef(random)}, Kind: anyKind}))(b)
 			}
-			newConsumer(db, func(ctx context.Context, job *Job) (*product, error) {
-				settings := hash(encode(job.Spec))
-				if _, err := db.results(ctx, "WHERE r.settings = $1 ORDER BY r.id DESC LIMIT 1", settings); err != nil {
-					return nil, err
+			testConsumer(db, func(ctx context.Context, job *Job) (Product, error) {
+				settings := cache.Key(job.Spec.JSON())
+				if _, err := db.LastWith(ctx, settings); err != nil && !errors.Is(err, ErrNotFound) {
+					return Product{}, err
 				}
 				r.Target.Ref = job.Spec.Target
-				d, err := newDraft(r, sbom)
-				if err == nil {
-					d.settings = settings
-				}
-				return &product{outcome: Audited, draft: d}, err
+				return Product{Outcome: Audited, Report: r, SBOM: sbom, Settings: settings}, nil
 			}).start(b)
 			for job := new(Job); job.Finished.IsZero(); time.Sleep(50 * time.Millisecond) {
 				job = must(db.Job(b.Context(), last))(b)
@@ -84,7 +82,7 @@ func BenchmarkJob(b *testing.B) {
 				b.Fatalf("%d jobs have %d results", b.N, n)
 			}
 			b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/job")
-			b.ReportMetric(float64(len(must(canonical(r))(b))+len(sbom))/1024, "KiB/job")
+			b.ReportMetric(float64(len(must(Canonical(r))(b))+len(sbom))/1024, "KiB/job")
 		})
 	}
 }
@@ -92,13 +90,13 @@ func BenchmarkJob(b *testing.B) {
 // catalogueOf stores each report as a server of its own, which is the worst case for the catalogue.
 func catalogueOf(b *testing.B, engine string, reports int) *DB {
 	db, random := openDB(b, emptyDatabase(b, engine)), rand.New(rand.NewPCG(3, 3))
-	packed := must(newDraft(sampleReport("npm:any", report.Pass), nil))(b).document
+	packed := must(newDraft(Product{Report: sampleReport("npm:any", report.Pass)}))(b).packedReport
 	for range reports / 250 {
 		check(b, db.engine.transact(b.Context(), func(tx transaction) error {
 			for range 250 {
 				ref := serverRef(random)
-				verdict := verdicts[[]int{0, 0, 0, 0, 0, 0, 1, 2, 2, 2}[random.IntN(10)]]
-				if _, err := (&draft{report: sampleReport(ref, verdict), server: ref, settings: hash(ref), document: packed}).store(b.Context(), tx, nil); err != nil {
+				verdict := report.Verdicts()[[]int{0, 0, 0, 0, 0, 0, 1, 2, 2, 2}[random.IntN(10)]]
+				if _, err := (&draft{Product: Product{Report: sampleReport(ref, verdict), Settings: cache.Key(ref)}, server: ref, packedReport: packed}).store(b.Context(), tx, nil); err != nil {
 					return err
 				}
 			}

@@ -50,13 +50,13 @@ func (r *Result) Judgement() Judgement { return Judgement{r.Probe, r.Verdict} }
 // JudgementOf returns what a stored certificate vouches for, or [ErrNotFound].
 func (db *DB) JudgementOf(ctx context.Context, certificateID string) (j Judgement, err error) {
 	err = one(ctx, db.engine, `SELECT coalesce(r.probe, r.id), r.verdict FROM certificate c JOIN result r ON r.id = c.result_id
-		WHERE c.id = $1`, []any{certificateID}, &j.Probe, &j.Verdict)
+		WHERE c.ID = $1`, []any{certificateID}, &j.Probe, &j.Verdict)
 	return j, err
 }
 
 // CertificatesOf returns the ids of all that were issued on a judgement.
 func (db *DB) CertificatesOf(ctx context.Context, j Judgement) ([]string, error) {
-	return all(ctx, db.engine, scanText, `SELECT c.id FROM result r JOIN certificate c ON c.result_id = r.id
+	return all(ctx, db.engine, scanText, `SELECT c.ID FROM result r JOIN certificate c ON c.result_id = r.id
 		WHERE (r.id = $1 OR r.probe = $1) AND r.verdict = $2`, j.Probe, string(j.Verdict))
 }
 

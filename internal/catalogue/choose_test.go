@@ -61,22 +61,21 @@ const firstFreeJob = 1 << 20
 var lastJob atomic.Int64
 
 // commit stores a product as the end of a job that was submitted at a time.
-func commit(t *testing.T, db *DB, spec Spec, submitted time.Time, p *product) (id int64, err error) {
+func commit(t *testing.T, db *DB, spec Spec, submitted time.Time, p Product) (id int64, err error) {
+	d, err := newDraft(p)
+	if err != nil {
+		return 0, err
+	}
 	job := &Job{ID: firstFreeJob + lastJob.Add(1), Spec: spec, Submitted: submitted}
 	err = db.engine.transact(t.Context(), func(tx transaction) error {
-		id, err = keep(t.Context(), tx, job, p)
+		id, err = keep(t.Context(), tx, job, d)
 		return err
 	})
 	return id, err
 }
 
 func (o outcome) commit(t *testing.T, db *DB, name string, submitted time.Time) (int64, error) {
-	d, err := newDraft(o.report(name), nil)
-	if err != nil {
-		return 0, err
-	}
-	d.secrets = o.secrets
-	return commit(t, db, o.spec, submitted, &product{outcome: Audited, draft: d})
+	return commit(t, db, o.spec, submitted, Product{Outcome: Audited, Report: o.report(name), Secrets: o.secrets})
 }
 
 func permutations[T any](list []T) (all [][]T) {
@@ -307,14 +306,14 @@ func TestAResultThatIsUsedAgain(t *testing.T) {
 		// An earlier pass is no new audit, be it unchanged or rematched.
 		earlier := audit(passing)
 		audit(failing)
-		must(commit(t, db, Spec{}, later(), &product{outcome: Unchanged, earlier: earlier}))(t)
-		must(commit(t, db, Spec{}, later(), &product{outcome: Rematched, draft: must(newDraft(passing.report("a"), nil))(t)}))(t)
+		must(commit(t, db, Spec{}, later(), Product{Outcome: Unchanged, Earlier: earlier}))(t)
+		must(commit(t, db, Spec{}, later(), Product{Outcome: Rematched, Report: passing.report("a"), Earlier: earlier}))(t)
 		expectCurrent(t, db, passing, "a", "fail 1.0.0", "after an earlier pass")
 
 		old := outcome{target: "/S", version: "1.0.0", verdict: fail}
 		earlier = audit(old)
 		audit(outcome{target: "/S", version: "1.1.0", verdict: pass})
-		must(commit(t, db, Spec{}, later(), &product{outcome: Unchanged, earlier: earlier}))(t)
+		must(commit(t, db, Spec{}, later(), Product{Outcome: Unchanged, Earlier: earlier}))(t)
 		expectCurrent(t, db, old, "a", "fail 1.0.0", "after a folder went back")
 	})
 }
@@ -360,12 +359,11 @@ func TestWithholdingCoversEveryCopyOfTheEvidence(t *testing.T) {
 		ctx := t.Context()
 		r := failing.report("a")
 		store := func(outcome Outcome) *Result {
-			d := must(newDraft(r, nil))(t)
-			d.settings = "the same"
-			d.released = true
-			return must(db.Result(ctx, must(commit(t, db, Spec{}, time.Now(), &product{outcome: outcome, draft: d}))(t)))(t)
+			p := Product{Outcome: outcome, Report: r, Settings: "the same", Earlier: &Result{Released: true}}
+			return must(db.Result(ctx, must(commit(t, db, Spec{}, time.Now(), p))(t)))(t)
 		}
 		first := store(Audited)
+		check(t, db.Release(ctx, first.ID))
 		rematched := store(Rematched)
 		if rematched.Judgement() != first.Judgement() || !rematched.Released {
 			t.Errorf("the rematch of %+v is %+v", first, rematched)

@@ -2,25 +2,15 @@ package catalogue
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
-
-	"proofcell/internal/cache"
 )
 
 // maxDocument bounds a report or an SBOM, as it is stored and as it is read back.
 const maxDocument = 256 << 20
-
-func hash(parts ...string) string { return cache.Key(parts...) }
-
-func encode(s Spec) string {
-	data, _ := json.Marshal(s) // it fails only for a CPU limit that is no number, which Check refuses
-	return string(data)
-}
 
 var compressors = sync.Pool{New: func() any {
 	w, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // at a valid level

@@ -15,43 +15,62 @@ import (
 	"proofcell/internal/fault"
 )
 
-// A consumer takes tickets from River, and ends their jobs with what its run function returns.
+// DefaultLease is the default of [Consumer.Lease].
+const DefaultLease = 30 * time.Second
+
+// A Consumer takes jobs from the queue, and ends them with what its Run function returns.
+type Consumer struct {
+	// ID is its name in the queue, which no other running consumer may have.
+	ID string
+	// Kinds are those of the submissions that it takes, and Jobs is how many it runs at once.
+	Kinds []string
+	Jobs  int
+	// Run returns an input fault to reject the job. Any other error has the job tried again.
+	Run func(context.Context, *Job) (Product, error)
+	// Lease is how long another consumer may be silent before this one takes over its jobs. All need the same.
+	Lease time.Duration
+	// Drain is how long jobs may go on once the consumer is told to stop. The rest go back to the queue.
+	Drain time.Duration
+	// Log, if not nil, is given an inert line for each job that ends. Warn is given one for each
+	// mishap, and is Log by default. Both must be safe for concurrent use.
+	Log, Warn func(string)
+}
+
+// Consume works on queued jobs until ctx ends, and then for as long as the drain allows.
+func (db *DB) Consume(ctx context.Context, c Consumer) error { return db.newConsumer(c).consume(ctx) }
+
+// A consumer is a running Consumer. It is River's worker for tickets.
 type consumer struct {
+	Consumer
 	river.WorkerDefaults[ticketArgs]
-	db           *DB
-	id           string
-	kinds        []string
-	jobs         int
-	lease, drain time.Duration
-	backoff      time.Duration // before the second attempt
-	log, warn    func(string)
-	// run returns an input fault to reject the job. Any other error has it tried again.
-	run func(context.Context, *Job) (*product, error)
+	db      *DB
+	backoff time.Duration // before the second attempt
 
 	held     sync.Map     // of *holding
 	failures atomic.Int64 // in a row
 }
 
-// A product is a new result, or else the earlier one that still holds.
-type product struct {
-	outcome Outcome
-	draft   *draft
-	earlier *Result
+func (db *DB) newConsumer(c Consumer) *consumer {
+	c.Lease = cmp.Or(c.Lease, DefaultLease)
+	if c.Warn == nil {
+		c.Warn = c.Log
+	}
+	c.Warn = withoutRepeats(c.Warn)
+	return &consumer{Consumer: c, db: db, backoff: time.Second}
 }
 
 // errTakenOver means that a job no longer has the ticket that a worker holds.
 var errTakenOver = errors.New("another worker has taken it over")
 
-// consume works until ctx ends, and then for as long as the drain allows.
 func (c *consumer) consume(ctx context.Context) error {
 	workers := river.NewWorkers()
-	for _, kind := range c.kinds {
+	for _, kind := range c.Kinds {
 		river.AddWorkerArgs(workers, ticketArgs{kind}, c)
 	}
 	client, err := c.db.engine.client(&river.Config{
-		ID: c.id, Workers: workers, FetchOnlyKnownKinds: true, Logger: riverLog(c.warn),
-		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.jobs}},
-		FetchCooldown: time.Millisecond, SoftStopTimeout: max(c.drain, time.Nanosecond),
+		ID: c.ID, Workers: workers, FetchOnlyKnownKinds: true, Logger: riverLog(c.Warn),
+		Queues:        map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: c.Jobs}},
+		FetchCooldown: time.Millisecond, SoftStopTimeout: max(c.Drain, time.Nanosecond),
 		JobTimeout: -1, RescueStuckJobsAfter: 24 * time.Hour, // an audit bounds itself, and leases come first
 		CompletedJobRetentionPeriod: time.Minute, DiscardedJobRetentionPeriod: -1, CancelledJobRetentionPeriod: -1,
 	})
@@ -96,7 +115,7 @@ func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) erro
 		return nil
 	case errors.Is(err, errTakenOver) || errors.Is(context.Cause(ctx), errTakenOver):
 		if job != nil {
-			tell(c.warn, job, "dropped, since %v", errTakenOver)
+			tell(c.Warn, job, "dropped, since %v", errTakenOver)
 		}
 		return nil
 	case ctx.Err() != nil:
@@ -106,8 +125,11 @@ func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) erro
 }
 
 func (c *consumer) attempt(ctx context.Context, ticket *river.Job[ticketArgs], job *Job) error {
-	made, failure := c.run(ctx, job)
-	end := ending{state: Done, product: made}
+	end := ending{state: Done}
+	made, failure := c.Run(ctx, job)
+	if failure == nil {
+		end.draft, failure = newDraft(made)
+	}
 	switch {
 	case failure == nil:
 		c.failures.Store(0)
@@ -118,7 +140,7 @@ func (c *consumer) attempt(ctx context.Context, ticket *river.Job[ticketArgs], j
 	case ticket.Attempt >= ticket.MaxAttempts:
 		end = ending{state: Failed, problem: errorLine(failure.Error())}
 	default:
-		tell(c.warn, job, "attempt %d failed, and it will be tried again: %v", job.Attempts+ticket.Attempt, failure)
+		tell(c.Warn, job, "attempt %d failed, and it will be tried again: %v", job.Attempts+ticket.Attempt, failure)
 		if job.Attempts+ticket.Attempt == 1 {
 			// A broken host would otherwise spend an attempt of every queued job in moments.
 			sleep(ctx, c.backoff/10<<min(c.failures.Add(1)-1, 7))
@@ -127,7 +149,7 @@ func (c *consumer) attempt(ctx context.Context, ticket *river.Job[ticketArgs], j
 	}
 	err := c.db.persist(ctx, func(ctx context.Context) error { return c.db.finish(ctx, job, ticket, end) })
 	if err == nil {
-		tell(c.log, job, "%s", end)
+		tell(c.Log, job, "%s", end)
 	}
 	return err
 }

@@ -1,7 +1,7 @@
-// Package catalogue audits many servers: a durable queue, its workers, and the
-// catalogue of their results, in one SQLite or PostgreSQL database.
+// Package catalogue is the database: a durable queue of jobs and the results of those jobs, in SQLite or PostgreSQL.
+// It audits nothing itself.
 //
-// [DB.Submit] queues a [Spec], and [DB.Work] audits what is queued. A job ends
+// [DB.Submit] queues a [Spec], and [DB.Consume] hands queued jobs to a function that audits them. A job ends
 // with one [Result], or with an error and no verdict. [DB.Catalogue] pages through
 // each server's current result. Whoever holds the publishing key calls [DB.Certify].
 //

@@ -9,21 +9,21 @@ import (
 	"github.com/riverqueue/river"
 )
 
-// An ending is a job's final state, with its product or its problem.
+// An ending is a job's final state, with its draft or its problem.
 type ending struct {
 	state   State
-	product *product
+	draft   *draft
 	problem string
 }
 
 func (e ending) String() string {
-	switch p := e.product; {
-	case p == nil:
+	switch d := e.draft; {
+	case d == nil:
 		return fmt.Sprintf("%s: %s", e.state, e.problem)
-	case p.draft == nil:
-		return fmt.Sprintf("%s (%s)", p.earlier.Verdict, p.outcome)
+	case d.Outcome == Unchanged:
+		return fmt.Sprintf("%s (%s)", d.Earlier.Verdict, d.Outcome)
 	default:
-		return fmt.Sprintf("%s (%s)", p.draft.report.Verdict, p.outcome)
+		return fmt.Sprintf("%s (%s)", d.Report.Verdict, d.Outcome)
 	}
 }
 
@@ -39,14 +39,16 @@ func (db *DB) finish(ctx context.Context, job *Job, ticket *river.Job[ticketArgs
 		}
 		var resultID *int64
 		var outcome Outcome
-		if p := end.product; p != nil {
-			resultID, outcome = new(int64), p.outcome
-			*resultID, err = keep(ctx, tx, job, p)
+		if end.draft != nil {
+			id, err := keep(ctx, tx, job, end.draft)
+			if err != nil {
+				return err
+			}
+			resultID = &id
+			outcome = end.draft.Outcome
 		}
-		if err != nil {
-			return err
-		}
-		_, err = tx.exec(ctx, "UPDATE job SET state = $1, ticket = NULL, attempts = attempts + $2, error = $3, result_id = $4, outcome = $5, finished = $6 WHERE id = $7",
+		_, err = tx.exec(ctx, `UPDATE job SET state = $1, ticket = NULL, attempts = attempts + $2, error = $3,
+			result_id = $4, outcome = $5, finished = $6 WHERE id = $7`,
 			string(end.state), ticket.Attempt, end.problem, resultID, string(outcome), time.Now().UnixMilli(), job.ID)
 		return err
 	})

@@ -5,16 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
-
-	"proofcell/internal/fault"
-	"proofcell/internal/secret"
-	"proofcell/sandbox"
 )
 
 // A State is where a job stands.
@@ -53,9 +47,10 @@ type Job struct {
 	// ResultID and Outcome are set once it is Done.
 	ResultID int64
 	Outcome  Outcome
+	// Key is that of its [Submission], until its batch is complete.
+	Key string
 
-	ticket   int64
-	batchKey string
+	ticket int64
 }
 
 // ticketArgs are empty, since the job names its ticket. The kind says which workers may take it.
@@ -63,69 +58,41 @@ type ticketArgs struct{ kind string }
 
 func (t ticketArgs) Kind() string { return t.kind }
 
-// sharedKind is the kind of the tickets that any worker with one of the back ends may take.
-func sharedKind(backends []string) string {
-	demanded := slices.DeleteFunc(sandbox.Names(), func(name string) bool { return len(backends) > 0 && !slices.Contains(backends, name) })
-	return "audit." + strings.Join(demanded, ".")
+// A Submission is a job on its way into the queue. Its spec must have passed [Spec.Check].
+type Submission struct {
+	Spec Spec
+	// Kind says which consumers may take the job: those that have it in [Consumer.Kinds].
+	Kind string
+	// Key is for the jobs of a [Batch], and tells them apart from run to run.
+	Key string
 }
 
-// sharedKinds returns the kind of every demand that one of the back ends meets.
-func sharedKinds(have []string) []string {
-	demands := [][]string{nil}
-	for _, name := range sandbox.Names() {
-		for _, demand := range demands {
-			demands = append(demands, append(slices.Clone(demand), name))
-		}
-	}
-	var kinds []string
-	for _, demand := range demands {
-		if slices.ContainsFunc(demand, func(name string) bool { return slices.Contains(have, name) }) {
-			kinds = append(kinds, sharedKind(demand))
-		}
-	}
-	return kinds
+// Submit queues a job and returns its id.
+func (db *DB) Submit(ctx context.Context, s Submission) (int64, error) {
+	return db.submit(ctx, nil, []Submission{s})
 }
 
-// A submission is a checked spec on its way into the queue.
-type submission struct {
-	spec       Spec
-	kind       string
-	batch, key *string
-}
-
-// Submit queues an audit and returns its job's id. A spec that [Spec.Check] refuses is an input fault.
-func (db *DB) Submit(ctx context.Context, spec Spec) (int64, error) {
-	if err := spec.Check(); err != nil {
-		return 0, err
-	}
-	if launch := spec.Launch(); launch.Private() || launch.Incomplete() {
-		return 0, fault.Input("a job is stored, and this one needs a secret: write {secret}, for a decoy, where %s stands in %.500q", secret.Withheld, launch.String())
-	}
-	ids, err := db.submit(ctx, []submission{{spec: spec, kind: sharedKind(spec.Backends)}})
-	if err != nil {
-		return 0, err
-	}
-	return ids[0], nil
-}
-
-func (db *DB) submit(ctx context.Context, list []submission) ([]int64, error) {
-	ids := make([]int64, len(list))
-	return ids, db.engine.transact(ctx, func(tx transaction) error {
-		for i, s := range list {
-			ticket, err := tx.enqueue(ctx, ticketArgs{s.kind}, &river.InsertOpts{
-				Priority: cmp.Or(s.spec.Priority, DefaultPriority), MaxAttempts: cmp.Or(s.spec.Attempts, DefaultAttempts),
+// submit queues jobs in one transaction, and returns the id of the last. The batch is nil for jobs that are in none.
+func (db *DB) submit(ctx context.Context, batch *string, list []Submission) (id int64, err error) {
+	const insert = `INSERT INTO job (spec, state, ticket, submitted, batch, batch_key)
+		VALUES ($1, 'open', $2, $3, $4, nullif($5, '')) RETURNING id`
+	err = db.engine.transact(ctx, func(tx transaction) error {
+		for _, s := range list {
+			ticket, err := tx.enqueue(ctx, ticketArgs{s.Kind}, &river.InsertOpts{
+				Priority:    cmp.Or(s.Spec.Priority, DefaultPriority),
+				MaxAttempts: cmp.Or(s.Spec.Attempts, DefaultAttempts),
 			})
 			if err != nil {
 				return err
 			}
-			err = one(ctx, tx, "INSERT INTO job (spec, state, ticket, submitted, batch, batch_key) VALUES ($1, 'open', $2, $3, $4, $5) RETURNING id",
-				[]any{encode(s.spec), ticket.Job.ID, time.Now().UnixMilli(), s.batch, s.key}, &ids[i])
+			err = one(ctx, tx, insert, []any{s.Spec.JSON(), ticket.Job.ID, time.Now().UnixMilli(), batch, s.Key}, &id)
 			if err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+	return id, err
 }
 
 const selectJob = "SELECT id, spec, state, coalesce(ticket, 0), attempts, error, coalesce(result_id, 0), outcome, submitted, finished, coalesce(batch_key, '') FROM job "
@@ -133,7 +100,7 @@ const selectJob = "SELECT id, spec, state, coalesce(ticket, 0), attempts, error,
 func scanJob(row scanner) (j Job, err error) {
 	var spec string
 	var submitted, finished int64
-	if err := row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome, &submitted, &finished, &j.batchKey); err != nil {
+	if err := row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome, &submitted, &finished, &j.Key); err != nil {
 		return j, err
 	}
 	j.Submitted, j.Finished = timeOf(submitted), timeOf(finished)

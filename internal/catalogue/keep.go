@@ -9,14 +9,13 @@ import (
 )
 
 // keep stores a job's product, brings its server's current result up to date, and returns the product's id.
-func keep(ctx context.Context, tx transaction, job *Job, p *product) (int64, error) {
-	if d := p.draft; d != nil {
-		d.aside = staysAside(job.Spec, d.report.Cause)
+func keep(ctx context.Context, tx transaction, job *Job, d *draft) (int64, error) {
+	if d.Outcome != Unchanged {
+		d.aside = staysAside(job.Spec, d.Report.Cause)
 		d.asked = job.Submitted
-		d.rematched = p.outcome == Rematched
 		return d.store(ctx, tx, &job.ID)
 	}
-	r := p.earlier
+	r := d.Earlier
 	server, err := lockServer(ctx, tx, r.Server)
 	if err != nil {
 		return 0, err
@@ -43,10 +42,10 @@ func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (int64,
 	if err != nil {
 		return 0, err
 	}
-	if d.rematched {
+	if d.Outcome == Rematched {
 		err = keepRematch(ctx, tx, id)
 	} else {
-		err = clearFailures(ctx, tx, d.server, id, d.report, d.asked.UnixMilli())
+		err = clearFailures(ctx, tx, d.server, id, d.Report, d.asked.UnixMilli())
 	}
 	if err != nil {
 		return 0, err
@@ -55,22 +54,24 @@ func (d *draft) store(ctx context.Context, tx transaction, jobID *int64) (int64,
 }
 
 func (d *draft) insert(ctx context.Context, tx transaction, jobID *int64) (id int64, err error) {
-	r := d.report
+	r := d.Report
 	t := r.Target
-	started := launchOf(r, d.secrets)
+	started := launchOf(r, d.Secrets)
+	// All that is new in a rematched result is public advisories.
+	released := d.Outcome == Rematched && d.Earlier.Released
 	line := func(text string) string { return inert.Line(inert.Clip(text, 500)) }
 	err = one(ctx, tx, `INSERT INTO result (job_id, server, settings, ref, name, version, digest, verdict, cause, score, risk, backend,
 			audited, stored, released, awaits_key, launch, secrets, asked, aside)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20) RETURNING id`, []any{
-		jobID, d.server, d.settings, line(t.Ref), line(t.Name), line(t.Version), line(t.Digest),
+		jobID, d.server, d.Settings, line(t.Ref), line(t.Name), line(t.Version), line(t.Digest),
 		string(r.Verdict), line(string(r.Cause)), r.Score, line(r.Risk), line(r.Sandbox.Backend),
-		r.Audit.Date.UnixMilli(), time.Now().UnixMilli(), d.released, t.Digest != "",
+		r.Audit.Date.UnixMilli(), time.Now().UnixMilli(), released, t.Digest != "",
 		started.given, started.secrets, d.asked.UnixMilli(), d.aside,
 	}, &id)
 	if err != nil {
 		return 0, err
 	}
-	_, err = tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.document, d.sbom)
+	_, err = tx.exec(ctx, "INSERT INTO document (result_id, report, sbom) VALUES ($1, $2, $3)", id, d.packedReport, d.packedSBOM)
 	return id, err
 }
 

@@ -27,20 +27,20 @@ type holding struct {
 func (c *consumer) keepLeases(ctx context.Context) {
 	const beats = 6 // in a lease
 	// When the database has been away, the others get half a lease to renew theirs.
-	for heard := 0; ctx.Err() == nil; sleep(ctx, c.lease/beats) {
-		beat, cancel := context.WithTimeout(ctx, max(c.lease/3, time.Second))
+	for heard := 0; ctx.Err() == nil; sleep(ctx, c.Lease/beats) {
+		beat, cancel := context.WithTimeout(ctx, max(c.Lease/3, time.Second))
 		began := time.Now()
 		err := c.renew(beat)
 		cancel()
-		if heard++; err != nil || time.Since(began) > c.lease/2 {
+		if heard++; err != nil || time.Since(began) > c.Lease/2 {
 			heard = 0
 		} else if heard > beats/2 {
-			beat, cancel := context.WithTimeout(ctx, max(c.lease/3, time.Second))
-			err = c.takeOver(beat, expired, c.lease.Milliseconds())
+			beat, cancel := context.WithTimeout(ctx, max(c.Lease/3, time.Second))
+			err = c.takeOver(beat, expired, c.Lease.Milliseconds())
 			cancel()
 		}
-		if err != nil && ctx.Err() == nil && c.warn != nil {
-			c.warn("renew the leases: " + errorLine(err.Error()))
+		if err != nil && ctx.Err() == nil && c.Warn != nil {
+			c.Warn("renew the leases: " + errorLine(err.Error()))
 		}
 	}
 }
@@ -124,7 +124,7 @@ func (c *consumer) replace(ctx context.Context, old *rivertype.JobRow, lost stri
 		return err
 	})
 	if err == nil {
-		tell(c.warn, job, "attempt %d is lost: %s", job.Attempts, problem)
+		tell(c.Warn, job, "attempt %d is lost: %s", job.Attempts, problem)
 	}
 	return err
 }

@@ -37,8 +37,8 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 		listed := map[string]report.Verdict{}
 		for i := range 60 { // each server comes again, with another verdict
 			name := fmt.Sprintf("npm:%s-%d", []string{"@Acme/mysql", "sql-to-sql", "aaa", "files_100", "Zed.sqlite"}[i%5], i%40/5)
-			listed[name] = verdicts[i%3]
-			r := sampleReport(name, verdicts[i%3])
+			listed[name] = report.Verdicts()[i%3]
+			r := sampleReport(name, report.Verdicts()[i%3])
 			r.Target.Version = fmt.Sprint("0.0.", i)
 			must(db.Add(t.Context(), r, nil))(t)
 		}
@@ -52,7 +52,7 @@ func TestPagesAgreeWithAPlainScan(t *testing.T) {
 		for search, part := range map[string]string{
 			"": "", "SQL": "sql", "a": "a", "aa": "aa", "acme mysql": "acme/mysql", "sql-3": "sql-3", "%": "", "none\x00\xff": "none",
 		} {
-			for _, verdict := range append([]report.Verdict{""}, verdicts...) {
+			for _, verdict := range append([]report.Verdict{""}, report.Verdicts()...) {
 				want := slices.DeleteFunc(slices.Sorted(maps.Keys(listed)), func(name string) bool {
 					return !strings.Contains(strings.ToLower(name), part) || verdict != "" && listed[name] != verdict
 				})

@@ -16,18 +16,20 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/pgtest"
-	"proofcell/sandbox"
 )
 
 // These tests put faults where the audit would be. Those of the command run real ones.
 
-func passes(_ context.Context, job *Job) (*product, error) {
-	d, err := newDraft(sampleReport(job.Spec.Target, report.Pass), nil)
-	return &product{outcome: Audited, draft: d}, err
+func passes(_ context.Context, job *Job) (Product, error) {
+	return Product{Outcome: Audited, Report: sampleReport(job.Spec.Target, report.Pass)}, nil
 }
 
-func newConsumer(db *DB, run func(context.Context, *Job) (*product, error)) *consumer {
-	return &consumer{db: db, id: rand.Text(), kinds: sharedKinds(sandbox.Names()), jobs: 1, lease: time.Hour, drain: time.Hour, backoff: 10 * time.Millisecond, run: run}
+const anyKind, rareKind = "audit.any", "audit.rare"
+
+func testConsumer(db *DB, run func(context.Context, *Job) (Product, error)) *consumer {
+	c := db.newConsumer(Consumer{ID: rand.Text(), Kinds: []string{anyKind, rareKind}, Jobs: 1, Lease: time.Hour, Drain: time.Hour, Run: run})
+	c.backoff = 10 * time.Millisecond
+	return c
 }
 
 // start returns what stops the consumer and waits for it.
@@ -50,30 +52,30 @@ type gate struct{ entered, opened chan struct{} }
 
 func newGate() gate { return gate{make(chan struct{}, 16), make(chan struct{})} }
 
-func (g gate) run(ctx context.Context, job *Job) (*product, error) {
+func (g gate) run(ctx context.Context, job *Job) (Product, error) {
 	g.entered <- struct{}{}
 	select {
 	case <-g.opened:
 		return passes(ctx, job)
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return Product{}, context.Cause(ctx)
 	}
 }
 
 func TestJobsGoByPriorityToWorkersThatMeetTheirDemand(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
-		submit := func(name string, priority int, backends ...string) int64 {
-			return must(db.Submit(t.Context(), Spec{Target: "npm:" + name, Backends: backends, Schedule: Schedule{Priority: priority}}))(t)
+		submit := func(name string, priority int, kind string) int64 {
+			return must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:" + name, Schedule: Schedule{Priority: priority}}, Kind: kind}))(t)
 		}
-		last, microVM := submit("last", 4), submit("microvm", 1, sandbox.Firecracker)
-		submit("second", 0)
-		submit("first", 1, sandbox.Seccomp, sandbox.GVisor)
+		last, microVM := submit("last", 4, anyKind), submit("microvm", 1, rareKind)
+		submit("second", 0, anyKind)
+		submit("first", 1, anyKind)
 		var order []string
-		c := newConsumer(db, func(ctx context.Context, job *Job) (*product, error) {
+		c := testConsumer(db, func(ctx context.Context, job *Job) (Product, error) {
 			order = append(order, job.Spec.Target)
 			return passes(ctx, job)
 		})
-		c.kinds = sharedKinds([]string{sandbox.Seccomp})
+		c.Kinds = []string{anyKind}
 		stop := c.start(t)
 		job := ended(t, db, last)
 		if stop(); !slices.Equal(order, []string{"npm:first", "npm:second", "npm:last"}) {
@@ -85,7 +87,7 @@ func TestJobsGoByPriorityToWorkersThatMeetTheirDemand(t *testing.T) {
 		if got := must(db.Counts(t.Context()))(t); !maps.Equal(got, map[State]int64{Queued: 1, Running: 0, Done: 3, Rejected: 0, Failed: 0}) {
 			t.Errorf("the counts are %v", got)
 		}
-		newConsumer(db, passes).start(t)
+		testConsumer(db, passes).start(t)
 		ended(t, db, microVM)
 	})
 }
@@ -93,18 +95,18 @@ func TestJobsGoByPriorityToWorkersThatMeetTheirDemand(t *testing.T) {
 func TestAFailureIsRetriedUpToTheCapAndIsNoVerdict(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
 		var flaky atomic.Int32
-		c := newConsumer(db, func(ctx context.Context, job *Job) (*product, error) {
+		c := testConsumer(db, func(ctx context.Context, job *Job) (Product, error) {
 			switch name := job.Spec.Target; {
 			case name == "npm:missing":
-				return nil, fault.Input("no such package")
+				return Product{}, fault.Input("no such package")
 			case name == "npm:panics":
 				panic("a bug")
 			case name == "npm:flaky" && flaky.Add(1) == 2:
 				return passes(ctx, job)
 			}
-			return nil, errors.New("it answers 429\x00")
+			return Product{}, errors.New("it answers 429\x00")
 		})
-		c.jobs, c.lease = 4, time.Second
+		c.Jobs, c.Lease = 4, time.Second
 		cases := []struct {
 			name     string
 			state    State
@@ -112,7 +114,7 @@ func TestAFailureIsRetriedUpToTheCapAndIsNoVerdict(t *testing.T) {
 			problem  string
 		}{{"missing", Rejected, 1, "no such package"}, {"flaky", Done, 2, ""}, {"throttled", Failed, 2, `it answers 429\x00`}, {"panics", Failed, 2, "a bug"}}
 		for _, want := range cases {
-			must(db.Submit(t.Context(), Spec{Target: "npm:" + want.name, Schedule: Schedule{Attempts: 2}}))(t)
+			must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:" + want.name, Schedule: Schedule{Attempts: 2}}, Kind: anyKind}))(t)
 		}
 		c.start(t)
 		for i, want := range cases {
@@ -129,12 +131,12 @@ func TestAFailureIsRetriedUpToTheCapAndIsNoVerdict(t *testing.T) {
 // A lease of an hour is renewed every ten minutes, so to the other consumer its holder is silent.
 func TestASilentWorkerLosesItsJobAndCannotTouchItAgain(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
-		id := must(db.Submit(t.Context(), Spec{Target: "npm:a"}))(t)
+		id := must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:a"}, Kind: anyKind}))(t)
 		slow, next := newGate(), newGate()
-		stopSilent := newConsumer(db, slow.run).start(t)
+		stopSilent := testConsumer(db, slow.run).start(t)
 		<-slow.entered
-		heir := newConsumer(db, next.run)
-		heir.lease, heir.drain = time.Second, 0
+		heir := testConsumer(db, next.run)
+		heir.Lease, heir.Drain = time.Second, 0
 		heir.start(t)
 		<-next.entered
 
@@ -153,21 +155,21 @@ func TestASilentWorkerLosesItsJobAndCannotTouchItAgain(t *testing.T) {
 func TestRenewalKeepsALeaseAndStopsTheAuditOfALostOne(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
 		ctx := t.Context()
-		id := must(db.Submit(ctx, Spec{Target: "npm:a", Schedule: Schedule{Attempts: 1}}))(t)
+		id := must(db.Submit(ctx, Submission{Spec: Spec{Target: "npm:a", Schedule: Schedule{Attempts: 1}}, Kind: anyKind}))(t)
 		g := newGate()
-		c := newConsumer(db, g.run)
+		c := testConsumer(db, g.run)
 		stop := c.start(t)
 		<-g.entered
 		age := func() {
-			check(t, db.change(ctx, db.engine.words().Replace("UPDATE river_job SET attempted_at = {$1 ms ago}"), 2*c.lease.Milliseconds()))
+			check(t, db.change(ctx, db.engine.words().Replace("UPDATE river_job SET attempted_at = {$1 ms ago}"), 2*c.Lease.Milliseconds()))
 		}
 		age()
-		check(t, errors.Join(c.renew(ctx), c.takeOver(ctx, expired, c.lease.Milliseconds())))
+		check(t, errors.Join(c.renew(ctx), c.takeOver(ctx, expired, c.Lease.Milliseconds())))
 		if job := must(db.Job(ctx, id))(t); job.State != Running {
 			t.Fatalf("a renewed job is %+v", job)
 		}
 		age()
-		check(t, errors.Join(c.takeOver(ctx, expired, c.lease.Milliseconds()), c.renew(ctx)))
+		check(t, errors.Join(c.takeOver(ctx, expired, c.Lease.Milliseconds()), c.renew(ctx)))
 		stop() // it would wait out its drain if the audit went on
 		if job := must(db.Job(ctx, id))(t); job.State != Failed {
 			t.Errorf("a lost job with no attempt left is %+v", job)
@@ -177,14 +179,14 @@ func TestRenewalKeepsALeaseAndStopsTheAuditOfALostOne(t *testing.T) {
 
 func TestAJobThatKillsEveryWorkerEnds(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
-		id := must(db.Submit(t.Context(), Spec{Target: "npm:a", Schedule: Schedule{Attempts: 4}}))(t)
+		id := must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:a", Schedule: Schedule{Attempts: 4}}, Kind: anyKind}))(t)
 		g := newGate()
-		c := newConsumer(db, g.run)
-		c.jobs, c.drain = 4, 0
+		c := testConsumer(db, g.run)
+		c.Jobs, c.Drain = 4, 0
 		c.start(t)
 		for range 4 {
 			<-g.entered
-			check(t, c.takeOver(t.Context(), heldBy, c.id))
+			check(t, c.takeOver(t.Context(), heldBy, c.ID))
 		}
 		if job := must(db.Job(t.Context(), id))(t); job.State != Failed || job.Attempts != 4 || !strings.Contains(job.Error, "worker died") {
 			t.Errorf("the job is %+v", job)
@@ -194,10 +196,10 @@ func TestAJobThatKillsEveryWorkerEnds(t *testing.T) {
 
 func TestAStoppedWorkerDrainsOrGivesTheAttemptBack(t *testing.T) {
 	onBoth(t, func(t *testing.T, db *DB) {
-		id := must(db.Submit(t.Context(), Spec{Target: "npm:a"}))(t)
+		id := must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:a"}, Kind: anyKind}))(t)
 		g := newGate()
-		hasty := newConsumer(db, g.run)
-		hasty.drain = 0
+		hasty := testConsumer(db, g.run)
+		hasty.Drain = 0
 		stop := hasty.start(t)
 		<-g.entered
 		stop()
@@ -206,7 +208,7 @@ func TestAStoppedWorkerDrainsOrGivesTheAttemptBack(t *testing.T) {
 		}
 
 		ctx, cancel := context.WithCancel(t.Context())
-		check(t, newConsumer(db, func(work context.Context, job *Job) (*product, error) {
+		check(t, testConsumer(db, func(work context.Context, job *Job) (Product, error) {
 			cancel()
 			sleep(work, 100*time.Millisecond)
 			made, err := passes(work, job)
@@ -223,15 +225,15 @@ func TestWorkersShareAQueue(t *testing.T) {
 		const jobs = 40
 		var runs atomic.Int32
 		for range 3 {
-			c := newConsumer(db, func(ctx context.Context, job *Job) (*product, error) {
+			c := testConsumer(db, func(ctx context.Context, job *Job) (Product, error) {
 				runs.Add(1)
 				return passes(ctx, job)
 			})
-			c.jobs = 3
+			c.Jobs = 3
 			c.start(t)
 		}
 		for i := range jobs {
-			must(db.Submit(t.Context(), Spec{Target: fmt.Sprintf("npm:server-%d@%d", i%2, i)}))(t)
+			must(db.Submit(t.Context(), Submission{Spec: Spec{Target: fmt.Sprintf("npm:server-%d@%d", i%2, i)}, Kind: anyKind}))(t)
 		}
 		for id := range int64(jobs) {
 			ended(t, db, id+1)
@@ -261,9 +263,9 @@ func TestAnAuditOutlastsARestartOfPostgres(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t, pgtest.Options{})
 	db := openDB(t, server.URL)
-	id := must(db.Submit(t.Context(), Spec{Target: "npm:a"}))(t)
+	id := must(db.Submit(t.Context(), Submission{Spec: Spec{Target: "npm:a"}, Kind: anyKind}))(t)
 	g := newGate()
-	newConsumer(db, g.run).start(t)
+	testConsumer(db, g.run).start(t)
 	<-g.entered
 	check(t, server.Restart())
 	close(g.opened)

@@ -1,14 +1,10 @@
 package catalogue
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"time"
 
-	"proofcell/internal/fault"
 	"proofcell/internal/report"
 )
 
@@ -43,8 +39,8 @@ type Result struct {
 
 const (
 	resultColumns = `r.id, coalesce(r.job_id, 0), r.server, r.ref, r.name, r.version, r.digest, r.verdict, r.cause, r.score, r.risk, r.backend,
-		r.audited, r.stored, coalesce(c.id, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released, coalesce(r.probe, r.id)`
-	withCertificate = " LEFT JOIN certificate c ON c.id = r.certificate "
+		r.audited, r.stored, coalesce(c.ID, ''), coalesce(c.key_id, ''), coalesce(c.expires, 0), r.released, coalesce(r.probe, r.id)`
+	withCertificate = " LEFT JOIN certificate c ON c.ID = r.certificate "
 	selectResult    = "SELECT " + resultColumns + `, (SELECT delisted FROM server WHERE name = r.server),
 		r.verdict = 'pass' AND (SELECT id FROM result
 			WHERE server = r.server AND digest = r.digest AND verdict = 'fail' AND NOT cleared LIMIT 1) IS NOT NULL
@@ -76,6 +72,11 @@ func (db *DB) results(ctx context.Context, where string, args ...any) ([]Result,
 // Result returns a result by its id, or [ErrNotFound].
 func (db *DB) Result(ctx context.Context, id int64) (*Result, error) {
 	return first(db.results(ctx, "WHERE r.id = $1", id))
+}
+
+// LastWith returns the newest result whose [Product] had these settings, or [ErrNotFound].
+func (db *DB) LastWith(ctx context.Context, settings string) (*Result, error) {
+	return first(db.results(ctx, "WHERE r.settings = $1 ORDER BY r.id DESC LIMIT 1", settings))
 }
 
 // ReportJSON returns a result's whole report, evidence and all, as the very bytes that its certificate binds.
@@ -114,7 +115,7 @@ func readDocument(ctx context.Context, from reader, sql string, id int64) ([]byt
 
 // Add stores a report that was made elsewhere, and returns the result's id. The SBOM may be nil.
 func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64, err error) {
-	d, err := newDraft(r, sbom)
+	d, err := newDraft(Product{Outcome: Audited, Report: r, SBOM: sbom})
 	if err != nil {
 		return 0, err
 	}
@@ -125,48 +126,4 @@ func (db *DB) Add(ctx context.Context, r *report.Report, sbom []byte) (id int64,
 		return err
 	})
 	return id, err
-}
-
-// A draft is a result that is ready to be stored, so that no transaction waits for its compression.
-type draft struct {
-	report           *report.Report
-	server, settings string
-	secrets          string // as in a launch
-	document, sbom   []byte
-	rematched        bool // whether it repeats an earlier result's probe
-	released         bool // whether that result's evidence was public
-	asked            time.Time
-	aside            bool // whether it is kept from replacing a pass, as for [Schedule.Aside]
-}
-
-func newDraft(r *report.Report, sbom []byte) (*draft, error) {
-	if !slices.Contains(verdicts, r.Verdict) {
-		return nil, fault.Input("the report has the verdict %.40q, which is not pass, fail or inconclusive", r.Verdict)
-	}
-	text, err := canonical(r)
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxDocument || len(sbom) > maxDocument {
-		return nil, fault.Input("the report or its SBOM is over the limit of %d bytes", maxDocument)
-	}
-	return &draft{report: r, server: serverOf(r.Target.Ref, r.Target.Entry), document: pack(text), sbom: pack(sbom)}, nil
-}
-
-// canonical encodes a report so that decoding and encoding it again gives the same
-// bytes. The first encoding need not: it escapes invalid UTF-8, and the second does not.
-func canonical(r *report.Report) ([]byte, error) {
-	var text bytes.Buffer
-	err := report.Encode(&text, r)
-	if err == nil && bytes.Contains(text.Bytes(), []byte(`\ufffd`)) {
-		decoded := new(report.Report)
-		if err = json.Unmarshal(text.Bytes(), decoded); err == nil {
-			text.Reset()
-			err = report.Encode(&text, decoded)
-		}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("encode the report: %w", err)
-	}
-	return text.Bytes(), nil
 }

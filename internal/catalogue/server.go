@@ -8,8 +8,6 @@ import (
 	"proofcell/internal/report"
 )
 
-var verdicts = report.Verdicts()
-
 // Filters lists what a server can be listed under.
 func Filters() []report.Verdict { return append(report.Verdicts(), Lapsed) }
 

@@ -2,18 +2,18 @@ package catalogue
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"proofcell/guest/wire"
-	"proofcell/internal/audit"
+	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
-	"proofcell/internal/scan"
 	"proofcell/internal/secret"
 	"proofcell/rootfs"
 )
@@ -30,13 +30,13 @@ const (
 )
 
 // A Spec asks for one audit. All of it is stored, so its launch is the public form of one. A zero
-// field has its default, and those without a comment are as in [audit.Request].
+// field has its default, and those without a comment are as in an audit's request.
 type Spec struct {
 	Target string   `json:"target,omitempty"` // a local one is an absolute path
 	Args   []string `json:"args,omitempty"`
 	// Settings are K=V that hold no secret. Placeholders such as {secret} are none.
 	Settings []string `json:"settings,omitempty"`
-	// Variables name those of [Worker.Env] that the server is to get.
+	// Variables name those of the worker's variables that the server is to get.
 	Variables []string `json:"variables,omitempty"`
 	Command   []string `json:"command,omitempty"`
 	Bin       string   `json:"bin,omitempty"`
@@ -81,18 +81,15 @@ func (s Spec) Launch() secret.Launch {
 	return secret.Split(secret.Parts{Command: s.Command, Args: s.Args, Settings: s.Settings})
 }
 
-func (s Spec) request() audit.Request {
-	return audit.Request{
-		Target: s.Target, Launch: s.Launch(), Bin: s.Bin, Requires: s.Requires,
-		Backends: s.Backends, RetryWeaker: s.RetryWeaker, Limits: s.Limits, Timeout: s.Timeout, Seed: s.Seed, FailOn: s.FailOn,
-		DenyLicenses: s.DenyLicenses, Entry: s.Entry, Changes: s.Changes, Warnings: s.Warnings, Unauditable: s.Unauditable,
-		Launcher: s.Launcher, Untrusted: s.Untrusted,
-	}
+// JSON returns the spec as it is stored.
+func (s Spec) JSON() string {
+	data, _ := json.Marshal(s) // it fails only for a CPU limit that is no number, which no worker takes
+	return string(data)
 }
 
-// Check returns the input fault, if any, for which [DB.Submit] would refuse s.
-// Whether its target is one that the operator allows is for [Sources.Check].
+// Check returns the input fault, if any, for which the queue cannot store s.
 func (s Spec) Check() error {
+	texts := slices.Concat([]string{s.Target, s.Bin, s.Entry}, s.Args, s.Settings, s.Command)
 	switch {
 	case s.Priority < 0 || s.Priority > leastPriority:
 		return fault.Input("the priority must lie between 1, which goes first, and %d", leastPriority)
@@ -100,31 +97,28 @@ func (s Spec) Check() error {
 		return fault.Input("the attempts must lie between 1 and %d", maxAttempts)
 	case s.Target == "" && (s.Unauditable == "" || s.Entry == ""):
 		return fault.Input("there is no target")
-	case slices.ContainsFunc(slices.Concat([]string{s.Target, s.Bin, s.Entry}, s.Args, s.Settings, s.Command), func(text string) bool { return !storable(text) }):
+	case slices.ContainsFunc(texts, func(text string) bool { return !storable(text) }):
 		return fault.Input("the target, an argument or a variable holds a NUL or is not UTF-8")
 	case slices.ContainsFunc(s.Settings, func(pair string) bool { return strings.Index(pair, "=") < 1 }):
 		return fault.Input("a variable is not of the form NAME=VALUE")
 	case slices.ContainsFunc(s.Variables, func(name string) bool { return name == "" || strings.Contains(name, "=") }):
 		return fault.Input("a job names a worker's variable by its name alone")
-	case len(encode(s)) > maxSpec:
+	case len(s.JSON()) > maxSpec:
 		return fault.Input("the job is over the limit of %d bytes", maxSpec)
 	}
-	request := s.request()
-	if len(s.Backends) == 0 {
-		request.Backends = nil
+	if s.Target == "" {
+		return nil
 	}
-	if s.Target != "" {
-		switch place, err := rootfs.PlaceOf(s.Target); {
-		case err != nil:
-			return err
-		case place.Login:
-			return fault.Input("the target's URL holds a user or a password, which the queue would store")
-		case place.Path != "" && !filepath.IsAbs(place.Path):
-			return fault.Input("the target %.200q is not npm:NAME, pypi:NAME, git+URL, oci:REF or an absolute path", s.Target)
-		}
-		request.Unauditable = "a local target need exist only on the worker"
+	place, err := rootfs.PlaceOf(s.Target)
+	switch {
+	case err != nil:
+		return err
+	case place.Login:
+		return fault.Input("the target's URL holds a user or a password, which the queue would store")
+	case place.Path != "" && !filepath.IsAbs(place.Path):
+		return fault.Input("the target %.200q is not npm:NAME, pypi:NAME, git+URL, oci:REF or an absolute path", s.Target)
 	}
-	return cmp.Or(request.Check(), scan.CheckDenyList(s.DenyLicenses))
+	return nil
 }
 
 // ServerName returns the name that the catalogue has a target under: its reference
@@ -146,7 +140,7 @@ func serverOf(target, entry string) string {
 func boundName(name string) string {
 	const longest = 240
 	if name = inert.Line(name); len(name) > longest {
-		return inert.Clip(name, longest-16) + hash(name)[:16]
+		return inert.Clip(name, longest-16) + cache.Key(name)[:16]
 	}
 	return name
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/attest"
 	"proofcell/internal/audit"
 	"proofcell/internal/catalogue"
@@ -24,8 +25,8 @@ type Options struct {
 	Schedule catalogue.Schedule
 	// Variables are the names that a row may give without a value.
 	Variables []string
-	// Worker, Idle and Shared are as in [catalogue.Batch].
-	Worker       catalogue.Worker
+	// Worker, Idle and Shared are as in [worker.Batch].
+	Worker       worker.Config
 	Idle, Shared bool
 	// Key, if not nil, signs certificates that hold for Validity.
 	Key      *attest.PrivateKey
@@ -59,7 +60,7 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	}
 	defer out.close()
 	r := &run{Options: o, db: db, out: out, began: time.Now(), summary: &Summary{Rows: make([]Row, len(rows))}}
-	b := &catalogue.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
+	b := &worker.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
 	staying := 0
 	for i, row := range rows {
 		item, err := r.item(row)
@@ -82,7 +83,7 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	}
 	if len(b.Items) > 0 {
 		r.Progress(0, 0, len(r.rows))
-		err = db.RunBatch(ctx, b)
+		err = b.Run(ctx, db)
 	}
 	if err != nil && r.ended == 0 {
 		return nil, err // an earlier summary is worth more
@@ -90,12 +91,12 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	return r.summary, errors.Join(err, out.removeBadRowsFiles(r.summary.Rows), r.summary.write(out))
 }
 
-func (r *run) item(row list.Row) (catalogue.Item, error) {
+func (r *run) item(row list.Row) (worker.Item, error) {
 	if row.Err != nil {
-		return catalogue.Item{}, row.Err
+		return worker.Item{}, row.Err
 	}
 	if slices.ContainsFunc(row.Variables, func(name string) bool { return !slices.Contains(r.Variables, name) }) {
-		return catalogue.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
+		return worker.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
 	}
 	q := audit.FromEntry(row.Entry, r.Base)
 	spec := catalogue.Spec{
@@ -110,7 +111,7 @@ func (r *run) item(row list.Row) (catalogue.Item, error) {
 	if row.Priority != 0 {
 		spec.Priority = row.Priority
 	}
-	return catalogue.NewItem(spec, launchOf(row, r.Base.Launch)), nil
+	return worker.NewItem(spec, launchOf(row, r.Base.Launch)), nil
 }
 
 // launchOf joins a row's launch with the one that the command line gives for all.

@@ -13,9 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/atomicfile"
 	"proofcell/internal/cache"
-	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 )
 
@@ -65,7 +65,7 @@ func (f *folder) close() {
 }
 
 // name returns the file for an item's report. It is the same from run to run, and holds only letters, digits, dots and dashes.
-func (f *folder) name(item catalogue.Item) string {
+func (f *folder) name(item worker.Item) string {
 	const longest = 100
 	s := item.Spec
 	title := cmp.Or(s.Entry, s.Target)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 )
@@ -35,7 +36,7 @@ func TestFilesHavePlainDistinctNamesInALockedFolder(t *testing.T) {
 		{Target: "npm:a"}, {Target: "npm:A"}, {Target: "npm:a"}, {Target: "npm:a", Args: []string{"b"}},
 		{Entry: "../../.ssh/config"}, {Entry: "\x1b名"}, {Entry: strings.Repeat("long", 100)},
 	} {
-		name := out.name(catalogue.Item{Spec: spec})
+		name := out.name(worker.Item{Spec: spec})
 		if seen[name] || !plain.MatchString(name) {
 			t.Errorf("%+v is written to %q", spec, name)
 		}

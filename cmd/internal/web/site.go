@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/admit"
 	"proofcell/internal/attest"
 	"proofcell/internal/catalogue"
@@ -73,7 +74,7 @@ func New(ctx context.Context, db *catalogue.DB, c Config) (_ *Site, err error) {
 	}
 	trial := c.Defaults
 	trial.Target = "npm:any"
-	if err := errors.Join(c.Rules.Validate(), trial.Check(), checkHosts(c.Hosts), s.readTrust(ctx)); err != nil {
+	if err := errors.Join(c.Rules.Validate(), worker.Check(trial), checkHosts(c.Hosts), s.readTrust(ctx)); err != nil {
 		return nil, err
 	}
 	if c.Key != nil && s.trust.Load().revoked.Has(c.Key.Public().ID()) {

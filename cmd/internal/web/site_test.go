@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/report"
@@ -136,7 +137,7 @@ func TestMetrics(t *testing.T) {
 	t.Parallel()
 	f := start(t)
 	r := f.add(hostileSample())
-	must(f.db.Submit(t.Context(), catalogue.Spec{Target: "npm:a"}))(t)
+	must(worker.Submit(t.Context(), f.db, catalogue.Spec{Target: "npm:a"}))(t)
 	f.expect("GET /servers/"+escaped(r.Server), "", "", 200)
 	f.expect("EVIL /"+url.PathEscape(hostile), "", "", 404)
 	text := f.expect("GET /metrics", "", "", 200, `proofcell_servers{verdict="fail"} 1`, `proofcell_jobs{state="queued"} 1`,

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/guest/wire"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
@@ -60,7 +61,7 @@ func (s *Site) submit(r *request) (*reply, error) {
 	spec.Untrusted = !asked.UseLogins // also where the rest comes from a job that had them
 	d := s.config.Defaults
 	spec.Limits.Memory, spec.Timeout, spec.FailOn = cmp.Or(spec.Limits.Memory, d.Limits.Memory), cmp.Or(spec.Timeout, d.Timeout), cmp.Or(spec.FailOn, d.FailOn)
-	id, err := s.db.Submit(r.Context(), spec)
+	id, err := worker.Submit(r.Context(), s.db, spec)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
@@ -87,11 +88,11 @@ func TestSubmissionsAreLimited(t *testing.T) {
 func TestASubmitterLearnsNothingOfTheHosts(t *testing.T) {
 	t.Parallel()
 	f := start(t)
-	path := jobPath(must(f.db.Submit(t.Context(), catalogue.Spec{Target: t.TempDir()}))(t))
+	path := jobPath(must(worker.Submit(t.Context(), f.db, catalogue.Spec{Target: t.TempDir()}))(t))
 	f.expect("GET "+path, submitterToken, "", 404)
 	f.expect("GET "+path, operatorToken, "", 200)
 	// A batch's job on a package had the operator's logins.
-	f.expect("GET "+jobPath(must(f.db.Submit(t.Context(), catalogue.Spec{Target: "npm:@corp/private"}))(t)), submitterToken, "", 404)
+	f.expect("GET "+jobPath(must(worker.Submit(t.Context(), f.db, catalogue.Spec{Target: "npm:@corp/private"}))(t)), submitterToken, "", 404)
 	for state, want := range map[catalogue.State]string{catalogue.Rejected: "npm:@a/b is not at … see …", catalogue.Failed: "a host or a registry failed; the operator can see how"} {
 		j := &catalogue.Job{Spec: catalogue.Spec{Target: "npm:@a/b"}, State: state, Error: `npm:@a/b is not at mirror.example:4873, see /srv/log\nits output`}
 		if got := submittersError(j); got != want {

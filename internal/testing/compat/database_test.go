@@ -81,7 +81,7 @@ func checkDatabase(t *testing.T, s sample, url string) {
 		Target: "npm:notes@1.0.0", Args: []string{"{dir}"}, Settings: []string{"MODE=demo"}, Backends: []string{"seccomp"},
 		Limits: wire.Limits{Memory: 512 << 20}, Timeout: time.Minute, FailOn: finding.Medium, Schedule: catalogue.Schedule{Priority: 1, Force: true},
 	})
-	same(t, "a new job's id", must(db.Submit(ctx, waiting.Spec))(t), 5)
+	same(t, "a new job's id", must(db.Submit(ctx, catalogue.Submission{Spec: waiting.Spec, Kind: "audit.seccomp"}))(t), 5)
 	same(t, "a new result's id", must(db.Add(ctx, must(db.Report(ctx, 1))(t), nil))(t), 4)
 	same(t, "a search after it", ids(must(db.Catalogue(ctx, catalogue.Query{Search: "otes"}))(t).Results), []int64{4})
 }

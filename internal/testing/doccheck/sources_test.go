@@ -211,7 +211,7 @@ var sources = []struct{ what, names string }{
 	{"a list's rows", "internal/list.maxRows"},
 	{"one row of CSV", "internal/list.maxLines"},
 	{"JSON arrays around a row", "internal/list.maxDepth"},
-	{"one row, as a queued job", "internal/fleet.maxSpec"},
+	{"one row, as a queued job", "internal/catalogue.maxSpec"},
 
 	// Certificates
 	{"a certificate", "internal/attest.MaxSize"},
@@ -244,13 +244,13 @@ var sources = []struct{ what, names string }{
 	{"results in SARIF", "internal/report/render.maxResults"},
 
 	// Fleets
-	{"a job's attempts", "internal/fleet.DefaultAttempts"},
-	{"the value of `--attempts`", "internal/fleet.maxAttempts"},
-	{"the value of `--jobs`, a worker's audits at once", "internal/fleet.maxJobs"},
-	{"a worker's silence", "internal/fleet.DefaultLease"},
-	{"the time that a stopping worker has to finish its jobs", "internal/fleet.DefaultDrain"},
-	{"PostgreSQL's silence", "internal/fleet.silence"},
-	{"a stored report or SBOM", "internal/fleet.maxDocument"},
+	{"a job's attempts", "internal/catalogue.DefaultAttempts"},
+	{"the value of `--attempts`", "internal/catalogue.maxAttempts"},
+	{"the value of `--jobs`, a worker's audits at once", "cmd/internal/worker.maxJobs"},
+	{"a worker's silence", "internal/catalogue.DefaultLease"},
+	{"the time that a stopping worker has to finish its jobs", "cmd/internal/worker.DefaultDrain"},
+	{"PostgreSQL's silence", "internal/catalogue.silence"},
+	{"a stored report or SBOM", "internal/catalogue.maxDocument"},
 
 	// `serve`
 	{"a submitted target", "internal/admit.MaxLength"},
@@ -266,8 +266,8 @@ var sources = []struct{ what, names string }{
 	{"writing an answer", "cmd/internal/web.WriteTimeout"},
 	{"an idle connection", "cmd/internal/web.IdleTimeout"},
 	{"connections at once", "cmd/internal/web.maxConnections"},
-	{"a page of the catalogue", "internal/fleet.DefaultPage"},
-	{"the largest page that may be asked for", "internal/fleet.MaxPage"},
+	{"a page of the catalogue", "internal/catalogue.DefaultPage"},
+	{"the largest page that may be asked for", "internal/catalogue.MaxPage"},
 	{"the answer to an operator's command, such as `serve delist`", "cmd/internal/web.maxReply"},
 	{"the wait for that answer", "cmd/internal/web.call"},
 }

@@ -1,21 +1,13 @@
-package catalogue
+package worker
 
 import (
 	"os"
 	"path"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
-
-// boundSilence makes a TCP connection fail once sent data goes unacknowledged, which keep-alives do not cover.
-func boundSilence(_, _ string, conn syscall.RawConn) error {
-	return conn.Control(func(fd uintptr) {
-		_ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(silence.Milliseconds())) // it fails on a Unix socket
-	})
-}
 
 // freeDisk returns the bytes that can still be written under dir, or 0 if that is unknown.
 func freeDisk(dir string) int64 {

@@ -1,4 +1,4 @@
-package catalogue
+package worker
 
 import (
 	"crypto/hmac"
@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"proofcell/internal/atomicfile"
+	"proofcell/internal/cache"
 	"proofcell/internal/secret"
 )
 
@@ -37,13 +38,9 @@ func loadHostKey(home string) (hostKey, error) {
 	return key, err
 }
 
-// hash of no values is the same on every host.
 func (k hostKey) hash(values ...string) string {
-	if len(values) == 0 {
-		return ""
-	}
 	mac := hmac.New(sha256.New, k)
-	mac.Write([]byte(hash(values...)))
+	mac.Write([]byte(cache.Key(values...)))
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
@@ -52,5 +49,5 @@ func (k hostKey) hashSecrets(l secret.Launch) string {
 	if !l.Private() {
 		return ""
 	}
-	return k.hash(hash(l.RevealCommand(l.Command())...), hash(l.RevealArgs()...), hash(l.RevealEnv()...))
+	return k.hash(cache.Key(l.RevealCommand(l.Command())...), cache.Key(l.RevealArgs()...), cache.Key(l.RevealEnv()...))
 }

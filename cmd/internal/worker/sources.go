@@ -1,4 +1,4 @@
-package catalogue
+package worker
 
 import (
 	"path/filepath"
@@ -18,6 +18,9 @@ type Sources struct {
 
 // Check returns an input fault for a target from anywhere else. The fault does not tell whether a path exists.
 func (s Sources) Check(target string) error {
+	if target == "" {
+		return nil // an entry that cannot be audited has none
+	}
 	place, err := rootfs.PlaceOf(target)
 	switch {
 	case err != nil:

@@ -1,4 +1,4 @@
-package catalogue
+package worker
 
 import (
 	"cmp"

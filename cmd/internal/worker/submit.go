@@ -1,0 +1,80 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"proofcell/internal/audit"
+	"proofcell/internal/catalogue"
+	"proofcell/internal/fault"
+	"proofcell/internal/scan"
+	"proofcell/internal/secret"
+	"proofcell/sandbox"
+)
+
+// Submit queues an audit and returns its job's id. A spec that [Check] refuses, or that needs a secret, is an input fault.
+func Submit(ctx context.Context, db *catalogue.DB, spec catalogue.Spec) (int64, error) {
+	if err := Check(spec); err != nil {
+		return 0, err
+	}
+	if launch := spec.Launch(); launch.Private() || launch.Incomplete() {
+		return 0, fault.Input("a job is stored, and this one needs a secret: write {secret}, for a decoy, where %s stands in %.500q",
+			secret.Withheld, launch.String())
+	}
+	return db.Submit(ctx, catalogue.Submission{Spec: spec, Kind: sharedKind(spec.Backends)})
+}
+
+// Check returns the input fault, if any, for which a spec cannot be stored or no worker could audit it.
+// Whether its target is one that the operator allows is for [Sources.Check].
+func Check(spec catalogue.Spec) error {
+	if err := spec.Check(); err != nil {
+		return err
+	}
+	request := requestOf(spec)
+	request.Unauditable = "a local target need exist only on the worker"
+	return cmp.Or(request.Check(), scan.CheckDenyList(spec.DenyLicenses))
+}
+
+// requestOf returns the part of an audit's request that a job gives.
+func requestOf(s catalogue.Spec) audit.Request {
+	return audit.Request{
+		Target: s.Target, Launch: s.Launch(), Bin: s.Bin, Requires: s.Requires,
+		Launcher: s.Launcher, Untrusted: s.Untrusted,
+		Backends: s.Backends, RetryWeaker: s.RetryWeaker, Limits: s.Limits, Timeout: s.Timeout, Seed: s.Seed,
+		FailOn: s.FailOn, DenyLicenses: s.DenyLicenses,
+		Entry: s.Entry, Changes: s.Changes, Warnings: s.Warnings, Unauditable: s.Unauditable,
+	}
+}
+
+// sharedKind is the kind of the jobs that any worker with one of the back ends may take.
+func sharedKind(backends []string) string {
+	demanded := sandbox.Names()
+	if len(backends) > 0 {
+		demanded = common(demanded, backends)
+	}
+	return "audit." + strings.Join(demanded, ".")
+}
+
+// sharedKinds returns the kind of every demand that one of the back ends meets.
+func sharedKinds(have []string) []string {
+	demands := [][]string{nil}
+	for _, name := range sandbox.Names() {
+		for _, demand := range demands {
+			demands = append(demands, append(slices.Clone(demand), name))
+		}
+	}
+	var kinds []string
+	for _, demand := range demands {
+		if len(common(demand, have)) > 0 {
+			kinds = append(kinds, sharedKind(demand))
+		}
+	}
+	return kinds
+}
+
+// common returns the names that are in both lists, in the order of the first.
+func common(first, second []string) []string {
+	return slices.DeleteFunc(slices.Clone(first), func(name string) bool { return !slices.Contains(second, name) })
+}
