@@ -13,7 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"proofcell/internal/audit"
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/clientconfig"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"

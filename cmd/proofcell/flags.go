@@ -9,7 +9,7 @@ import (
 	"github.com/google/shlex"
 	"github.com/spf13/cobra"
 
-	"proofcell/internal/audit"
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"

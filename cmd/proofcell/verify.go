@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/attest"
-	"proofcell/internal/audit"
 	"proofcell/internal/download"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"

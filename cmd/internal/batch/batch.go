@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"proofcell/cmd/internal/audit"
 	"proofcell/cmd/internal/worker"
 	"proofcell/internal/attest"
-	"proofcell/internal/audit"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/list"

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/cmd/internal/audit"
 	"proofcell/guest/wire"
-	"proofcell/internal/audit"
 	"proofcell/internal/cache"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"proofcell/internal/audit"
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/scan"

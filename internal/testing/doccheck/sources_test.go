@@ -7,15 +7,15 @@ var sources = []struct{ what, names string }{
 	{"the server's memory", "sandbox.DefaultLimits"},
 	{"the server's CPUs", "sandbox.DefaultLimits"},
 	{"the server's processes and threads", "sandbox.DefaultLimits"},
-	{"the value of `--memory`", "internal/audit.complete complete"},
-	{"the value of `--cpus`", "internal/audit.complete complete"},
-	{"the value of `--pids`", "internal/audit.complete complete"},
+	{"the value of `--memory`", "cmd/internal/audit.complete complete"},
+	{"the value of `--cpus`", "cmd/internal/audit.complete complete"},
+	{"the value of `--pids`", "cmd/internal/audit.complete complete"},
 	{"each writable folder", "sandbox.DefaultLimits"},
 	{"a process's open files", "guest/internal/launch.maxOpenFiles"},
 	{"the host's CPUs that a server sees", "guest/internal/confine.minShownCPUs"},
 	{"changed files that are listed by name", "guest/wire.MaxChanges"},
 	{"what `run --copy` copies", ""},
-	{"the time to exit, once `run` has passed on a signal", "internal/audit.signalGrace"},
+	{"the time to exit, once `run` has passed on a signal", "cmd/internal/audit.signalGrace"},
 
 	// A build's cell
 	{"a build's memory", "sandbox.buildLimits"},
@@ -33,7 +33,7 @@ var sources = []struct{ what, names string }{
 	{"the watchdog's pause, far from the limit", "internal/watchdog.longestPause"},
 
 	// Time
-	{"an audit, with its build", "internal/audit.DefaultTimeout"},
+	{"an audit, with its build", "cmd/internal/audit.DefaultTimeout"},
 	{"the wait for the first reply, and for the listings", "probe.waitsFor"},
 	{"the wait for a valid call", "probe.waitsFor"},
 	{"the wait for a hostile call to a fast tool", "probe.waitsFor"},
@@ -41,9 +41,9 @@ var sources = []struct{ what, names string }{
 	{"the wait for a call's processes and connections to end", "probe.waitsFor"},
 
 	// Repairs of a start
-	{"tries to start the server", "internal/repair.MaxTries"},
-	{"the memory that a repair may give", "internal/repair.MaxMemory"},
-	{"the processes and threads that a repair may allow", "internal/repair.maxTasks"},
+	{"tries to start the server", "cmd/internal/repair.MaxTries"},
+	{"the memory that a repair may give", "cmd/internal/repair.MaxMemory"},
+	{"the processes and threads that a repair may allow", "cmd/internal/repair.maxTasks"},
 	{"a README, searched for repairs", "rootfs.maxReadme"},
 
 	// A server's messages

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"proofcell/cmd/internal/repair"
 	"proofcell/guest/wire"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
-	"proofcell/internal/repair"
 	"proofcell/internal/report"
 	"proofcell/probe"
 	"proofcell/rootfs"

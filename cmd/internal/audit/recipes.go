@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/cmd/internal/repair"
 	"proofcell/internal/cache"
-	"proofcell/internal/repair"
 	"proofcell/internal/report"
 	"proofcell/internal/version"
 )

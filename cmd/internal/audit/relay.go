@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"time"
 
+	"proofcell/cmd/internal/repair"
 	"proofcell/guest/wire"
 	"proofcell/internal/fault"
-	"proofcell/internal/repair"
 	"proofcell/probe"
 	"proofcell/sandbox"
 )

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/cmd/internal/repair"
 	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
-	"proofcell/internal/repair"
 	"proofcell/internal/report"
 	"proofcell/internal/secret"
 )

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"proofcell/internal/audit"
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/testenv"
 	"proofcell/sandbox"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"proofcell/internal/audit"
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/finding"
 	"proofcell/internal/secret"
 	"proofcell/internal/testing/testenv"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/cmd/internal/repair"
 	"proofcell/internal/finding"
-	"proofcell/internal/repair"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
 	"proofcell/internal/version"
