@@ -13,6 +13,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
+	_ "proofcell/internal/testing/classes"
 )
 
 const (

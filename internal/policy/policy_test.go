@@ -12,6 +12,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
+	_ "proofcell/internal/testing/classes"
 )
 
 const sample = `flags:

@@ -32,28 +32,7 @@ func Subject(f finding.Finding) string {
 
 // Meaning says what a finding of a class shows.
 func Meaning(class finding.Class) string {
-	return cmp.Or(map[finding.Class]string{
-		finding.CommandInjection:     "A tool's input can start a program of the caller's choice.",
-		finding.CodeInjection:        "A tool's input is evaluated as an expression or a template.",
-		finding.ArgumentInjection:    "A tool's input reaches another program as an option.",
-		finding.SQLInjection:         "A tool's input changes the meaning of a SQL statement.",
-		finding.PathTraversal:        "A tool reads or writes a file outside the server's folders.",
-		finding.SSRF:                 "A tool connects to a metadata, loopback or private address that its input names.",
-		finding.ToolPoisoning:        "A description, schema or instruction holds hidden text or harmful orders for the model.",
-		finding.PromptInjection:      "A result, prompt or resource holds hidden text or harmful orders for the model.",
-		finding.RugPull:              "A tool's description or schema changes after it was first listed.",
-		finding.CredentialAccess:     "The server reads credentials that are not its own, with no input naming them.",
-		finding.CredentialLeak:       "A secret comes out in a reply or a log, or goes to a host that it was not meant for.",
-		finding.Persistence:          "The server writes to a place from which code is run later.",
-		finding.DangerousSyscall:     "The server makes a system call that inspects other processes or changes the kernel's state.",
-		finding.AnnotationViolation:  "A tool that is marked read-only changes the user's files.",
-		finding.DenialOfService:      "One input ends or hangs the server.",
-		finding.VulnerableDependency: "An installed package has a published advisory.",
-		finding.EmbeddedSecret:       "One of the server's own files seems to hold a secret.",
-		finding.License:              "An installed package cannot be used without a denied licence.",
-		finding.SuspiciousCode:       "The server's own code has a pattern that is typical of flaws or of malware.",
-		finding.Provenance:           "The package differs from what its publisher released.",
-	}[class], "The audit found a flaw.")
+	return cmp.Or(class.About().Meaning, "The audit found a flaw.")
 }
 
 // Lines says who built a package, if that is known. The text is not yet inert.

@@ -6,6 +6,7 @@ import (
 
 	"proofcell/internal/report"
 	"proofcell/internal/report/render"
+	_ "proofcell/internal/testing/classes"
 )
 
 func asJSON(t *testing.T, set render.Set) string {

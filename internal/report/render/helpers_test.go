@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"proofcell/internal/report"
+	_ "proofcell/internal/testing/classes"
 )
 
 func render(t *testing.T, format string, set Set) string {
