@@ -137,7 +137,7 @@ func BenchmarkCatalogue(b *testing.B) {
 				})
 			}
 			// Both catalogues start with the same server.
-			address := Address{Server: must(dbs[0].Result(b.Context(), 1))(b).Server, Pin: "1.0.0"}
+			address := must(ParseAddress(must(dbs[0].Result(b.Context(), 1))(b).Server + "@1.0.0"))(b)
 			b.Run("version", func(b *testing.B) {
 				compareSizes(b, dbs, func(db *DB) { must(db.At(b.Context(), address))(b) })
 			})

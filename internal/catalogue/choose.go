@@ -8,6 +8,7 @@ import (
 
 	"deps.dev/util/semver"
 
+	"proofcell/internal/ref"
 	"proofcell/internal/report"
 )
 
@@ -17,7 +18,7 @@ import (
 // An entry is what the choice reads of a result. Its times are Unix milliseconds.
 type entry struct {
 	id              int64
-	address         Address // of its target
+	address         ref.Ref // of its target
 	version, digest string
 	verdict         report.Verdict
 	launch          launch
@@ -30,11 +31,11 @@ type entry struct {
 }
 
 // releaseOf takes a package's version from its registry. A repository or an image declares its own, so there a tag counts first.
-func releaseOf(address Address, version string) *semver.Version {
-	if address.IsPackage() {
-		return cmp.Or(address.parseVersion(version), address.Version())
+func releaseOf(address ref.Ref, version string) *semver.Version {
+	if address.Kind.IsPackage() {
+		return cmp.Or(address.Kind.ParseVersion(version), address.Version())
 	}
-	return cmp.Or(address.Version(), address.parseVersion(version))
+	return cmp.Or(address.Version(), address.Kind.ParseVersion(version))
 }
 
 // failing reports whether e is a failure that no later audit has cleared.
@@ -42,7 +43,7 @@ func (e entry) failing() bool { return e.verdict == report.Fail && !e.cleared }
 
 // identified reports whether e is known to be about code that exists. An audit may end before it has obtained any.
 func (e entry) identified() bool {
-	if e.address.IsPackage() {
+	if e.address.Kind.IsPackage() {
 		return e.version != "" || e.verdict == report.Fail && e.release != nil
 	}
 	return e.digest != ""
@@ -51,7 +52,7 @@ func (e entry) identified() bool {
 // sameRelease compares packages by version, since one version may have several files, and all else by digest.
 func (e entry) sameRelease(other entry) bool {
 	switch {
-	case !e.address.IsPackage():
+	case !e.address.Kind.IsPackage():
 		return e.digest == other.digest
 	case e.release != nil && other.release != nil:
 		return e.release.Compare(other.release) == 0
@@ -135,7 +136,7 @@ func chooseAmong(entries []entry) entry {
 // newestRelease returns one of the results on a server's newest release.
 func newestRelease(entries []entry) entry {
 	candidates := preferring(entries, entry.identified)
-	if !candidates[0].address.IsPackage() {
+	if !candidates[0].address.Kind.IsPackage() {
 		candidates = lastOfEachPin(candidates)
 	}
 	failed := map[string]bool{}
@@ -168,7 +169,7 @@ func lastOfEachPin(entries []entry) []entry {
 // byRelease orders releases from the oldest to the newest.
 func byRelease(a, b entry) int {
 	// A default branch or an image's "latest" that has no version is taken to be ahead of every tag.
-	isHead := func(e entry) bool { return e.release == nil && !e.address.Pinned() && !e.address.IsPackage() }
+	isHead := func(e entry) bool { return e.release == nil && !e.address.Pinned() && !e.address.Kind.IsPackage() }
 	// A prerelease counts only if the bare name led to it.
 	counts := func(e entry) bool { return e.release != nil && (!isPrerelease(e.release) || !e.address.Pinned()) }
 	order := cmp.Or(
@@ -188,11 +189,11 @@ func isPrerelease(version *semver.Version) bool {
 }
 
 // at returns the results that an address names, from those of its server.
-func at(entries []entry, address Address) []entry {
+func at(entries []entry, address ref.Ref) []entry {
 	if !address.Pinned() {
 		return entries
 	}
-	if !address.IsPackage() {
+	if !address.Kind.IsPackage() {
 		return where(entries, func(e entry) bool { return e.address.Pin == address.Pin || e.digest == address.Pin })
 	}
 	version := address.Version()
@@ -200,7 +201,7 @@ func at(entries []entry, address Address) []entry {
 }
 
 // chooseAt returns the result that stands for an address, from those of its server. It reports whether there is one.
-func chooseAt(entries []entry, address Address) (entry, bool) {
+func chooseAt(entries []entry, address ref.Ref) (entry, bool) {
 	named := at(entries, address)
 	if len(named) == 0 {
 		return entry{}, false

@@ -1,6 +1,10 @@
 package catalogue
 
-import "context"
+import (
+	"context"
+
+	"proofcell/internal/ref"
+)
 
 // Release makes a result's evidence public. It starts private.
 func (db *DB) Release(ctx context.Context, resultID int64) error {
@@ -14,7 +18,7 @@ func (db *DB) Withhold(ctx context.Context, r *Result) ([]int64, error) {
 }
 
 // WithholdAt is Withhold for all the results of a server, or of the release that the address pins.
-func (db *DB) WithholdAt(ctx context.Context, address Address) ([]int64, error) {
+func (db *DB) WithholdAt(ctx context.Context, address ref.Ref) ([]int64, error) {
 	return db.withhold(ctx, address.Server, func(tx transaction) (ids []int64, err error) {
 		entries, err := readEntries(ctx, tx, "server = $1", address.Server)
 		named := map[string]bool{}

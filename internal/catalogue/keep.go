@@ -110,7 +110,8 @@ func clearFailures(ctx context.Context, tx transaction, server string, id int64,
 	for _, failure := range entries[:len(entries)-1] {
 		sameLaunch := failure.digest == pass.digest && pass.launch.repeats(failure.launch)
 		// A download with the wrong hash fails with no digest, whatever its launch.
-		sameDownload := failure.digest == "" && (failure.address == pass.address || failure.sameRelease(pass))
+		sameAddress := failure.address.Pin == pass.address.Pin && failure.address.Extras == pass.address.Extras
+		sameDownload := failure.digest == "" && (sameAddress || failure.sameRelease(pass))
 		if !pass.follows(failure) || !sameLaunch && !sameDownload {
 			continue
 		}
@@ -128,10 +129,10 @@ func clearFailures(ctx context.Context, tx transaction, server string, id int64,
 // readEntries returns the results that meet a condition, in the order of their ids.
 func readEntries(ctx context.Context, from reader, condition string, args ...any) ([]entry, error) {
 	scan := func(row scanner) (e entry, err error) {
-		var server, ref string
-		err = row.Scan(&e.id, &server, &ref, &e.version, &e.digest, &e.verdict, &e.launch.given, &e.launch.secrets,
+		var server, target string
+		err = row.Scan(&e.id, &server, &target, &e.version, &e.digest, &e.verdict, &e.launch.given, &e.launch.secrets,
 			&e.audited, &e.stored, &e.asked, &e.cleared, &e.aside)
-		e.address = addressOf(server, ref)
+		e.address = storedAddress(server, target)
 		e.release = releaseOf(e.address, e.version)
 		return e, err
 	}

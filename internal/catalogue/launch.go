@@ -26,7 +26,7 @@ func launchOf(r *report.Report, secrets string) launch {
 	given.Launcher.Registry = ""
 	given.Launcher.SHA256 = ""
 	text, _ := json.Marshal(given) // it is all text
-	return launch{cache.Key(addressOf("", r.Target.Ref).Extras, string(text)), secrets}
+	return launch{cache.Key(storedAddress("", r.Target.Ref).Extras, string(text)), secrets}
 }
 
 // repeats reports whether l starts a server as an earlier launch did. Known secrets are taken to repeat unknown ones,

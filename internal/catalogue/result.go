@@ -12,7 +12,7 @@ import (
 type Result struct {
 	ID     int64
 	JobID  int64  // of the job that made it, or 0
-	Server string // as from [ServerName]
+	Server string // as from [ParseAddress]
 	Ref    string
 	// Name and Version are what the target calls itself.
 	Name, Version string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 
+	"proofcell/internal/ref"
 	"proofcell/internal/report"
 )
 
@@ -17,7 +18,7 @@ func (db *DB) Current(ctx context.Context, server string) (*Result, error) {
 }
 
 // At is Current for the release that an address pins, if it pins one. A range, and a package's tag, name none.
-func (db *DB) At(ctx context.Context, address Address) (*Result, error) {
+func (db *DB) At(ctx context.Context, address ref.Ref) (*Result, error) {
 	if !address.Pinned() && address.Extras == "" {
 		return db.Current(ctx, address.Server)
 	}

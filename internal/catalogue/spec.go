@@ -1,7 +1,6 @@
 package catalogue
 
 import (
-	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"slices"
@@ -9,13 +8,11 @@ import (
 	"time"
 
 	"proofcell/guest/wire"
-	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
-	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
+	"proofcell/internal/ref"
 	"proofcell/internal/secret"
-	"proofcell/rootfs"
 )
 
 // The defaults and bounds of a [Spec].
@@ -109,38 +106,14 @@ func (s Spec) Check() error {
 	if s.Target == "" {
 		return nil
 	}
-	place, err := rootfs.PlaceOf(s.Target)
+	target, err := ref.Parse(s.Target)
 	switch {
 	case err != nil:
 		return err
-	case place.Login:
+	case target.Login:
 		return fault.Input("the target's URL holds a user or a password, which the queue would store")
-	case place.Path != "" && !filepath.IsAbs(place.Path):
-		return fault.Input("the target %.200q is not npm:NAME, pypi:NAME, git+URL, oci:REF or an absolute path", s.Target)
+	case target.Path != "" && !filepath.IsAbs(target.Path):
+		return fault.Input("the target %.200q is not %s or an absolute path", s.Target, ref.Forms())
 	}
 	return nil
-}
-
-// ServerName returns the name that the catalogue has a target under: its reference
-// less the version, such as "npm:@scope/name". Its errors are input faults.
-func ServerName(target string) (string, error) {
-	place, err := rootfs.PlaceOf(target)
-	return boundName(place.Name), err
-}
-
-// serverOf is ServerName, also for an entry that has no target.
-func serverOf(target, entry string) string {
-	if name, err := ServerName(target); target != "" && err == nil {
-		return name
-	}
-	return boundName("mcp:" + cmp.Or(entry, target))
-}
-
-// boundName keeps a name inert and short, and distinct from others.
-func boundName(name string) string {
-	const longest = 240
-	if name = inert.Line(name); len(name) > longest {
-		return inert.Clip(name, longest-16) + cache.Key(name)[:16]
-	}
-	return name
 }

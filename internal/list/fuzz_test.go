@@ -12,6 +12,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
+	"proofcell/internal/ref"
 	"proofcell/internal/textfile"
 )
 
@@ -54,7 +55,7 @@ func checkRows(t *testing.T, list *List, lines int) {
 		case r.Err != nil && !fault.IsInput(r.Err):
 			t.Errorf("%v is no input fault", r.Err)
 		case r.Err == nil && (e.Target == "") == (e.Unauditable == ""),
-			r.Err == nil && e.Target != "" && !scheme().MatchString(e.Target) && !filepath.IsAbs(e.Target),
+			r.Err == nil && e.Target != "" && kindOf(e.Target) == ref.Local && !filepath.IsAbs(e.Target),
 			slices.ContainsFunc(e.Launch().RevealEnv(), func(pair string) bool { return !assignment().MatchString(pair) }),
 			slices.ContainsFunc(r.Variables, func(name string) bool { return strings.Contains(name, "=") }),
 			inert.Line(r.String()) != r.String():

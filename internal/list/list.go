@@ -20,6 +20,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/lazy"
+	"proofcell/internal/ref"
 	"proofcell/internal/secret"
 	"proofcell/internal/textfile"
 )
@@ -130,11 +131,13 @@ func isBlank(line string) bool {
 	return line == "" || line[0] == '#' || strings.HasPrefix(line, "//")
 }
 
-var scheme = lazy.Regexp(`^(?i:npm:|pypi:|git\+|oci:)`)
+// kindOf is [ref.KindOf] in any letter case, since an editor may have given a target a capital.
+func kindOf(text string) ref.Kind { return ref.KindOf(strings.ToLower(text)) }
 
 // looksLikeTarget tells a row from a title or a header.
 func looksLikeTarget(text string) bool {
-	return scheme().MatchString(text) || strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") || strings.HasPrefix(text, "/")
+	isPath := strings.HasPrefix(text, "./") || strings.HasPrefix(text, "../") || strings.HasPrefix(text, "/")
+	return isPath || kindOf(text) != ref.Local
 }
 
 // A record is a row's fields, whatever the format.
@@ -190,22 +193,21 @@ func (r *reader) fill(row *Row, rec record) (err error) {
 
 // target returns a reference with any relative path made absolute.
 func (r *reader) target(text string) (string, error) {
-	kind := strings.ToLower(scheme().FindString(text)) // an editor may have given it a capital
+	kind := kindOf(text)
 	rest := trim(text[len(kind):])
+	isAddress := kind != ref.Local && !kind.IsPackage()
 	switch {
 	case text == "":
 		return "", errors.New("there is no target")
-	case strings.Contains(text, "://") && (kind == "" || hasLogin().MatchString(text)):
+	case strings.Contains(text, "://") && (kind == ref.Local || hasLogin().MatchString(text)):
 		return "", errors.New("a repository is written as git+https://HOST/PATH, with no user or password")
-	case (kind == "oci:" || kind == "git+") && secret.Address(rest) != rest:
+	case isAddress && secret.Address(rest) != rest:
 		return "", errors.New("the target's address holds a login or a query, which the queue would store")
-	case kind == "oci:":
-		if path, _, _ := strings.Cut(rest, ":"); strings.HasPrefix(path, ".") {
-			return kind + cmp.Or(r.find(path), path) + rest[len(path):], nil
-		}
-		return kind + rest, nil
-	case kind != "":
-		return kind + rest, nil
+	case kind == ref.OCI && strings.HasPrefix(rest, "."):
+		path, _, _ := strings.Cut(rest, ":")
+		return string(kind) + cmp.Or(r.find(path), path) + rest[len(path):], nil
+	case kind != ref.Local:
+		return string(kind) + rest, nil
 	}
 	if path := r.find(text); path != "" {
 		return path, nil
@@ -214,7 +216,7 @@ func (r *reader) target(text string) (string, error) {
 		return "", fmt.Errorf("there is no folder or file %.200q", text)
 	}
 	// The text is not shown: on a line that is no target it may be anything.
-	return "", errors.New("the target is not npm:NAME, pypi:NAME, git+URL, oci:REF, or a folder or file that exists")
+	return "", fmt.Errorf("the target is not %s, or a folder or file that exists", ref.Forms())
 }
 
 var hasLogin = lazy.Regexp(`://[^/]*@`)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"proofcell/internal/ref"
 )
 
 // readText reads lines of the form [NAME=VALUE...] TARGET [--env NAME=VALUE...] [--] [ARGS...].
@@ -17,7 +19,8 @@ func (r *reader) readText(lines []string) {
 }
 
 func (r *reader) textRecord(line string) (rec record, err error) {
-	if path, rest, _ := strings.Cut(line, " -- "); !scheme().MatchString(line) && r.find(trim(path)) != "" {
+	path, rest, _ := strings.Cut(line, " -- ")
+	if kindOf(line) == ref.Local && r.find(trim(path)) != "" {
 		rec.target = path // which needs no quotes
 		rec.args, err = words("the arguments", rest)
 		return rec, err

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"deps.dev/util/semver"
-
-	"proofcell/internal/catalogue"
 	"proofcell/internal/lazy"
+	"proofcell/internal/ref"
 )
 
 // A wanted is what a row says of the release to audit, outside its target.
@@ -55,16 +53,16 @@ func (r *reader) pin(target string, w wanted) (string, error) {
 	if w == (wanted{}) {
 		return target, nil
 	}
-	if !scheme().MatchString(target) {
+	if kindOf(target) == ref.Local {
 		r.note("a version is not read for a folder or file, which is audited as it is")
 		return target, nil
 	}
-	address, err := catalogue.ParseAddress(target)
+	address, err := ref.Parse(target)
 	if err != nil {
 		return "", err
 	}
 	version := trim(w.version)
-	if !address.IsPackage() {
+	if !address.Kind.IsPackage() {
 		version = cmp.Or(trim(w.revision), version)
 	} else if w.revision != "" {
 		r.note("a tag, branch or commit is not read for a package: its column is \"version\"")
@@ -75,18 +73,18 @@ func (r *reader) pin(target string, w wanted) (string, error) {
 			"if so name it \"version\", and if not leave that word out", w.unsure)
 	case version == "" || version == "*" || strings.EqualFold(version, "latest"):
 		return target, nil
-	case address.IsPackage():
+	case address.Kind.IsPackage():
 		return pinPackage(target, address, version)
 	}
 	return pinRevision(target, address, version)
 }
 
-func conflict(address catalogue.Address, version string) error {
+func conflict(address ref.Ref, version string) error {
 	return fmt.Errorf("its target asks for %.60q and its version is %.60q: leave out the one that is wrong", address.Pin, version)
 }
 
 // pinPackage takes the narrower of the two, if the target has a version or range of its own.
-func pinPackage(target string, address catalogue.Address, version string) (string, error) {
+func pinPackage(target string, address ref.Ref, version string) (string, error) {
 	if dateOrDecimal().MatchString(version) {
 		return "", fmt.Errorf("its version is %.40q, as if a spreadsheet took it for a date or a number: "+
 			"format the column as text", version)
@@ -95,8 +93,8 @@ func pinPackage(target string, address catalogue.Address, version string) (strin
 	if len(version) > 1 && strings.ContainsAny(version[:1], "vV") && strings.ContainsAny(version[1:2], "0123456789") {
 		version = version[1:]
 	}
-	pinned := strings.TrimSuffix(strings.TrimSuffix(target, address.Pin), "@") + "@" + version
-	column, err := catalogue.ParseAddress(pinned)
+	pinned := address.WithPin(version)
+	column, err := ref.Parse(pinned)
 	switch {
 	case err != nil || column.Server != address.Server:
 		return "", fmt.Errorf("its version, %.60q, is no version, tag or range of such a package", version)
@@ -111,7 +109,7 @@ func pinPackage(target string, address catalogue.Address, version string) (strin
 }
 
 // admits reports whether exact pins one version of a package, and wider pins the same or a range that has it.
-func admits(wider, exact catalogue.Address) bool {
+func admits(wider, exact ref.Ref) bool {
 	version := exact.Version()
 	if version == nil {
 		return false
@@ -119,16 +117,12 @@ func admits(wider, exact catalogue.Address) bool {
 	if only := wider.Version(); only != nil {
 		return only.Compare(version) == 0
 	}
-	system := semver.NPM
-	if strings.HasPrefix(wider.Server, "pypi:") {
-		system = semver.PyPI
-	}
-	constraint, err := system.ParseConstraint(wider.Pin)
+	constraint, err := wider.Kind.Versions().ParseConstraint(wider.Pin)
 	return err == nil && constraint.MatchVersion(version)
 }
 
 // pinRevision pins a repository or an image. A commit or a digest in the target is more exact than any version beside it.
-func pinRevision(target string, address catalogue.Address, revision string) (string, error) {
+func pinRevision(target string, address ref.Ref, revision string) (string, error) {
 	if address.Pinned() {
 		same := strings.TrimPrefix(address.Pin, "v") == strings.TrimPrefix(revision, "v")
 		if commitOrDigest().MatchString(address.Pin) {
@@ -140,17 +134,9 @@ func pinRevision(target string, address catalogue.Address, revision string) (str
 		}
 		return target, nil
 	}
-	var pinned string
-	switch {
-	case address.IsRepository():
-		repository, fragment, _ := strings.Cut(target, "#")
-		pinned = repository + "#" + revision + strings.TrimPrefix(fragment, address.Pin)
-	case strings.HasPrefix(revision, "sha256:"):
-		pinned = strings.TrimSuffix(target, ":latest") + "@" + revision
-	default:
-		pinned = strings.TrimSuffix(target, ":latest") + ":" + revision
-	}
-	if column, err := catalogue.ParseAddress(pinned); err != nil || column.Server != address.Server || column.Pin != revision {
+	pinned := address.WithPin(revision)
+	column, err := ref.Parse(pinned)
+	if err != nil || column.Server != address.Server || column.Pin != revision {
 		return "", fmt.Errorf("its version, %.60q, is no tag, branch, commit or digest", revision)
 	}
 	return pinned, nil

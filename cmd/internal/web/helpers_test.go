@@ -19,6 +19,7 @@ import (
 	"proofcell/internal/catalogue"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
+	_ "proofcell/internal/testing/classes"
 )
 
 const (

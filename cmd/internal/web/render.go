@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"proofcell/internal/inert"
+	"proofcell/internal/ref"
 	"proofcell/internal/report/render"
 )
 
@@ -75,9 +76,13 @@ func grouped(n int64) string {
 
 // kindOf splits a server's name after its scheme, if it has one.
 func kindOf(name string) [2]string {
-	for _, kind := range []string{"npm:", "pypi:", "oci:", "mcp:", "git+https://"} {
-		if rest, ok := strings.CutPrefix(name, kind); ok {
-			return [2]string{kind, rest}
+	schemes := []string{"mcp:", "git+https://"}
+	if kind := ref.KindOf(name); kind != ref.Git {
+		schemes = append(schemes, string(kind))
+	}
+	for _, scheme := range schemes {
+		if rest, ok := strings.CutPrefix(name, scheme); ok {
+			return [2]string{scheme, rest}
 		}
 	}
 	return [2]string{"", name}

@@ -86,7 +86,7 @@ func subjectOf(r *catalogue.Result) string {
 	address := r.Address()
 	release := releaseName(r.Version, r.Digest)
 	switch {
-	case address.IsPackage() && r.Version != "":
+	case address.Kind.IsPackage() && r.Version != "":
 		return r.Server + address.Extras + "@" + r.Version
 	case release == "" || release == address.Pin:
 		return r.Ref

@@ -15,7 +15,8 @@ import (
 
 // release returns a sample on one version of a package.
 func release(ref, version string, verdict report.Verdict) *report.Report {
-	server, _ := catalogue.ServerName(ref)
+	address, _ := catalogue.ParseAddress(ref)
+	server := address.Server
 	r := sample(ref, verdict)
 	r.Target.Version = version
 	r.Target.Digest = digestOf(server + version)

@@ -15,6 +15,7 @@ import (
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
+	"proofcell/internal/ref"
 )
 
 // A submission names a target. No field of it selects a file, program or variable of a host.
@@ -113,7 +114,7 @@ func (s *Site) submittersSpec(r *request, asked submission) (spec catalogue.Spec
 }
 
 // inherited returns the settings of a server's current result, so that a new release is started as the last one was.
-func (s *Site) inherited(r *request, address catalogue.Address) (spec catalogue.Spec, err error) {
+func (s *Site) inherited(r *request, address ref.Ref) (spec catalogue.Spec, err error) {
 	current, err := s.db.Current(r.Context(), address.Server)
 	if errors.Is(err, catalogue.ErrNotFound) {
 		return spec, nil
@@ -142,7 +143,7 @@ func (s *Site) inherited(r *request, address catalogue.Address) (spec catalogue.
 
 // mayBeAFork reports whether a repository's ref may lead to a stranger's code.
 // A forge serves the commits of forks and pull requests under the parent's address.
-func mayBeAFork(address catalogue.Address) bool {
+func mayBeAFork(address ref.Ref) bool {
 	isCommit := len(address.Pin) >= 7 && strings.Trim(strings.ToLower(address.Pin), "0123456789abcdef") == ""
-	return address.IsRepository() && (isCommit || strings.Contains(address.Pin, "/"))
+	return address.Kind == ref.Git && (isCommit || strings.Contains(address.Pin, "/"))
 }

@@ -49,8 +49,8 @@ type claims struct {
 
 // Subject names what the certificate is on.
 func (c *claims) Subject() string {
-	server, _ := catalogue.ServerName(c.Target) // without one, the target stands as it is
-	return subjectOf(&catalogue.Result{Server: server, Ref: c.Target, Version: c.Version, Digest: c.Digest})
+	address, _ := catalogue.ParseAddress(c.Target) // with no server, the target stands as it is
+	return subjectOf(&catalogue.Result{Server: address.Server, Ref: c.Target, Version: c.Version, Digest: c.Digest})
 }
 
 func (v *verification) deny(cause attest.Cause, detail string) *verification {
@@ -149,8 +149,8 @@ func (s *Site) verifyEnvelope(r *request, envelope []byte) (*verification, error
 
 // compare adds what the catalogue knows of a genuine certificate's server.
 func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
-	name, _ := catalogue.ServerName(a.Target.Ref) // one that has no name has no entry
-	current, err := s.db.Current(r.Context(), name)
+	address, _ := catalogue.ParseAddress(a.Target.Ref) // one that names no server has no entry
+	current, err := s.db.Current(r.Context(), address.Server)
 	switch {
 	case errors.Is(err, catalogue.ErrNotFound):
 		return nil
@@ -160,7 +160,7 @@ func (s *Site) compare(r *request, v *verification, a *attest.Authentic) error {
 		v.deny(delisted, "the certificate is genuine, and the operator has taken its server out of the catalogue")
 		return nil
 	}
-	v.Result, err = s.standingFor(r, a.Target.Digest, name)
+	v.Result, err = s.standingFor(r, a.Target.Digest, address.Server)
 	if errors.Is(err, catalogue.ErrNotFound) {
 		return nil
 	}

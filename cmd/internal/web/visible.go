@@ -7,6 +7,7 @@ import (
 
 	"proofcell/internal/attest"
 	"proofcell/internal/catalogue"
+	"proofcell/internal/ref"
 	"proofcell/internal/report"
 )
 
@@ -28,24 +29,24 @@ func (s *Site) result(r *request) (*catalogue.Result, error) {
 }
 
 // address reads a server's name, or any target of it.
-func (s *Site) address(r *request, text string) (catalogue.Address, error) {
+func (s *Site) address(r *request, text string) (ref.Ref, error) {
 	_, err := s.db.Current(r.Context(), text)
 	// Reading another kind of target would look at the host's files.
 	if errors.Is(err, catalogue.ErrNotFound) && s.config.Rules.Check(text) == nil {
 		return catalogue.ParseAddress(text)
 	}
-	return catalogue.Address{Server: text}, err
+	return ref.Ref{Server: text}, err
 }
 
 // lookUp returns the result that stands for a server, or for the release that the text pins.
 // The answer for a release that has none is the same whether or not its server is listed.
-func (s *Site) lookUp(r *request, text string) (catalogue.Address, *catalogue.Result, error) {
+func (s *Site) lookUp(r *request, text string) (ref.Ref, *catalogue.Result, error) {
 	address, err := s.address(r, text)
 	if err != nil {
 		return address, nil, err
 	}
 	result, err := r.listed(s.db.At(r.Context(), address))
-	if errors.Is(err, catalogue.ErrNotFound) && address.IsPackage() && address.Pinned() && address.Version() == nil {
+	if errors.Is(err, catalogue.ErrNotFound) && address.Kind.IsPackage() && address.Pinned() && address.Version() == nil {
 		err = refuse(http.StatusNotFound,
 			"%.100q is a range or a tag: give one exact version, or none for the newest that was audited", address.Pin)
 	} else if errors.Is(err, catalogue.ErrNotFound) && address.Pinned() {

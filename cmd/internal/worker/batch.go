@@ -9,9 +9,9 @@ import (
 	"proofcell/internal/cache"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
+	"proofcell/internal/ref"
 	"proofcell/internal/secret"
 	"proofcell/internal/version"
-	"proofcell/rootfs"
 )
 
 // An Item is one server of a batch.
@@ -64,8 +64,8 @@ func (b *Batch) Check(item Item) error {
 
 // Stays reports whether only the batch's own worker can audit an item.
 func (b *Batch) Stays(item Item) bool {
-	place, _ := rootfs.PlaceOf(item.Spec.Target) // an item without a target has no place
-	return !b.Idle && (!b.shares() || item.launch.Private() || place.Path != "")
+	target, _ := ref.Parse(item.Spec.Target) // an item without a target has no path
+	return !b.Idle && (!b.shares() || item.launch.Private() || target.Path != "")
 }
 
 // shares reports whether the batch's worker and others may take each other's jobs. They must audit alike for that.

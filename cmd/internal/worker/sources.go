@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
-	"proofcell/rootfs"
+	"proofcell/internal/ref"
 )
 
 // Sources are where the operator lets targets come from, beside the host's own
@@ -21,14 +21,14 @@ func (s Sources) Check(target string) error {
 	if target == "" {
 		return nil // an entry that cannot be audited has none
 	}
-	place, err := rootfs.PlaceOf(target)
+	source, err := ref.Parse(target)
 	switch {
 	case err != nil:
 		return err
-	case place.Host != "" && !slices.ContainsFunc(s.Hosts, func(host string) bool { return sameHost(host, place.Host) }):
-		return fault.Input("the target comes from %.100q, which is not allowed: allow it with --allow-source", place.Host)
-	case place.Path != "" && !slices.ContainsFunc(s.Paths, func(dir string) bool { return holds(dir, place.Path) }):
-		return fault.Input("the local path %.200q is not allowed: allow its folder with --allow-path", place.Path)
+	case source.Host != "" && !slices.ContainsFunc(s.Hosts, func(host string) bool { return sameHost(host, source.Host) }):
+		return fault.Input("the target comes from %.100q, which is not allowed: allow it with --allow-source", source.Host)
+	case source.Path != "" && !slices.ContainsFunc(s.Paths, func(dir string) bool { return holds(dir, source.Path) }):
+		return fault.Input("the local path %.200q is not allowed: allow its folder with --allow-path", source.Path)
 	}
 	return nil
 }

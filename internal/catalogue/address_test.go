@@ -11,8 +11,8 @@ func TestAServerIsNamedByWhereItComesFrom(t *testing.T) {
 		"git+https://git.example/a/b/#main":          "git+https://git.example/a/b",
 		"oci:images.example/a/b:1":                   "oci:images.example/a/b",
 	} {
-		if got, err := ServerName(target); got != want || err != nil {
-			t.Errorf("%s is named %q, want %q: %v", target, got, want, err)
+		if got, err := ParseAddress(target); got.Server != want || err != nil {
+			t.Errorf("%s is named %q, want %q: %v", target, got.Server, want, err)
 		}
 	}
 }
