@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/url"
 
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+
 	"proofcell/rootfs/internal/sigstore"
 )
 
@@ -14,7 +16,7 @@ var errUnreadable = errors.New("the registry's answer is not a list of attestati
 // hexadecimal. An error is a [*WrongHash], a [sigstore.Invalid], or why it could not be checked.
 func NPM(root *sigstore.Root, document []byte, name, version, sha512 string) (*sigstore.Signer, error) {
 	var listed struct {
-		Attestations []struct{ Bundle sigstore.Bundle }
+		Attestations []struct{ Bundle json.RawMessage }
 	}
 	if json.Unmarshal(document, &listed) != nil {
 		return nil, errUnreadable
@@ -22,11 +24,16 @@ func NPM(root *sigstore.Root, document []byte, name, version, sha512 string) (*s
 	want := expectation{[]string{slsaV1, slsaV02}, "pkg:npm/" + name + "@" + version, unescaped, "sha512", sha512}
 	var checks []func() (*sigstore.Signer, error)
 	for _, a := range listed.Attestations {
-		if len(a.Bundle.Certificate()) == 0 {
+		bundle := new(protobundle.Bundle)
+		if len(a.Bundle) > 0 && sigstore.Decode(a.Bundle, bundle) != nil {
+			return nil, errUnreadable
+		}
+		material := bundle.GetVerificationMaterial()
+		if material.GetCertificate() == nil && material.GetX509CertificateChain() == nil {
 			continue // the registry's own word that it published the package, under a key that only it vouches for
 		}
 		checks = append(checks, func() (*sigstore.Signer, error) {
-			signer, err := want.verify(root, &a.Bundle)
+			signer, err := want.verify(root, bundle)
 			if err == nil && signer.Repository == "" {
 				return nil, errors.New("its certificate names no source repository")
 			}

@@ -6,6 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	protodsse "github.com/sigstore/protobuf-specs/gen/pb-go/dsse"
+	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
+
 	"proofcell/rootfs/internal/pypi"
 	"proofcell/rootfs/internal/sigstore"
 )
@@ -18,20 +23,42 @@ type attestation struct {
 	Envelope struct{ Statement, Signature []byte }
 	Material struct {
 		Certificate []byte
-		Entries     []sigstore.Entry `json:"transparency_entries"`
+		Entries     []json.RawMessage `json:"transparency_entries"`
 		Timestamps  [][]byte
 	} `json:"verification_material"`
 }
 
-func (a *attestation) bundle() *sigstore.Bundle {
-	b := &sigstore.Bundle{MediaType: sigstore.MediaType}
-	b.Material.Certificate.RawBytes, b.Material.Entries = a.Material.Certificate, a.Material.Entries
-	for _, der := range a.Material.Timestamps {
-		b.Material.Timestamps.RFC3161Timestamps = append(b.Material.Timestamps.RFC3161Timestamps, sigstore.Stamp{SignedTimestamp: der})
+func (a *attestation) bundle() (*protobundle.Bundle, error) {
+	if a.Version != 1 {
+		return nil, fmt.Errorf("its attestation has the unknown version %d", a.Version)
 	}
-	b.Envelope.Payload, b.Envelope.PayloadType = a.Envelope.Statement, payloadType
-	b.Envelope.Signatures = []sigstore.Signature{{Sig: a.Envelope.Signature}}
-	return b
+	material := &protobundle.VerificationMaterial{
+		Content: &protobundle.VerificationMaterial_Certificate{
+			Certificate: &protocommon.X509Certificate{RawBytes: a.Material.Certificate},
+		},
+		TimestampVerificationData: new(protobundle.TimestampVerificationData),
+	}
+	for _, data := range a.Material.Entries {
+		entry := new(protorekor.TransparencyLogEntry)
+		if sigstore.Decode(data, entry) != nil {
+			return nil, errUnreadable
+		}
+		material.TlogEntries = append(material.TlogEntries, entry)
+	}
+	stamps := material.TimestampVerificationData
+	for _, der := range a.Material.Timestamps {
+		stamp := &protocommon.RFC3161SignedTimestamp{SignedTimestamp: der}
+		stamps.Rfc3161Timestamps = append(stamps.Rfc3161Timestamps, stamp)
+	}
+	return &protobundle.Bundle{
+		MediaType:            sigstore.MediaType,
+		VerificationMaterial: material,
+		Content: &protobundle.Bundle_DsseEnvelope{DsseEnvelope: &protodsse.Envelope{
+			Payload:     a.Envelope.Statement,
+			PayloadType: payloadType,
+			Signatures:  []*protodsse.Signature{{Sig: a.Envelope.Signature}},
+		}},
+	}, nil
 }
 
 // PyPI returns who published a file, given the index's provenance object and the file's hash in
@@ -52,10 +79,11 @@ func PyPI(root *sigstore.Root, document []byte, file, sha256 string) (*sigstore.
 	for _, group := range listed.Bundles {
 		for _, a := range group.Attestations {
 			checks = append(checks, func() (*sigstore.Signer, error) {
-				if a.Version != 1 {
-					return nil, fmt.Errorf("its attestation has the unknown version %d", a.Version)
+				bundle, err := a.bundle()
+				if err != nil {
+					return nil, err
 				}
-				signer, err := want.verify(root, a.bundle())
+				signer, err := want.verify(root, bundle)
 				if err == nil {
 					err = group.Publisher.check(signer)
 				}

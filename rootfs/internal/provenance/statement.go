@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+
 	"proofcell/rootfs/internal/sigstore"
 )
 
@@ -37,13 +39,14 @@ type expectation struct {
 }
 
 // verify returns who signed a bundle, if its statement is about what was downloaded and agrees with the signer.
-func (want expectation) verify(root *sigstore.Root, b *sigstore.Bundle) (*sigstore.Signer, error) {
+func (want expectation) verify(root *sigstore.Root, b *protobundle.Bundle) (*sigstore.Signer, error) {
 	signer, err := root.Verify(b)
 	if err != nil {
 		return nil, err
 	}
 	var s statement
-	if b.Envelope.PayloadType != payloadType || json.Unmarshal(b.Envelope.Payload, &s) != nil ||
+	envelope := b.GetDsseEnvelope()
+	if envelope.GetPayloadType() != payloadType || json.Unmarshal(envelope.GetPayload(), &s) != nil ||
 		s.Type != "https://in-toto.io/Statement/v1" && s.Type != "https://in-toto.io/Statement/v0.1" {
 		return nil, errors.New("what was signed is not an in-toto statement")
 	}

@@ -1,61 +1,40 @@
-// Package sigstore verifies, offline, a Sigstore bundle that holds a DSSE envelope
-// and a Fulcio certificate. It follows Sigstore's client specification, for Rekor
-// v1 and v2.
+// Package sigstore verifies, offline, a Sigstore bundle that holds a DSSE envelope and a Fulcio certificate.
 //
-// It stands in for sigstore-go, whose imports every cell's init would pay for:
-// docs/targets.md has the figures.
+// sigstore-go makes the checks. Its errors do not tell a check that failed from one
+// that could not be made, and only the first is a finding. So this package takes
+// the library's steps one at a time, and asks before each whether the trusted root covers it.
 package sigstore
 
 import (
+	"crypto/ecdsa"
+	"crypto/ed25519"
+	"crypto/elliptic"
 	"crypto/x509"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
-	"github.com/secure-systems-lab/go-securesystemslib/dsse"
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	"github.com/sigstore/sigstore-go/pkg/bundle"
+	"github.com/sigstore/sigstore-go/pkg/verify"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
 )
 
 // MediaType is that of the latest version of a bundle.
 const MediaType = "application/vnd.dev.sigstore.bundle.v0.3+json"
 
 const (
-	versionedType = "application/vnd.dev.sigstore.bundle+json;version="
+	firstMediaType = "application/vnd.dev.sigstore.bundle+json;version=0.1"
 	// maxWitnesses bounds a bundle's log entries, and again its timestamps.
 	maxWitnesses = 8
 )
 
-// A Bundle is a signed payload, with all that it takes to verify it.
-type Bundle struct {
-	MediaType string
-	Material  struct {
-		Certificate rawBytes
-		Chain       struct{ Certificates []rawBytes }   `json:"x509CertificateChain"`
-		Entries     []Entry                             `json:"tlogEntries"`
-		Timestamps  struct{ RFC3161Timestamps []Stamp } `json:"timestampVerificationData"`
-	} `json:"verificationMaterial"`
-	Envelope struct {
-		Payload     []byte
-		PayloadType string
-		Signatures  []Signature
-	} `json:"dsseEnvelope"`
-}
-
-// A Signature is one of an envelope's.
-type Signature struct{ Sig []byte }
-
-// An integer is 64 bits of Protocol Buffers' JSON: a string or a number.
-type integer int64
-
-func (n *integer) UnmarshalJSON(data []byte) error {
-	if string(data) == "null" {
-		return nil
-	}
-	value, err := strconv.ParseInt(strings.Trim(string(data), `"`), 10, 64)
-	*n = integer(value)
-	return err
+// Decode reads the JSON of a bundle, a log entry or a root. It passes over fields that a later version adds.
+func Decode(data []byte, into proto.Message) error {
+	return protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(data, into)
 }
 
 // An Invalid reports a check that was made and failed. Any other error of [Root.Verify]
@@ -67,59 +46,92 @@ func (e Invalid) Error() string { return string(e) }
 // IsInvalid reports whether err is or wraps an [Invalid].
 func IsInvalid(err error) bool { return errors.As(err, new(Invalid)) }
 
-// Certificate returns the signer's, in DER. A bundle that was signed with a bare key has none.
-func (b *Bundle) Certificate() []byte {
-	// The rest of a chain is not trusted: the root has its own.
-	if chain := b.Material.Chain.Certificates; len(chain) > 0 {
-		return chain[0].RawBytes
-	}
-	return b.Material.Certificate.RawBytes
-}
-
-// A signing is what a log entry and a timestamp must be about.
-type signing struct {
-	certificate        *x509.Certificate
-	payload, signature []byte
-	message            []byte // what was signed: the payload and its type
-}
-
 // Verify returns who signed the bundle's payload. The caller decides whether that is the right one.
-func (r *Root) Verify(b *Bundle) (*Signer, error) {
-	first := b.MediaType == versionedType+"0.1"
-	if !first && !slices.Contains([]string{versionedType + "0.2", versionedType + "0.3", MediaType}, b.MediaType) {
-		return nil, fmt.Errorf("its bundle has the unknown type %.80q", b.MediaType)
-	}
-	material, envelope := &b.Material, &b.Envelope
-	if n := len(envelope.Signatures); n != 1 {
-		return nil, Invalid(fmt.Sprintf("it has %d signatures, not one", n))
-	}
-	if max(len(material.Entries), len(material.Timestamps.RFC3161Timestamps)) > maxWitnesses {
-		return nil, fmt.Errorf("it has more than %d log entries or timestamps", maxWitnesses)
-	}
-	certificate, err := x509.ParseCertificate(b.Certificate())
-	if err != nil {
-		return nil, Invalid("its certificate is malformed")
-	}
-	s := signing{certificate, envelope.Payload, envelope.Signatures[0].Sig, dsse.PAE(envelope.PayloadType, envelope.Payload)}
-	if err := checkSignature(certificate.PublicKey, s.message, s.signature, "its signature"); err != nil {
-		return nil, err
-	}
-
-	stamped, unstamped := r.stampedTimes(material.Timestamps.RFC3161Timestamps, s.signature)
-	if IsInvalid(unstamped) {
-		return nil, unstamped
-	}
-	times, err := r.checkEntries(material.Entries, s, stamped, !first)
+func (r *Root) Verify(raw *protobundle.Bundle) (*Signer, error) {
+	b, err := load(raw)
 	if err != nil {
 		return nil, err
 	}
-	if len(times) == 0 && unstamped != nil {
-		return nil, unstamped
-	} else if len(times) == 0 {
-		return nil, errors.New("neither its log nor a timestamp says when it was signed")
+	certificate, err := r.checkSignature(b)
+	if err != nil {
+		return nil, err
+	}
+	times, err := r.checkLog(b, certificate)
+	if err != nil {
+		return nil, err
 	}
 	if err := r.checkCertificate(certificate, times); err != nil {
 		return nil, err
 	}
 	return signerOf(certificate, slices.MinFunc(times, time.Time.Compare))
+}
+
+// load refuses as [Invalid] a bundle that lacks what every signer's client writes.
+// Whatever else the library cannot read may be of a later version.
+func load(raw *protobundle.Bundle) (*bundle.Bundle, error) {
+	raw = proto.CloneOf(raw)
+	version := bundle.Bundle{Bundle: raw}
+	if !version.MinVersion("0.1") || version.MinVersion("0.4") {
+		return nil, fmt.Errorf("its bundle has the unknown type %.80q", raw.GetMediaType())
+	}
+	signatures := len(raw.GetDsseEnvelope().GetSignatures())
+	entries := raw.GetVerificationMaterial().GetTlogEntries()
+	stamps := raw.GetVerificationMaterial().GetTimestampVerificationData().GetRfc3161Timestamps()
+	switch {
+	case signatures != 1:
+		return nil, Invalid(fmt.Sprintf("it has %d signatures, not one", signatures))
+	case max(len(entries), len(stamps)) > maxWitnesses:
+		return nil, fmt.Errorf("it has more than %d log entries or timestamps", maxWitnesses)
+	case len(entries) == 0:
+		return nil, Invalid("it has no transparency log entry")
+	}
+	for _, entry := range entries {
+		if !json.Valid(entry.GetCanonicalizedBody()) {
+			return nil, Invalid("its log entry is malformed")
+		}
+		if entry.GetInclusionProof().GetCheckpoint().GetEnvelope() != "" {
+			continue
+		}
+		if raw.GetMediaType() != firstMediaType || len(entry.GetInclusionPromise().GetSignedEntryTimestamp()) == 0 {
+			return nil, Invalid("its log entry has no proof of inclusion")
+		}
+		// The first version of a bundle may have a proof without a checkpoint, which proves nothing.
+		entry.InclusionProof = nil
+	}
+	b, err := bundle.NewBundle(raw)
+	if err != nil {
+		return nil, fmt.Errorf("its bundle cannot be read: %w", err)
+	}
+	return b, nil
+}
+
+// checkSignature returns the certificate whose key signed the envelope.
+func (r *Root) checkSignature(b *bundle.Bundle) (*x509.Certificate, error) {
+	signer, err := b.VerificationContent()
+	if err != nil || signer.Certificate() == nil {
+		return nil, Invalid("its certificate is malformed")
+	}
+	envelope, err := b.SignatureContent()
+	if err == nil {
+		err = verify.VerifySignature(envelope, signer, r.trusted)
+	}
+	switch {
+	case err == nil:
+		return signer.Certificate(), nil
+	case hasOneAlgorithm(signer.Certificate()):
+		return nil, Invalid("its signature is wrong")
+	}
+	return nil, fmt.Errorf("its signature is wrong, or by an algorithm that is not its key's usual one: %w", err)
+}
+
+// hasOneAlgorithm reports whether all clients sign in the same way with the certificate's key.
+// With RSA and the larger curves they differ in padding or hash, and the library tries only one.
+func hasOneAlgorithm(c *x509.Certificate) bool {
+	switch key := c.PublicKey.(type) {
+	case *ecdsa.PublicKey:
+		return key.Curve == elliptic.P256()
+	case ed25519.PublicKey:
+		return true
+	}
+	return false
 }

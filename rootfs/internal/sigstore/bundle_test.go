@@ -9,6 +9,10 @@ import (
 	"testing"
 	"time"
 
+	protobundle "github.com/sigstore/protobuf-specs/gen/pb-go/bundle/v1"
+	protocommon "github.com/sigstore/protobuf-specs/gen/pb-go/common/v1"
+	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
+
 	"proofcell/rootfs/internal/sigstore"
 	"proofcell/rootfs/internal/sigstore/sigstoretest"
 )
@@ -24,10 +28,10 @@ func read(t testing.TB, name string) []byte {
 	return data
 }
 
-func bundleOf(t testing.TB, data []byte) *sigstore.Bundle {
+func bundleOf(t testing.TB, data []byte) *protobundle.Bundle {
 	t.Helper()
-	b := new(sigstore.Bundle)
-	if err := json.Unmarshal(data, b); err != nil {
+	b := new(protobundle.Bundle)
+	if err := sigstore.Decode(data, b); err != nil {
 		t.Fatal(err)
 	}
 	return b
@@ -50,7 +54,7 @@ func samples(t testing.TB) map[string]struct{ bundle, root []byte } {
 	}
 }
 
-func refuses(t *testing.T, root *sigstore.Root, b *sigstore.Bundle, want string, invalid bool) {
+func refuses(t *testing.T, root *sigstore.Root, b *protobundle.Bundle, want string, invalid bool) {
 	t.Helper()
 	if signer, err := root.Verify(b); signer != nil || err == nil || !strings.Contains(err.Error(), want) || sigstore.IsInvalid(err) != invalid {
 		t.Errorf("got %v and %#v, want %q (invalid: %v)", signer, err, want, invalid)
@@ -67,19 +71,31 @@ func TestRealBundles(t *testing.T) {
 	}
 }
 
+func certificate(b *protobundle.Bundle) *protocommon.X509Certificate {
+	if chain := b.VerificationMaterial.GetX509CertificateChain(); chain != nil {
+		return chain.Certificates[0]
+	}
+	return b.VerificationMaterial.GetCertificate()
+}
+
 func flip(data []byte) { data[len(data)-1] ^= 1 }
 
 func TestEachPartTampered(t *testing.T) {
-	type bundle = *sigstore.Bundle
-	entry := func(b bundle) *sigstore.Entry { return &b.Material.Entries[0] }
+	type bundle = *protobundle.Bundle
+	entry := func(b bundle) *protorekor.TransparencyLogEntry { return b.VerificationMaterial.TlogEntries[0] }
 	checkpoint := func(b bundle, edit func(string) string) {
-		c := &entry(b).InclusionProof.Checkpoint
+		c := entry(b).InclusionProof.Checkpoint
 		c.Envelope = edit(c.Envelope)
 	}
-	stamp := func(b bundle) []byte { return b.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp }
+	stamp := func(b bundle) []byte {
+		return b.VerificationMaterial.TimestampVerificationData.Rfc3161Timestamps[0].SignedTimestamp
+	}
 	resigned := func(b bundle) { // by another key, with a certificate for it
-		other := bundleOf(t, sigstoretest.JSON(sigstoretest.New().Bundle(sigstoretest.Workflow(), b.Envelope.Payload)))
-		b.Envelope, b.Material.Certificate, b.Material.Chain = other.Envelope, other.Material.Certificate, other.Material.Chain
+		in := sigstoretest.New()
+		in.Issued = time.Unix(entry(b).IntegratedTime, 0)
+		other := bundleOf(t, sigstoretest.JSON(in.Bundle(sigstoretest.Workflow(), b.GetDsseEnvelope().Payload)))
+		b.Content = other.Content
+		certificate(b).RawBytes = certificate(other).RawBytes
 	}
 	for _, c := range []struct {
 		only, part string
@@ -87,42 +103,46 @@ func TestEachPartTampered(t *testing.T) {
 		want       string
 		invalid    bool
 	}{
-		{"", "payload", func(b bundle) { flip(b.Envelope.Payload) }, "its signature is wrong", true},
-		{"", "payload type", func(b bundle) { b.Envelope.PayloadType += "x" }, "its signature is wrong", true},
-		{"", "signature", func(b bundle) { flip(b.Envelope.Signatures[0].Sig) }, "its signature is wrong", true},
-		{"", "no signature", func(b bundle) { b.Envelope.Signatures = nil }, "0 signatures", true},
-		{"", "two signatures", func(b bundle) { b.Envelope.Signatures = slices.Repeat(b.Envelope.Signatures, 2) }, "2 signatures", true},
-		{"", "signer", resigned, "about another signature", true},
-		{"", "certificate", func(b bundle) { flip(b.Certificate()) }, "about another certificate", true},
-		{"", "certificate's form", func(b bundle) { b.Certificate()[0]++ }, "certificate is malformed", true},
+		{"", "payload", func(b bundle) { flip(b.GetDsseEnvelope().Payload) }, "its signature is wrong", true},
+		{"", "payload type", func(b bundle) { b.GetDsseEnvelope().PayloadType += "x" }, "its signature is wrong", true},
+		{"", "signature", func(b bundle) { flip(b.GetDsseEnvelope().Signatures[0].Sig) }, "its signature is wrong", true},
+		{"", "no signature", func(b bundle) { b.GetDsseEnvelope().Signatures = nil }, "0 signatures", true},
+		{"", "two signatures", func(b bundle) { b.GetDsseEnvelope().Signatures = slices.Repeat(b.GetDsseEnvelope().Signatures, 2) }, "2 signatures", true},
+		{"v1", "signer", resigned, "log signature does not match", true},
+		{"v2", "signer", resigned, "about another signature", true},
+		{"v1", "certificate", func(b bundle) { flip(certificate(b).RawBytes) }, "log certificate does not match", true},
+		{"v2", "certificate", func(b bundle) { flip(certificate(b).RawBytes) }, "verifying inclusion", true},
+		{"", "certificate's form", func(b bundle) { certificate(b).RawBytes[0]++ }, "certificate is malformed", true},
 		{"", "media type", func(b bundle) { b.MediaType += "9" }, "unknown type", false},
-		{"", "no entry", func(b bundle) { b.Material.Entries = nil }, "no transparency log entry", true},
-		{"", "many entries", func(b bundle) { b.Material.Entries = slices.Repeat(b.Material.Entries, 9) }, "more than 8", false},
-		{"", "log id", func(b bundle) { flip(entry(b).LogID.KeyID) }, "does not list its transparency log", false},
+		{"", "no entry", func(b bundle) { b.VerificationMaterial.TlogEntries = nil }, "no transparency log entry", true},
+		{"", "many entries", func(b bundle) {
+			b.VerificationMaterial.TlogEntries = slices.Repeat(b.VerificationMaterial.TlogEntries, 9)
+		}, "more than 8", false},
+		{"", "log id", func(b bundle) { flip(entry(b).LogId.KeyId) }, "does not list its transparency log", false},
 		{"", "body's form", func(b bundle) { flip(entry(b).CanonicalizedBody) }, "entry is malformed", true},
 		{"", "proof", func(b bundle) { flip(entry(b).InclusionProof.Hashes[1]) }, "inclusion in the log is wrong", true},
 		{"", "short hash", func(b bundle) { entry(b).InclusionProof.Hashes[0] = nil }, "inclusion in the log is wrong", true},
 		{"", "proof's index", func(b bundle) { entry(b).InclusionProof.LogIndex-- }, "inclusion in the log is wrong", true},
 		{"", "tree size", func(b bundle) { entry(b).InclusionProof.TreeSize++ }, "another tree", true},
 		{"", "root hash", func(b bundle) { flip(entry(b).InclusionProof.RootHash) }, "another tree", true},
-		{"", "checkpoint", func(b bundle) { checkpoint(b, func(s string) string { return "x" + s }) }, "on its checkpoint", true},
+		{"", "checkpoint", func(b bundle) { checkpoint(b, func(s string) string { return "x" + s }) }, "on checkpoint", true},
 		{"", "no proof", func(b bundle) { b.MediaType, entry(b).InclusionProof = sigstore.MediaType, nil }, "no proof of inclusion", true},
 		{"v1", "logged payload", func(b bundle) {
 			entry(b).CanonicalizedBody = bytes.Replace(entry(b).CanonicalizedBody, []byte("0742a6"), []byte("000000"), 1)
-		}, "another payload", true},
+		}, "signature on its entry", true},
 		{"v1", "body", func(b bundle) { entry(b).CanonicalizedBody = append(entry(b).CanonicalizedBody, ' ') }, "signature on its entry", true},
 		{"v1", "time", func(b bundle) { entry(b).IntegratedTime++ }, "signature on its entry", true},
 		{"v1", "index", func(b bundle) { entry(b).LogIndex++ }, "signature on its entry", true},
 		{"v1", "promise", func(b bundle) { flip(entry(b).InclusionPromise.SignedEntryTimestamp) }, "signature on its entry", true},
-		{"v1", "no promise", func(b bundle) { entry(b).InclusionPromise.SignedEntryTimestamp = nil }, "says when it was signed", false},
+		{"v1", "no promise", func(b bundle) { entry(b).InclusionPromise.SignedEntryTimestamp = nil }, "promises missing", false},
 		{"v2", "logged payload", func(b bundle) {
 			entry(b).CanonicalizedBody = bytes.Replace(entry(b).CanonicalizedBody, []byte("V/ITXF"), []byte("AAAAAA"), 1)
-		}, "another payload", true},
+		}, "inclusion in the log is wrong", true},
 		{"v2", "body", func(b bundle) { entry(b).CanonicalizedBody = append(entry(b).CanonicalizedBody, ' ') }, "inclusion in the log is wrong", true},
 		{"v2", "only witnesses", func(b bundle) {
 			checkpoint(b, func(s string) string { return strings.Replace(s, " 09OnDH", " AAAAAA", 1) })
-		}, "on its checkpoint", true},
-		{"v2", "no timestamp", func(b bundle) { b.Material.Timestamps.RFC3161Timestamps = nil }, "says when it was signed", false},
+		}, "on checkpoint", true},
+		{"v2", "no timestamp", func(b bundle) { b.VerificationMaterial.TimestampVerificationData.Rfc3161Timestamps = nil }, "says when it was signed", false},
 		{"v2", "stamped time", func(b bundle) { stamp(b)[bytes.Index(stamp(b), []byte("20260513"))+3]-- }, "timestamp was changed", true},
 		{"v2", "stamp's signature", func(b bundle) { flip(stamp(b)) }, "signed its timestamp", false},
 		{"v2", "stamp's form", func(b bundle) { stamp(b)[0]++ }, "timestamp cannot be read", false},
@@ -165,7 +185,7 @@ func TestEachPartOfTheRootCounts(t *testing.T) {
 func TestCertificateAtTheTimeOfSigning(t *testing.T) {
 	in, who := sigstoretest.New(), sigstoretest.Workflow()
 	root := rootOf(t, in.Root())
-	signed := func() *sigstore.Bundle { return bundleOf(t, sigstoretest.JSON(in.Bundle(who, []byte("{}")))) }
+	signed := func() *protobundle.Bundle { return bundleOf(t, sigstoretest.JSON(in.Bundle(who, []byte("{}")))) }
 	if got, err := root.Verify(signed()); err != nil || *got != who {
 		t.Errorf("got %+v, %v", got, err)
 	}
@@ -184,10 +204,10 @@ func FuzzVerify(f *testing.F) {
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add(seed.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp, seed.Material.Entries[0].InclusionProof.Checkpoint.Envelope)
+	f.Add(seed.VerificationMaterial.TimestampVerificationData.Rfc3161Timestamps[0].SignedTimestamp, seed.VerificationMaterial.TlogEntries[0].InclusionProof.Checkpoint.Envelope)
 	f.Fuzz(func(t *testing.T, stamp []byte, checkpoint string) {
 		b := bundleOf(t, s.bundle)
-		b.Material.Timestamps.RFC3161Timestamps[0].SignedTimestamp, b.Material.Entries[0].InclusionProof.Checkpoint.Envelope = stamp, checkpoint
+		b.VerificationMaterial.TimestampVerificationData.Rfc3161Timestamps[0].SignedTimestamp, b.VerificationMaterial.TlogEntries[0].InclusionProof.Checkpoint.Envelope = stamp, checkpoint
 		if got, err := root.Verify(b); err == nil && *got != *want {
 			t.Errorf("got %+v", got)
 		}

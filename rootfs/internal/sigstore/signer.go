@@ -3,9 +3,10 @@ package sigstore
 import (
 	"cmp"
 	"crypto/x509"
-	"encoding/asn1"
 	"errors"
 	"time"
+
+	"github.com/sigstore/sigstore-go/pkg/fulcio/certificate"
 )
 
 // GitHubIssuer vouches for workflows of GitHub Actions.
@@ -26,26 +27,25 @@ type Signer struct {
 	Signed time.Time `json:"signed"`
 }
 
-// signerOf reads Fulcio's extensions. Those below 8 are the older ones, and hold bare text.
+// signerOf reads Fulcio's extensions. An older certificate has only those that are named after GitHub.
 func signerOf(c *x509.Certificate, signed time.Time) (*Signer, error) {
-	const fulcio = "1.3.6.1.4.1.57264.1."
-	bare := func(n string) string { return string(extension(c, fulcio+n)) }
-	text := func(n string) (value string) {
-		_, _ = asn1.Unmarshal(extension(c, fulcio+n), &value) // it stays empty if there is none
-		return value
+	summary, err := certificate.SummarizeCertificate(c)
+	hasOneName := len(c.URIs) == 1 || len(c.URIs) == 0 && len(c.EmailAddresses) == 1
+	if err != nil || summary.Issuer == "" || !hasOneName {
+		return nil, errors.New("its certificate names no issuer, or no one workflow or email address")
 	}
 	s := &Signer{
-		Issuer: cmp.Or(text("8"), bare("1")), Repository: text("12"), Commit: cmp.Or(text("13"), bare("3")),
-		Ref: cmp.Or(text("14"), bare("6")), Workflow: text("18"), Run: text("21"), Signed: signed.UTC(),
+		Issuer:     summary.Issuer,
+		Identity:   summary.SubjectAlternativeName,
+		Repository: summary.SourceRepositoryURI,
+		Commit:     cmp.Or(summary.SourceRepositoryDigest, summary.GithubWorkflowSHA),
+		Ref:        cmp.Or(summary.SourceRepositoryRef, summary.GithubWorkflowRef),
+		Workflow:   summary.BuildConfigURI,
+		Run:        summary.RunInvocationURI,
+		Signed:     signed.UTC(),
 	}
-	if s.Repository == "" && s.Issuer == GitHubIssuer && bare("5") != "" {
-		s.Repository = "https://github.com/" + bare("5")
-	}
-	if s.Identity = sole(c.EmailAddresses); len(c.URIs) == 1 {
-		s.Identity = c.URIs[0].String()
-	}
-	if s.Issuer == "" || s.Identity == "" {
-		return nil, errors.New("its certificate names no issuer, or no one workflow or email address")
+	if s.Repository == "" && s.Issuer == GitHubIssuer && summary.GithubWorkflowRepository != "" {
+		s.Repository = "https://github.com/" + summary.GithubWorkflowRepository
 	}
 	return s, nil
 }

@@ -86,7 +86,10 @@ func (in *Instance) logPublicKey() []byte { return must(x509.MarshalPKIXPublicKe
 // Root returns its trusted_root.json.
 func (in *Instance) Root() []byte {
 	valid := Object{"start": in.authority.NotBefore}
-	logs := []Object{{"logId": Object{"keyId": hash(in.logPublicKey())}, "publicKey": Object{"rawBytes": in.logPublicKey(), "validFor": valid}}}
+	logs := []Object{{
+		"logId": Object{"keyId": hash(in.logPublicKey())}, "hashAlgorithm": "SHA2_256",
+		"publicKey": Object{"rawBytes": in.logPublicKey(), "keyDetails": "PKIX_ECDSA_P256_SHA_256", "validFor": valid},
+	}}
 	return JSON(Object{
 		"mediaType": "application/vnd.dev.sigstore.trustedroot+json;version=0.1", "tlogs": logs, "ctlogs": logs,
 		"certificateAuthorities": []Object{{"certChain": Object{"certificates": []Object{{"rawBytes": in.authority.Raw}}}, "validFor": valid}},
@@ -130,14 +133,16 @@ func (in *Instance) certify(key *ecdsa.PrivateKey, s sigstore.Signer) []byte {
 // entry returns the log's record of a signature, as the only one in its tree.
 func (in *Instance) entry(payload, signature, certificate []byte, at time.Time) Object {
 	body := JSON(Object{"kind": "dsse", "apiVersion": "0.0.1", "spec": Object{
-		"payloadHash": Object{"algorithm": "sha256", "value": fmt.Sprintf("%x", hash(payload))},
-		"signatures":  []Object{{"signature": signature, "verifier": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})}},
+		"envelopeHash": Object{"algorithm": "sha256", "value": fmt.Sprintf("%x", hash(nil))}, // which no client can check
+		"payloadHash":  Object{"algorithm": "sha256", "value": fmt.Sprintf("%x", hash(payload))},
+		"signatures":   []Object{{"signature": signature, "verifier": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})}},
 	}})
 	id, root, encode := hash(in.logPublicKey()), hash(append([]byte{0}, body...)), base64.StdEncoding.EncodeToString
-	tree := "log.test\n1\n" + encode(root) + "\n"
+	tree := "log.test - 1\n1\n" + encode(root) + "\n"
 	promise := JSON(Object{"body": body, "integratedTime": at.Unix(), "logID": fmt.Sprintf("%x", id), "logIndex": 0})
 	return Object{
 		"logId": Object{"keyId": id}, "integratedTime": fmt.Sprint(at.Unix()), "canonicalizedBody": body,
+		"kindVersion":      Object{"kind": "dsse", "version": "0.0.1"},
 		"inclusionPromise": Object{"signedEntryTimestamp": sign(in.logKey, promise)},
 		"inclusionProof": Object{"treeSize": "1", "rootHash": root, "checkpoint": Object{
 			"envelope": tree + "\n— log.test " + encode(slices.Concat(id[:4], sign(in.logKey, []byte(tree)))) + "\n",
