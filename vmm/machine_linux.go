@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime"
 	"strings"
+
+	"github.com/firecracker-microvm/firecracker-go-sdk/client/models"
 )
 
 // The names of a VM's files in its folder.
@@ -15,46 +17,30 @@ const (
 
 func driveFile(i int) string { return fmt.Sprint("drive", i) }
 
-// A machine is the content of Firecracker's --config-file.
+// A machine is the content of Firecracker's --config-file. The SDK's model of it has no entropy device.
 type machine struct {
-	Boot    bootSource `json:"boot-source"`
-	Drives  []drive    `json:"drives"`
-	Size    size       `json:"machine-config"`
-	Vsock   vsock      `json:"vsock"`
-	Entropy struct{}   `json:"entropy"`
-}
-
-type bootSource struct {
-	Kernel string `json:"kernel_image_path"`
-	Args   string `json:"boot_args"`
-}
-
-type drive struct {
-	ID       string `json:"drive_id"`
-	Path     string `json:"path_on_host"`
-	Root     bool   `json:"is_root_device"` // adds root=/dev/vda ro to the kernel's arguments
-	ReadOnly bool   `json:"is_read_only"`
-}
-
-type size struct {
-	VCPUs     int  `json:"vcpu_count"`
-	MemoryMiB int  `json:"mem_size_mib"`
-	Tracked   bool `json:"track_dirty_pages"`
-}
-
-type vsock struct {
-	CID  uint32 `json:"guest_cid"`
-	Path string `json:"uds_path"`
+	models.FullVMConfiguration
+	Entropy struct{} `json:"entropy"`
 }
 
 func (c Config) machine() machine {
-	m := machine{
-		Boot:  bootSource{kernelFile, c.bootArgs()},
-		Size:  size{c.VCPUs, c.MemoryMiB, c.Savable},
-		Vsock: vsock{3, vsockFile},
+	const guestCID = 3
+	var m machine
+	m.BootSource = &models.BootSource{KernelImagePath: new(kernelFile), BootArgs: c.bootArgs()}
+	m.MachineConfig = &models.MachineConfiguration{
+		VcpuCount:       new(int64(c.VCPUs)),
+		MemSizeMib:      new(int64(c.MemoryMiB)),
+		TrackDirtyPages: c.Savable,
 	}
+	m.Vsock = &models.Vsock{GuestCid: new(int64(guestCID)), UdsPath: new(vsockFile)}
+	m.NetworkInterfaces = []*models.NetworkInterface{} // Firecracker refuses null
 	for i := range c.Drives {
-		m.Drives = append(m.Drives, drive{ID: driveFile(i), Path: driveFile(i), Root: i == 0, ReadOnly: true})
+		m.Drives = append(m.Drives, &models.Drive{
+			DriveID:      new(driveFile(i)),
+			PathOnHost:   new(driveFile(i)),
+			IsRootDevice: new(i == 0), // adds root=/dev/vda ro to the kernel's arguments
+			IsReadOnly:   new(true),
+		})
 	}
 	return m
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,11 +23,7 @@ const (
 
 // save ends the VM, and leaves a snapshot of it in dir.
 func (a api) save(ctx context.Context, dir string) error {
-	if err := call(ctx, a, http.MethodPatch, "/vm", pause{"Paused"}); err != nil {
-		return err
-	}
-	// The pages written since the boot are all that there are, and the rest stay holes.
-	if err := call(ctx, a, http.MethodPut, "/snapshot/create", createSnapshot{"Diff", stateFile, memoryFile}); err != nil {
+	if err := a.pauseAndSnapshot(ctx); err != nil {
 		return err
 	}
 	if err := a.firecracker.kill(); err != nil {
@@ -87,10 +82,6 @@ func provideSnapshot(place site, dir string) error {
 		return fmt.Errorf("%s has changed since it was saved", dir)
 	}
 	return errors.Join(provide(place, filepath.Join(dir, stateFile), stateFile), provide(place, filepath.Join(dir, memoryFile), memoryFile))
-}
-
-func (a api) load(ctx context.Context) error {
-	return call(ctx, a, http.MethodPut, "/snapshot/load", loadSnapshot{stateFile, memoryBackend{"File", memoryFile}, true})
 }
 
 // Fingerprint returns a text that is the same for two configs only if a snapshot
