@@ -46,7 +46,6 @@ type Row struct {
 
 	name, version, digest, score, risk, backend string
 	confirmed, suspected                        string
-	startFailed                                 bool
 	file                                        string
 }
 
@@ -61,9 +60,12 @@ func (row *Row) describe(r *report.Report) {
 		counts[f.Confidence]++
 	}
 	row.confirmed, row.suspected = strconv.Itoa(counts[finding.Confirmed]), strconv.Itoa(counts[finding.Suspected])
-	row.startFailed = r.Cause != "" && !slices.Contains([]report.Cause{
-		report.Unauditable, report.BuildFailed, report.Stopped, report.TimedOut, report.Unprobed, report.Unreached, report.EventsLost, report.ListingCut,
-	}, r.Cause)
+}
+
+// otherCauses are those of an inconclusive verdict that are no failure of the server to start.
+var otherCauses = []report.Cause{
+	report.Unauditable, report.BuildFailed, report.OtherArtifact, report.Stopped, report.TimedOut,
+	report.Unprobed, report.Unreached, report.EventsLost, report.ListingCut,
 }
 
 // A cause is why some servers are inconclusive.
@@ -78,7 +80,7 @@ func (s *Summary) causes() []cause {
 	byName := map[report.Cause]cause{}
 	for _, row := range s.Rows {
 		if row.Cause != "" {
-			byName[row.Cause] = cause{row.Cause, row.startFailed, byName[row.Cause].servers + 1}
+			byName[row.Cause] = cause{row.Cause, !slices.Contains(otherCauses, row.Cause), byName[row.Cause].servers + 1}
 		}
 	}
 	return slices.SortedFunc(maps.Values(byName), func(a, b cause) int { return cmp.Or(b.servers-a.servers, cmp.Compare(a.name, b.name)) })

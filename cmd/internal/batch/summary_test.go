@@ -10,6 +10,7 @@ import (
 	"proofcell/cmd/internal/worker"
 	"proofcell/internal/catalogue"
 	"proofcell/internal/fault"
+	"proofcell/internal/report"
 )
 
 func TestNoCellIsAFormula(t *testing.T) {
@@ -41,5 +42,14 @@ func TestFilesHavePlainDistinctNamesInALockedFolder(t *testing.T) {
 			t.Errorf("%+v is written to %q", spec, name)
 		}
 		seen[name] = true
+	}
+}
+
+func TestCodeThatCouldNotBeHadIsNoStartFailure(t *testing.T) {
+	summary := Summary{Rows: []Row{{Cause: report.OtherArtifact}, {Cause: "missing-variable"}}}
+	var text strings.Builder
+	err := summary.WriteText(&text)
+	if want := "Start failures | 1 missing-variable\nOther causes   | 1 other-artifact\n"; text.String() != want || err != nil {
+		t.Errorf("the summary is %q: %v", text.String(), err)
 	}
 }
