@@ -195,7 +195,7 @@ func (r *reader) fill(row *Row, rec record) (err error) {
 func (r *reader) target(text string) (string, error) {
 	kind := kindOf(text)
 	rest := trim(text[len(kind):])
-	isAddress := kind != ref.Local && !kind.IsPackage()
+	isAddress := kind != ref.Local && !kind.IsPackage() || strings.Contains(text, "://")
 	switch {
 	case text == "":
 		return "", errors.New("there is no target")

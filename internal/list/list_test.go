@@ -54,6 +54,7 @@ func TestListsAreReadAsPeopleSaveThem(t *testing.T) {
 		{"a.csv", "target,args,env\nnpm:a,\"[\"\"a b\"\", 1]\",\"A=x y\nexport B='z'\nC\"\nnpm:b,\"open\nnpm:c,--name “x y”,{\"A\":\"1\"}\nnpm:d,,A=hunter2,B=2\nnpm:e,,A=my hunter2\n", []string{
 			"2 npm:a [a b|1] [] [A=x y|B=z] [C]", "5 not closed", "6 npm:c [--name|x y] [] [A=1] []", "7 more than the 3 cells", "8 NAME=VALUE",
 		}},
+		{"a.txt", "npm:a@https://h.example/a.tgz?token=hunter2\npypi:https://h.example/a.whl?key=hunter2", []string{"1 a query", "2 a query"}},
 		{"a.tsv", "pypi:a[x,y]\t\tA=1\nnpm:b\t-v\n", []string{"1 pypi:a[x,y] [] [] [A=1] []", "2 npm:b [-v] [] [] []"}},
 		{"a.jsonl", "{\"target\": \"npm:a\", \"env\": {\"A\": \"hunter2\"\n{\"Target\": \"npm:b\", \"args\": [\"a\", 2], \"env\": {\"A\": 1, \"B\": null}}\n\n\"npm:c\"\n{\"args\": \"a\"}\n7\n" +
 			`{"target": "npm:d", "args": "a 'b c'", "settings": ["MODE=x"]}`, []string{
