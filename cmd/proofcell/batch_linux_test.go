@@ -167,7 +167,7 @@ func TestBatch(t *testing.T) {
 		w.put("list.csv", strings.TrimSuffix(w.read("list.csv"), "servers/good,sh server.sh,4\n"))
 		w.expect(0, "3 pass", args)
 		w.expectColumn("status", "audited,audited,audited") // in a new run the first would be unchanged
-		if files, _ := os.ReadDir(filepath.Join(dir, "out")); len(files) != 3+len([]string{"summary.csv", "causes.csv", "sboms"}) {
+		if files, _ := os.ReadDir(filepath.Join(dir, "out")); len(files) != 3+len([]string{"summary.csv", "causes.csv", "sboms", ".proofcell-reports"}) {
 			t.Errorf("the folder holds %v", files)
 		}
 	})
@@ -287,6 +287,11 @@ func TestBatch(t *testing.T) {
 			if files, _ := filepath.Glob(filepath.Join(dir, pattern)); len(files) != 1 || !strings.Contains(files[0], w.column("report")[0]) {
 				t.Errorf("%s are %q", pattern, files)
 			}
+		}
+		w.put("list.csv", "target\nnpm:unpublished\n")
+		w.expect(2, "no longer in the list: 1", args+"servers --refresh 0s")
+		if files, _ := filepath.Glob(filepath.Join(dir, "out/*/*")); len(files) > 0 {
+			t.Errorf("a row that has left the list still has %q", files)
 		}
 	})
 

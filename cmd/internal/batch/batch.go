@@ -81,6 +81,10 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	if o.Shared && staying > 0 {
 		r.Note(fmt.Sprintf("%d of %d servers stay on this host, since they need its files, its flags or the values of variables", staying, len(b.Items)))
 	}
+	claimed, err := out.claim(r.summary.Rows)
+	if err != nil {
+		return nil, err
+	}
 	if len(b.Items) > 0 {
 		r.Progress(0, 0, len(r.rows))
 		err = b.Run(ctx, db)
@@ -88,7 +92,11 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	if err != nil && r.ended == 0 {
 		return nil, err // an earlier summary is worth more
 	}
-	return r.summary, errors.Join(err, out.removeBadRowsFiles(r.summary.Rows), r.summary.write(out))
+	removed, removeErr := out.removeStale(claimed, r.summary.Rows)
+	if removed > 0 {
+		r.Note(fmt.Sprintf("reports removed from %s, since their rows are bad or no longer in the list: %d", o.Dir, removed))
+	}
+	return r.summary, errors.Join(err, removeErr, r.summary.write(out))
 }
 
 func (r *run) item(row list.Row) (worker.Item, error) {

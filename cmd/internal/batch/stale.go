@@ -1,74 +1,80 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/csv"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
+	"strings"
 
 	"proofcell/internal/lazy"
 )
 
-// An earlierRow is one of the folder's last summary, which had a report.
-type earlierRow struct{ line, target, entry, file string }
+// manifestFile names the reports that batches have written, or may have, one a line.
+// No other file of the folder is ever removed, whatever it is called.
+const manifestFile = ".proofcell-reports"
 
-// reportName matches what [folder.name] gives. Anyone may have edited the summary, so no other name in it is believed.
+// reportName matches what [folder.name] gives. Anyone may have edited the manifest, so no other name in it is believed.
 var reportName = lazy.Regexp(`^[a-z0-9][a-z0-9.-]*-[0-9a-f]{8}(-\d+)?\.json$`)
 
-// earlierRows reads the folder's summary. One that is missing or damaged has no rows.
-func (f *folder) earlierRows() (rows []earlierRow) {
-	file, err := os.Open(filepath.Join(f.path, summaryFile))
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	table, err := csv.NewReader(file).ReadAll()
-	if err != nil || len(table) == 0 {
-		return nil
-	}
-	for _, cells := range table[1:] {
-		cell := func(name string) string {
-			if i := slices.Index(table[0], name); i >= 0 {
-				return cells[i]
-			}
-			return ""
-		}
-		if reportName().MatchString(cell("report")) {
-			rows = append(rows, earlierRow{cell("line"), cell("target"), cell("entry"), cell("report")})
+// claim adds the rows' reports to the manifest, and returns all that it then names.
+// It must come before any is written, so that a later run knows the files of one that was killed.
+func (f *folder) claim(rows []Row) (map[string]bool, error) {
+	names := reportsOf(rows)
+	for _, name := range f.earlierReports() {
+		if reportName().MatchString(name) {
+			names[name] = true
 		}
 	}
-	return rows
+	return names, f.writeManifest(names)
 }
 
-// removeBadRowsFiles removes what an earlier run wrote for the rows that are now bad. A bad row has no file's name,
-// so it is found in the last summary: by its target or entry, or by its line if it is too bad to have either.
-func (f *folder) removeBadRowsFiles(rows []Row) error {
-	inUse := map[string]bool{}
-	bad := map[earlierRow]bool{} // each has one field
+// earlierReports returns the names in the manifest. A folder that has none may have a summary that names its reports.
+func (f *folder) earlierReports() []string {
+	if manifest, err := os.ReadFile(filepath.Join(f.path, manifestFile)); err == nil {
+		return strings.Fields(string(manifest))
+	}
+	summary, _ := os.ReadFile(filepath.Join(f.path, summaryFile)) // one that is missing or damaged names none
+	table, _ := csv.NewReader(bytes.NewReader(summary)).ReadAll()
+	var names []string
+	for _, cells := range table {
+		if column := slices.Index(table[0], "report"); column >= 0 {
+			names = append(names, cells[column])
+		}
+	}
+	return names
+}
+
+// removeStale removes the claimed reports that belong to none of the rows, with their certificates and SBOMs.
+// It returns how many there were.
+func (f *folder) removeStale(claimed map[string]bool, rows []Row) (removed int, err error) {
+	current := reportsOf(rows)
+	for name := range claimed {
+		if current[name] {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(f.path, name)); err == nil {
+			removed++
+		}
+		if err := f.remove(name); err != nil {
+			return removed, err
+		}
+	}
+	return removed, f.writeManifest(current)
+}
+
+func reportsOf(rows []Row) map[string]bool {
+	names := map[string]bool{}
 	for _, row := range rows {
-		inUse[row.file] = true
-		switch {
-		case row.Status != BadRow:
-		case row.Entry != "":
-			bad[earlierRow{entry: plainCell(row.Entry)}] = true
-		case row.Target != "":
-			bad[earlierRow{target: plainCell(row.Target)}] = true
-		default:
-			bad[earlierRow{line: strconv.Itoa(row.Line)}] = true
+		if row.file != "" {
+			names[row.file] = true
 		}
 	}
-	if len(bad) == 0 {
-		return nil
-	}
-	for _, earlier := range f.earlierRows() {
-		isBad := bad[earlierRow{entry: earlier.entry}] || bad[earlierRow{target: earlier.target}] ||
-			bad[earlierRow{line: earlier.line}]
-		if isBad && !inUse[earlier.file] {
-			if err := f.remove(earlier.file); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return names
+}
+
+func (f *folder) writeManifest(names map[string]bool) error {
+	return f.put(manifestFile, []byte(strings.Join(slices.Sorted(maps.Keys(names)), "\n")))
 }
