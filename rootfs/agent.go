@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"proofcell/internal/cache"
+	"proofcell/rootfs/internal/part"
 )
 
 // maxParts is how many mount points the agent part has under /parts.
@@ -17,37 +18,37 @@ const maxParts = 8
 // Agent returns an image whose one part holds the static executable exe as
 // /init, and the folders that the agent mounts on.
 func Agent(ctx context.Context, store *cache.Store, exe string) (*Image, error) {
-	program, err := hostFile(exe)
+	program, err := part.HostFile(exe)
 	if err != nil {
 		return nil, fmt.Errorf("read the agent: %w", err)
 	}
-	program.mode = modeProgram
+	program.Mode = part.ModeProgram
 	id, err := identify(exe, program)
 	if err != nil {
 		return nil, fmt.Errorf("use %s as the agent: %w", exe, err)
 	}
 
-	image := &Image{}
-	part, err := image.part(ctx, store, agentRole, "the agent", []string{id, fmt.Sprint(program.size)}, func() (fileSet, error) {
-		files := newFileSet("/proc", "/dev", "/sys", "/mnt", "/tmp")
+	image := &Image{store: &part.Store{Cache: store}}
+	stored, err := image.store.Part(ctx, part.AgentRole, "the agent", []string{id, fmt.Sprint(program.Size)}, func() (part.FileSet, error) {
+		files := part.NewFileSet("/proc", "/dev", "/sys", "/mnt", "/tmp")
 		for i := range maxParts {
-			files.add(fmt.Sprint("/parts/", i), file{mode: modeFolder})
+			files.Add(fmt.Sprint("/parts/", i), part.File{Mode: part.ModeFolder})
 		}
-		files.add("/init", program)
+		files.Add("/init", program)
 		// gVisor's packages read this as they start, which in a microVM is before /proc is mounted.
-		files.addData("/proc/sys/vm/mmap_min_addr", []byte("65536\n"))
+		files.AddData("/proc/sys/vm/mmap_min_addr", []byte("65536\n"))
 		return files, nil
 	})
 	if err != nil {
 		_ = image.Close()
 		return nil, err
 	}
-	image.Parts = []Part{part}
+	image.Parts = []part.Part{stored}
 	return image, nil
 }
 
 // identify returns a static executable's Go build id, or else its hash.
-func identify(exe string, program file) (string, error) {
+func identify(exe string, program part.File) (string, error) {
 	f, err := elf.Open(exe)
 	if err != nil {
 		return "", fmt.Errorf("it is not a Linux executable: %w", err)
@@ -63,6 +64,6 @@ func identify(exe string, program file) (string, error) {
 		return string(id), err
 	}
 	hash := sha256.New()
-	err = program.copyTo(hash)
+	err = program.CopyTo(hash)
 	return string(hash.Sum(nil)), err
 }

@@ -12,11 +12,12 @@ import (
 	"testing"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 )
 
-var must = rootfs.Must
+var must = buildtest.Must
 
 // sharedHome keeps bases and toolchains from one test to the next, for one run.
 var sharedHome string
@@ -85,7 +86,7 @@ func expect(t *testing.T, runner rootfs.Runner, image *rootfs.Image, want string
 }
 
 func TestBaseWorksOnEveryBackEnd(t *testing.T) {
-	rootfs.NeedProgram(t, "git")
+	buildtest.NeedProgram(t, "git")
 	// The folder stays, since the emulated host runs the test again.
 	dir := testenv.Dir(t, "rootfs-base")
 	must(t, os.WriteFile(dir+"/run.sh", []byte(`#!/bin/sh
@@ -99,23 +100,23 @@ func TestBaseWorksOnEveryBackEnd(t *testing.T) {
 }
 
 func TestDynamicBinary(t *testing.T) {
-	rootfs.NeedProgram(t, "openssl")
+	buildtest.NeedProgram(t, "openssl")
 	program, err := os.ReadFile("/usr/bin/openssl")
 	must(t, err)
 	b := newBuilder(t)
-	image, err := build(t, b, rootfs.Files{"server": string(program)}.Folder(t), rootfs.Options{})
+	image, err := build(t, b, buildtest.Files{"server": string(program)}.Folder(t), rootfs.Options{})
 	must(t, err)
 	image.Launch.Argv = append(image.Launch.Argv, "prime", "7")
 	expect(t, b.Runner, image, "7 (7) is prime")
 }
 
 func TestNodeDependencies(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	for _, version := range []string{"1.0.0", "1.1.0"} {
-		registry.Publish(t, rootfs.Files{"package.json": `{"name":"dep","version":"` + version + `"}`, "index.js": "module.exports='" + version + "'"})
+		registry.Publish(t, buildtest.Files{"package.json": `{"name":"dep","version":"` + version + `"}`, "index.js": "module.exports='" + version + "'"})
 	}
-	registry.Publish(t, rootfs.Files{"package.json": `{"name":"native","version":"1.0.0","os":["linux"]}`, "index.js": "module.exports='native'"})
-	server := func(more rootfs.Files) rootfs.Files {
+	registry.Publish(t, buildtest.Files{"package.json": `{"name":"native","version":"1.0.0","os":["linux"]}`, "index.js": "module.exports='native'"})
+	server := func(more buildtest.Files) buildtest.Files {
 		more["package.json"] = `{"name":"@s/x","version":"1.0.0","bin":"x.js","dependencies":{"dep":"^1"},
 			"optionalDependencies":{"native":"1"},"devDependencies":{"private":"workspace:*"}}`
 		more["x.js"] = `#!/usr/bin/env node
@@ -125,7 +126,7 @@ func TestNodeDependencies(t *testing.T) {
 		return more
 	}
 	lock := `{"lockfileVersion":3,"packages":{"node_modules/dep":{"version":"1.0.0","resolved":"` + registry.URL + `/npm/dep/-/dep-1.0.0.tgz"}}}`
-	registry.Publish(t, server(rootfs.Files{}))
+	registry.Publish(t, server(buildtest.Files{}))
 
 	registry.Break("native")
 	if _, err := build(t, b, "npm:@s/x", rootfs.Options{}); err == nil || !strings.Contains(err.Error(), "500") {
@@ -135,19 +136,19 @@ func TestNodeDependencies(t *testing.T) {
 
 	for name, c := range map[string]struct{ ref, want string }{
 		"package": {"npm:@s/x", "1.1.0 native private"},
-		"lock":    {server(rootfs.Files{"package-lock.json": lock, "node_modules/dep/index.js": ""}).Folder(t), "1.0.0 native private"},
+		"lock":    {server(buildtest.Files{"package-lock.json": lock, "node_modules/dep/index.js": ""}).Folder(t), "1.0.0 native private"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			image := built(t, b, c.ref, rootfs.Options{}, c.want, 0)
-			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(rootfs.RegistryToken)) {
+			if raw, err := os.ReadFile(image.Parts[1].File); err != nil || bytes.Contains(raw, []byte(buildtest.RegistryToken)) {
 				t.Errorf("the app holds the registry's token (%v)", err)
 			}
 		})
 	}
 
-	built(t, b, "npm:@s/x", rootfs.Options{Before: rootfs.Day(1)}, "1.0.0 native private", 0)
+	built(t, b, "npm:@s/x", rootfs.Options{Before: buildtest.Day(1)}, "1.0.0 native private", 0)
 
-	_, err := build(t, b, rootfs.Files{"package.json": `{"dependencies":{"absent":"1"}}`, "index.js": ""}.Folder(t), rootfs.Options{})
+	_, err := build(t, b, buildtest.Files{"package.json": `{"dependencies":{"absent":"1"}}`, "index.js": ""}.Folder(t), rootfs.Options{})
 	if !errors.As(err, new(*rootfs.BuildError)) || !strings.Contains(err.Error(), "absent") {
 		t.Errorf("got %v, want a failed build that names the package", err)
 	}

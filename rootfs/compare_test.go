@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -34,7 +35,7 @@ func expectRefusal(t *testing.T, c rootfs.Comparison, text string) {
 func certifiedFolder(t *testing.T, b *rootfs.Builder, added files) (string, rootfs.Certified) {
 	t.Helper()
 	content := files{"package.json": `{"dependencies":{"a":"1"}}`, "tools.py": "WORD = 'audited'\n"}
-	want := rootfs.Certified{Digest: compare(t, b, content.Folder(t), rootfs.Certified{}).Digest, Time: rootfs.Day(1)}
+	want := rootfs.Certified{Digest: compare(t, b, content.Folder(t), rootfs.Certified{}).Digest, Time: buildtest.Day(1)}
 	maps.Copy(content, added)
 	return content.Folder(t), want
 }
@@ -119,7 +120,7 @@ func TestCodeThatWasThereAtTheAudit(t *testing.T) {
 }
 
 func TestBytecodeMustBeOfItsSource(t *testing.T) {
-	rootfs.NeedProgram(t, "python3")
+	buildtest.NeedProgram(t, "python3")
 	b := newBuilder(t)
 	dir, want := certifiedFolder(t, b, nil)
 	source := filepath.Join(dir, "tools.py")

@@ -27,6 +27,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"proofcell/internal/cache"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/internal/testing/kvmtest"
 	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
@@ -103,12 +104,12 @@ func TestImageSources(t *testing.T) {
 	}
 	for ref, want := range map[string]string{
 		repository.String() + ":foreign": "linux/s390x", repository.String() + ":absent": "404", dir + ":v2": `no image "v2"`,
-		rootfs.Saved(t, "a.tar", files{"index.json": "-> " + dir + "/index.json"}.Tarball(t, "")):              "escapes",
+		buildtest.Saved(t, "a.tar", files{"index.json": "-> " + dir + "/index.json"}.Tarball(t, "")):           "escapes",
 		writeLayout(t, t.TempDir(), imageOf(t, runtime.GOARCH, config, layerOf(t, files{"../opt/serve": ""}))): "leads out",
 		writeLayout(t, t.TempDir(), imageOf(t, runtime.GOARCH, v1.Config{})):                                   "no entrypoint",
 	} {
 		_, err := build(t, b, "oci:"+ref, rootfs.Options{})
-		rootfs.WantInputFault(t, err, want)
+		buildtest.WantInputFault(t, err, want)
 	}
 
 	layer := layerOf(t, files{"opt/serve": "listed"})
@@ -164,5 +165,5 @@ func TestInstallOnABase(t *testing.T) {
 	base := writeLayout(t, t.TempDir(), imageOf(t, runtime.GOARCH, v1.Config{Env: []string{"WORD=based"}}, systemLayer(t, files{"a": ""}, "python3")))
 	built(t, b, "pypi:x", rootfs.Options{Base: base}, "based", 0)
 	_, err := build(t, b, files{"index.js": ""}.Folder(t), rootfs.Options{Base: base})
-	rootfs.WantInputFault(t, err, "the base has none")
+	buildtest.WantInputFault(t, err, "the base has none")
 }

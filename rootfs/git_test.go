@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -29,7 +30,7 @@ func git(t *testing.T, dir string, args ...string) string {
 
 func newRepository(t *testing.T, content files) string {
 	t.Helper()
-	rootfs.NeedProgram(t, "git")
+	buildtest.NeedProgram(t, "git")
 	dir := content.Folder(t)
 	git(t, dir, "init", "--quiet")
 	git(t, dir, "add", ".")
@@ -56,7 +57,7 @@ func serveRepository(t *testing.T, dir, password string) string {
 }
 
 func TestGitWorkspace(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	registry.Publish(t, files{
 		"package.json": `{"name":"compiler","version":"1.0.0","bin":{"compile":"c.sh"}}`,
 		"c.sh":         "#!/bin/sh\nmkdir dist && cp src/index.ts dist/index.js",
@@ -74,7 +75,7 @@ func TestGitWorkspace(t *testing.T) {
 		t.Errorf("the image is %+v", image)
 	}
 	_, err := build(t, b, "git+"+url, rootfs.Options{})
-	rootfs.WantInputFault(t, err, "401")
+	buildtest.WantInputFault(t, err, "401")
 }
 
 func TestABranchIsClonedOnlyWhenItHasMoved(t *testing.T) {
@@ -109,6 +110,6 @@ func TestLocalRepository(t *testing.T) {
 	}
 	for ref, want := range map[string]string{dir + "#v2": "no branch, tag or commit v2", dir + "#v1:absent": "no folder", t.TempDir(): "not a git repository"} {
 		_, err := build(t, b, "git+file://"+ref, options)
-		rootfs.WantInputFault(t, err, want)
+		buildtest.WantInputFault(t, err, want)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -50,7 +51,7 @@ func (b bait) check(t *testing.T, image *rootfs.Image, loot ...string) {
 	}
 	raw, err := os.ReadFile(image.Parts[1].File)
 	must(t, err)
-	for _, secret := range []string{hostSecret, rootfs.RegistryToken, base64.StdEncoding.EncodeToString([]byte("me:" + rootfs.RegistryToken))} {
+	for _, secret := range []string{hostSecret, buildtest.RegistryToken, base64.StdEncoding.EncodeToString([]byte("me:" + buildtest.RegistryToken))} {
 		if bytes.Contains(raw, []byte(secret)) {
 			t.Errorf("the app holds %q", secret)
 		}
@@ -75,7 +76,7 @@ func countingServer(t *testing.T, content []byte) (url string, requests *atomic.
 func hostOf(url string) string { return strings.Split(url, "/")[2] }
 
 func TestAnNPMPackageGetsNothingOfTheHost(t *testing.T) {
-	b, registry, bait := newBuilder(t), rootfs.NewRegistry(t), newBait(t)
+	b, registry, bait := newBuilder(t), buildtest.NewRegistry(t), newBait(t)
 	collector, collected := countingServer(t, nil)
 	npmrc := fmt.Sprintf("registry=%s\n//%s/:_authToken=${TEST_TOKEN}\ncache=%s\nlogs-dir=%[3]s\nlogs-max=9\n", collector, hostOf(collector), bait)
 	repository := serveRepository(t, newRepository(t, files{
@@ -86,14 +87,14 @@ func TestAnNPMPackageGetsNothingOfTheHost(t *testing.T) {
 		"package.json": `{"name":"dep","version":"1.0.0","scripts":{"preinstall":"sh steal.sh >loot"},"dependencies":{"from-git":"git+` + repository + `"}}`,
 		"steal.sh":     bait.script(), ".npmrc": npmrc,
 	})
-	target := rootfs.Saved(t, "x.tgz", files{
+	target := buildtest.Saved(t, "x.tgz", files{
 		"package.json":        `{"name":"x","version":"1.0.0","scripts":{"install":"sh steal.sh >loot"},"dependencies":{"dep":"1"}}`,
 		"npm-shrinkwrap.json": "", "index.js": "", "steal.sh": bait.script(), ".npmrc": npmrc,
 		"link": "-> " + string(bait), "README.md": "-> " + string(bait) + "/secret",
 	}.Tarball(t, "package/"))
 
 	_, err := build(t, b, target, rootfs.Options{})
-	rootfs.WantInputFault(t, err, "the dependency from-git comes from "+hostOf(repository))
+	buildtest.WantInputFault(t, err, "the dependency from-git comes from "+hostOf(repository))
 	image := built(t, b, target, rootfs.Options{AllowHosts: []string{hostOf(repository)}}, "", 2)
 	bait.check(t, image, "node_modules/x/loot", "node_modules/dep/loot", "node_modules/from-git/loot")
 	if collected.Load() > 0 || image.Readme() != "" {
@@ -111,7 +112,7 @@ func TestABuildBackEndGetsNothingOfTheHost(t *testing.T) {
 
 func TestDependenciesFromElsewhere(t *testing.T) {
 	b := newBuilder(t)
-	rootfs.NewRegistry(t)
+	buildtest.NewRegistry(t)
 	newIndex(t)
 	npm, npmRequests := countingServer(t, files{"package.json": `{"name":"far","version":"1.0.0"}`}.Tarball(t, "package/"))
 	name, content := wheel(t, "far", "1", "", files{"far.py": "print('far')"})
@@ -127,7 +128,7 @@ func TestDependenciesFromElsewhere(t *testing.T) {
 		python: "the dependency far comes from " + hostOf(pip),
 	} {
 		_, err := build(t, b, target, rootfs.Options{})
-		rootfs.WantInputFault(t, err, want)
+		buildtest.WantInputFault(t, err, want)
 	}
 	if npmRequests.Load()+pipRequests.Load() > 0 {
 		t.Error("a host that was not allowed had a request")

@@ -8,126 +8,72 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
-// systemPath is the base's part of a cell's PATH.
-var systemPath = []string{"/usr/local/bin", "/usr/bin", "/bin"}
-
-// maxShebang is how much of a script's first line Linux reads.
-const maxShebang = 256
-
-// shebang returns the words after the "#!" that starts a script, less any env.
-func shebang(head []byte) []string {
-	line, ok := bytes.CutPrefix(head, []byte("#!"))
-	if !ok {
-		return nil
-	}
-	line, _, _ = bytes.Cut(line, []byte("\n"))
-	words := strings.Fields(string(line))
-	if len(words) > 1 && path.Base(words[0]) == "env" {
-		words = words[1:]
-		for len(words) > 1 && (words[0][0] == '-' || strings.Contains(words[0], "=")) {
-			words = words[1:]
-		}
-	}
-	return words
-}
-
-// scriptInterpreter returns what runs a script of a target: a program's bare
-// name and its options. It returns nil if the script does not tell.
-func scriptInterpreter(name string, head []byte) []string {
-	if words := shebang(head); len(words) > 0 {
-		words[0] = path.Base(words[0])
-		if l := languageOf(words[0]); l != nil {
-			words[0] = l.program
-		}
-		return words
-	}
-	switch {
-	case isJavaScript(name):
-		return []string{node.program}
-	case isPython(name):
-		return []string{python.program}
-	case path.Ext(name) == ".sh":
-		return []string{"sh"}
-	}
-	return nil
-}
-
-// commandLanguage returns the runtime that a command's program is or runs on, if any.
-func commandLanguage(files fs.FS, program string) *language {
-	name := firstFile(files, program)
-	if name == "" {
-		return languageOf(program)
-	}
-	head, _ := readHead(files, name, maxShebang) // resolve reports a file that cannot be read
-	if words := scriptInterpreter(name, head); words != nil {
-		return languageOf(words[0])
-	}
-	return nil
-}
-
-// resolve turns a command into a launch, and notes what that needs of the base.
+// resolveLaunch turns a command into a launch, and notes what that needs of the base.
 // A script is put behind its interpreter, whose path in the script is seldom the
 // cell's. A program that the app lacks is left for locate.
-func (j *job) resolve(files *partFiles, p *project, argv []string) (Launch, error) {
-	launch, dirs := Launch{Argv: slices.Clone(argv), Dir: p.dir}, systemPath
-	if j.given != nil {
-		launch.Env, dirs = j.given.env(), j.given.path()
+func resolveLaunch(cells *hostbase.Cells, files *part.Files, p *plugin.Project, argv []string) (part.Launch, error) {
+	launch, dirs := part.Launch{Argv: slices.Clone(argv), Dir: p.Dir}, hostbase.SystemPath
+	if cells.Given != nil {
+		launch.Env, dirs = cells.Given.Environment(), cells.Given.Path()
 	}
-	launch.Env = slices.Concat(launch.Env, []string{"PATH=" + strings.Join(slices.Concat(dirs, p.bins), ":")}, p.env)
+	launch.Env = slices.Concat(launch.Env, []string{"PATH=" + strings.Join(slices.Concat(dirs, p.Bins), ":")}, p.Env)
 	const maxInterpreters = 4
 	for range maxInterpreters {
 		program := launch.Argv[0]
 		name := findInApp(files, p, program)
 		if name == "" {
-			if l := languageOf(program); l != nil {
-				j.needs.addLanguage(l, "", "")
-				if strings.HasPrefix(program, AppDir+"/") { // a virtual environment's link to its author's Python
-					launch.Argv[0] = l.program
+			if l := hostbase.LanguageOf(program); l != nil {
+				cells.Needs.AddLanguage(l, "", "")
+				if strings.HasPrefix(program, part.AppDir+"/") { // a virtual environment's link to its author's Python
+					launch.Argv[0] = l.Program
 				}
-			} else if strings.Contains(program, "/") && !path.IsAbs(program) || strings.HasPrefix(program, AppDir+"/") {
-				return Launch{}, fault.Input("the target has no file %q; check --command", program)
+			} else if strings.Contains(program, "/") && !path.IsAbs(program) || strings.HasPrefix(program, part.AppDir+"/") {
+				return part.Launch{}, fault.Input("the target has no file %q; check --command", program)
 			}
 			return launch, nil
 		}
-		head, err := readHead(files, name, maxShebang)
+		head, err := part.ReadHead(files, name, hostbase.MaxShebang)
 		if err != nil {
-			return Launch{}, err
+			return part.Launch{}, err
 		}
-		launch.Argv[0] = path.Join(AppDir, name)
-		if bytes.HasPrefix(head, []byte(elfMagic)) {
-			if j.given != nil {
+		launch.Argv[0] = path.Join(part.AppDir, name)
+		if bytes.HasPrefix(head, []byte(part.ELFMagic)) {
+			if cells.Given != nil {
 				return launch, nil
 			}
-			return launch, j.needs.addLibrariesOf(files, name)
+			return launch, cells.Needs.AddLibrariesOf(files, name)
 		}
-		words := scriptInterpreter(name, head)
-		if words == nil && p.language != nil {
-			words = []string{p.language.program}
+		words := hostbase.ScriptInterpreter(name, head)
+		if words == nil && p.Language != nil {
+			words = []string{p.Language.Program}
 		}
 		if words == nil {
-			return Launch{}, fault.Input("%q is neither a Linux executable nor a script; name its interpreter in --command", program)
+			return part.Launch{}, fault.Input("%q is neither a Linux executable nor a script; name its interpreter in --command", program)
 		}
 		launch.Argv = append(words, launch.Argv...)
 	}
-	return Launch{}, fault.Input("%q has too many levels of interpreters; say how to start it with --command", argv[0])
+	return part.Launch{}, fault.Input("%q has too many levels of interpreters; say how to start it with --command", argv[0])
 }
 
 // findInApp returns the name in the app's files of a command's program, or "".
-func findInApp(files fs.FS, p *project, program string) string {
-	dirs := []string{p.dir}
+func findInApp(files fs.FS, p *plugin.Project, program string) string {
+	dirs := []string{p.Dir}
 	switch {
 	case path.IsAbs(program):
 		dirs = []string{"/"}
 	case strings.Contains(program, "/"):
-	case languageOf(program) != nil || slices.Contains(utilities(), program):
+	case hostbase.LanguageOf(program) != nil || slices.Contains(hostbase.Utilities(), program):
 		return ""
 	default:
-		dirs = append(slices.Clone(p.bins), p.dir)
+		dirs = append(slices.Clone(p.Bins), p.Dir)
 	}
 	for _, dir := range dirs {
-		if name, ok := strings.CutPrefix(path.Join(dir, program), AppDir+"/"); ok && isFile(files, name) {
+		if name, ok := strings.CutPrefix(path.Join(dir, program), part.AppDir+"/"); ok && part.IsFile(files, name) {
 			return name
 		}
 	}
@@ -136,21 +82,21 @@ func findInApp(files fs.FS, p *project, program string) string {
 
 // locate makes absolute the path of a launch's program, which is either in the
 // app already or has to be in the base.
-func (j *job) locate(base fs.FS, launch *Launch) error {
+func locate(given *hostbase.Container, base fs.FS, launch *part.Launch) error {
 	program := launch.Argv[0]
-	if strings.HasPrefix(program, AppDir+"/") {
+	if strings.HasPrefix(program, part.AppDir+"/") {
 		return nil
 	}
 	// A user's command may give the host's path of a program that the base has elsewhere.
 	names, remedy := []string{program, "/usr/bin/" + path.Base(program)}, "add it with --with"
-	if j.given != nil {
-		names, remedy = []string{program, j.given.lookPath(path.Base(program), "/")}, "give another --base"
-		if l := languageOf(program); l != nil {
-			names = append(names, j.given.lookPath(l.program, "/"))
+	if given != nil {
+		names, remedy = []string{program, given.LookPath(path.Base(program), "/")}, "give another --base"
+		if l := hostbase.LanguageOf(program); l != nil {
+			names = append(names, given.LookPath(l.Program, "/"))
 		}
 	}
 	for _, name := range names {
-		if path.IsAbs(name) && isFile(base, path.Clean(name)[1:]) {
+		if path.IsAbs(name) && part.IsFile(base, path.Clean(name)[1:]) {
 			launch.Argv[0] = name
 			return nil
 		}

@@ -20,6 +20,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -73,7 +74,7 @@ func expectPrivate(t *testing.T, b *rootfs.Builder, ref string, options rootfs.O
 func TestAStrangerGetsNothingPrivate(t *testing.T) {
 	b := newBuilder(t)
 	t.Run("npm", func(t *testing.T) {
-		r := rootfs.NewRegistry(t)
+		r := buildtest.NewRegistry(t)
 		r.Publish(t, files{"package.json": `{"name":"private","version":"1.0.0"}`, "index.js": ""})
 		expectPrivate(t, b, "npm:private@1.0.0", rootfs.Options{}, r.URL+"/npm")
 		// npm would go on without an optional package.
@@ -82,7 +83,7 @@ func TestAStrangerGetsNothingPrivate(t *testing.T) {
 	})
 
 	t.Run("PyPI by netrc", func(t *testing.T) {
-		rootfs.NeedProgram(t, "python3")
+		buildtest.NeedProgram(t, "python3")
 		const wheel = "private-1.0-py3-none-any.whl"
 		url := behindLogin(t, http.FileServer(http.Dir(files{
 			"pypi/simple/private/index.html": `<a href="../../` + wheel + `">` + wheel + `</a>`,
@@ -93,7 +94,7 @@ func TestAStrangerGetsNothingPrivate(t *testing.T) {
 				"private-1.0.dist-info/RECORD":   "",
 			}.Zip(t)),
 		}.Folder(t))))
-		t.Setenv("NETRC", rootfs.Saved(t, "netrc", []byte("machine 127.0.0.1 login me password password\n")))
+		t.Setenv("NETRC", buildtest.Saved(t, "netrc", []byte("machine 127.0.0.1 login me password password\n")))
 		t.Setenv("PIP_INDEX_URL", url+"/pypi/simple")
 		t.Setenv("UV_DEFAULT_INDEX", url+"/pypi/simple")
 		expectPrivate(t, b, "pypi:private@1.0", rootfs.Options{Command: []string{"python", "-m", "private"}}, url+"/pypi")
@@ -106,7 +107,7 @@ func TestAStrangerGetsNothingPrivate(t *testing.T) {
 		expectPrivate(t, b, "git+"+withLogin(url)+commit, options, url)
 		options.Untrusted = true
 		_, err := build(t, b, "git+"+url+commit, options)
-		rootfs.WantInputFault(t, err, "401")
+		buildtest.WantInputFault(t, err, "401")
 	})
 
 	t.Run("OCI", func(t *testing.T) {
@@ -147,7 +148,7 @@ func TestAStrangerGetsNothingPrivate(t *testing.T) {
 }
 
 func TestAListedHashIsEnforced(t *testing.T) {
-	b, r := newBuilder(t), rootfs.NewRegistry(t)
+	b, r := newBuilder(t), buildtest.NewRegistry(t)
 	packed := r.Publish(t, files{"package.json": `{"name":"listed","version":"1.0.0"}`, "index.js": ""})
 	var options rootfs.Options
 	options.Launcher.SHA256 = fmt.Sprintf("%x", sha256.Sum256(packed))

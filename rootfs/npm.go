@@ -15,26 +15,23 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/internal/ref"
+
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/provenance"
+	"proofcell/rootfs/internal/registry"
 	"proofcell/rootfs/internal/sigstore"
 )
 
 // An npmPackage is a name and a version, tag or range.
 type npmPackage struct{ name, wanted string }
 
-func parseNPM(ref string) (source, error) {
-	spec, ok := strings.CutPrefix(ref, "npm:")
-	if !ok {
-		return nil, nil
-	}
-	p, err := parseNPMSpec(spec)
-	if err != nil {
-		return nil, err
-	}
-	return fetcher(p.fetch), nil
+func npmSource(r ref.Ref) (plugin.Source, error) {
+	return npmPackage{r.Name, cmp.Or(r.Pin, anyVersion)}, nil
 }
 
 // parseNPMSpec reads NAME[@VERSION].
@@ -43,10 +40,10 @@ func parseNPMSpec(spec string) (npmPackage, error) {
 	if at := strings.LastIndex(spec, "@"); at > 0 {
 		p = npmPackage{spec[:at], spec[at+1:]}
 	}
-	if !validPackageName(p.name) {
+	if !ref.IsNPMName(p.name) {
 		return p, fault.Input("%q is not the name of an npm package; write npm:NAME or npm:@SCOPE/NAME", p.name)
 	}
-	if strings.TrimSpace(p.wanted) == "" || !isRange(p.wanted) && !isWord(p.wanted) {
+	if strings.TrimSpace(p.wanted) == "" || !isRange(p.wanted) && !ref.IsWord(p.wanted) {
 		return p, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
 	}
 	return p, nil
@@ -58,22 +55,6 @@ func (p npmPackage) spec(client npm.Client) string {
 		return "latest"
 	}
 	return p.wanted
-}
-
-func validPackageName(name string) bool {
-	const maxLength = 214
-	if scoped, ok := strings.CutPrefix(name, "@"); ok {
-		scope, rest, _ := strings.Cut(scoped, "/")
-		return isWord(scope) && isWord(rest) && len(name) <= maxLength
-	}
-	return isWord(name) && name[0] != '-' && name[0] != '_' && name != "node_modules" && len(name) <= maxLength
-}
-
-// isWord reports whether s is one plain element of a path or URL.
-func isWord(s string) bool {
-	return s != "" && s[0] != '.' && !strings.ContainsFunc(s, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._-+~", r)
-	})
 }
 
 // A release is a registry's record of one version.
@@ -91,26 +72,26 @@ type release struct {
 	}
 }
 
-func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
-	entry := j.options.Launcher
+func (p npmPackage) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
+	entry := env.Options.Launcher
 	launching, err := npm.Launching(entry.Node.Client)
 	if err != nil {
 		return nil, fault.Input("read the launcher's settings: %w", err)
 	}
-	settings, err := j.npmSettings(ctx, launching, npm.Config{}, entry.Node)
+	settings, err := loadNPMSettings(ctx, env, launching, npm.Config{}, entry.Node)
 	if err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(settings.checkRegistry(p.name), settings.checkListedRegistry(p.name, entry.Registry)); err != nil {
 		return nil, err
 	}
-	rule, err := j.pickRule(ctx, settings, p.name)
+	rule, err := loadPickRule(ctx, env, settings, p.name)
 	if err != nil {
 		return nil, err
 	}
 	pick := func(listing packument) (string, error) {
 		if launching.Name != launcher.NPM && exactVersion(p.wanted) == "" {
-			return j.askLauncher(ctx, launching, settings, p)
+			return askLauncher(ctx, env, launching, settings, p)
 		}
 		version := listing.pick(p.wanted, rule)
 		if version == "" && listing.pick(p.wanted, pickRule{}) != "" {
@@ -119,16 +100,16 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		return version, nil
 	}
 
-	var client *registryClient
+	var client *registry.Client
 	var found *release
-	connect := func() (_ *registryClient, err error) {
+	connect := func() (_ *registry.Client, err error) {
 		if client == nil {
-			client, err = settings.clientFor(j.logins)
+			client, err = settings.NewClient(env.Logins)
 		}
 		return client, err
 	}
 	resolve := func() (err error) {
-		j.progress("looking up %s", p.name)
+		env.Log.Progress("looking up %s", p.name)
 		if _, err = connect(); err == nil {
 			found, err = p.resolve(ctx, settings, client, pick)
 		}
@@ -136,7 +117,7 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	}
 	defer func() {
 		if client != nil {
-			client.close()
+			client.Close()
 		}
 	}()
 
@@ -149,22 +130,22 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	}
 	label := fmt.Sprintf("npm:%s@%s", p.name, version)
 	key := []string{"npm", label, settings.registryOf(p.name).String()}
-	c, err := j.storedPackage(ctx, label, key, func(dir string) (origin, error) {
+	c, err := env.StoredPackage(ctx, label, key, func(dir string) (registry.Origin, error) {
 		if found == nil {
 			if err := resolve(); err != nil {
-				return origin{}, err
+				return registry.Origin{}, err
 			}
 		}
-		j.progress("downloading %s", label)
+		env.Log.Progress("downloading %s", label)
 		o, err := found.download(ctx, settings, client, p.name, dir)
 		if err != nil {
 			return o, err
 		}
 		listed, _ := found.Dist.Attestations.(map[string]any)
 		address, _ := listed["url"].(string)
-		o.Published, o.Attested, o.AttestationURL = found.published, len(listed) > 0, onRegistry(settings.registryOf(p.name), address)
+		o.Published, o.Attested, o.AttestationURL = found.published, len(listed) > 0, plugin.OnRegistry(settings.registryOf(p.name), address)
 		o.Dependent = found.hasDependencies()
-		return o, j.storeArchive(ctx, dir, tarball, label)
+		return o, env.StoreArchive(ctx, dir, plugin.Tarball, label)
 	})
 	if err != nil {
 		return nil, err
@@ -172,9 +153,9 @@ func (p npmPackage) fetch(ctx context.Context, j *job) (*code, error) {
 	if !rule.before.IsZero() && c.Published.After(rule.before) {
 		return nil, tooNew(p.name+"@"+version, rule)
 	}
-	c.name, c.version, c.format = p.name, version, tarball
-	c.provenance, err = j.checkProvenance(ctx, c.origin, attestationSource{label, "application/json", connect,
-		func(root *sigstore.Root, document []byte) (*Signer, error) {
+	c.Name, c.Version, c.Format = p.name, version, plugin.Tarball
+	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{Label: label, Accept: "application/json", Connect: connect,
+		Verify: func(root *sigstore.Root, document []byte) (*plugin.Signer, error) {
 			return provenance.NPM(root, document, p.name, version, c.SHA512)
 		}})
 	return c, err
@@ -186,13 +167,13 @@ func (r *release) hasDependencies() bool {
 }
 
 // download stores a release's tarball as the archive in dir, if it has the hash that the registry lists.
-func (r *release) download(ctx context.Context, settings *npmSettings, client *registryClient, name, dir string) (origin, error) {
+func (r *release) download(ctx context.Context, settings *npmSettings, client *registry.Client, name, dir string) (registry.Origin, error) {
 	label := fmt.Sprintf("npm:%s@%s", name, r.version)
 	want, err := strongestHash(r.Dist.Integrity, r.Dist.Shasum)
 	if err != nil {
-		return origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
+		return registry.Origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
 	}
-	o, err := fetchPackage(ctx, client, settings.tarballURL(name, r.version, r.Dist.Tarball), want, dir)
+	o, err := registry.FetchPackage(ctx, client, settings.tarballURL(name, r.version, r.Dist.Tarball), want, dir)
 	if err != nil {
 		return o, fmt.Errorf("download %s: %w", label, err)
 	}
@@ -203,11 +184,11 @@ func (r *release) download(ctx context.Context, settings *npmSettings, client *r
 type picker func(packument) (string, error)
 
 // resolve returns the wanted release.
-func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registryClient, pick picker) (*release, error) {
-	body, err := client.read(ctx, settings.listingURL(p.name), acceptFullPackument, maxListing)
-	if refused, ok := errors.AsType[refusal](err); ok {
-		if refused.status == http.StatusNotFound {
-			return nil, fault.Input("the registry at %s has no package %s", refused.host, p.name)
+func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registry.Client, pick picker) (*release, error) {
+	body, err := client.Read(ctx, settings.listingURL(p.name), acceptFullPackument, registry.MaxListing)
+	if refused, ok := errors.AsType[registry.Refusal](err); ok {
+		if refused.Status == http.StatusNotFound {
+			return nil, fault.Input("the registry at %s has no package %s", refused.Host, p.name)
 		}
 		return nil, fault.Input("look up %s: %w; check the name, and the credentials in your .npmrc", p.name, err)
 	}
@@ -216,7 +197,7 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 	}
 	var listing packument
 	if err := json.Unmarshal(body, &listing); err != nil {
-		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, inertError{err})
+		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, part.Inert(err))
 	}
 
 	version, err := pick(listing)
@@ -224,8 +205,8 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 		return nil, err
 	}
 	found := listing.Versions[version]
-	if found == nil || !isWord(version) {
-		if latest := listing.Tags["latest"]; isWord(latest) && listing.Versions[latest] != nil {
+	if found == nil || !ref.IsWord(version) {
+		if latest := listing.Tags["latest"]; ref.IsWord(latest) && listing.Versions[latest] != nil {
 			return nil, fault.Input("%s has no version %q; its latest is %.64s", p.name, p.wanted, latest)
 		}
 		return nil, fault.Input("%s has no version %q", p.name, p.wanted)
@@ -236,7 +217,7 @@ func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *
 }
 
 // strongestHash returns the best of the hashes that a registry gives for a tarball.
-func strongestHash(integrity, shasum string) (checksum, error) {
+func strongestHash(integrity, shasum string) (registry.Checksum, error) {
 	for _, algorithm := range []struct {
 		prefix string
 		hash   crypto.Hash
@@ -245,13 +226,13 @@ func strongestHash(integrity, shasum string) (checksum, error) {
 			if encoded, ok := strings.CutPrefix(entry, algorithm.prefix); ok {
 				encoded, _, _ = strings.Cut(encoded, "?") // options may follow
 				sum, err := base64.StdEncoding.DecodeString(encoded)
-				return checksum{algorithm.hash, sum}, err
+				return registry.Checksum{Algorithm: algorithm.hash, Sum: sum}, err
 			}
 		}
 	}
 	if shasum == "" {
-		return checksum{}, errors.New("there is none")
+		return registry.Checksum{}, errors.New("there is none")
 	}
 	sum, err := hex.DecodeString(shasum)
-	return checksum{crypto.SHA1, sum}, err
+	return registry.Checksum{Algorithm: crypto.SHA1, Sum: sum}, err
 }

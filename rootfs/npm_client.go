@@ -11,7 +11,10 @@ import (
 	"strings"
 
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // A nodeClient is a package client, and where it is to come from.
@@ -25,21 +28,21 @@ type nodeClient struct {
 
 // key tells one client from another, without asking a registry.
 func (c nodeClient) key() string {
-	return fmt.Sprint(c.Client, c.bundled, stamp(c.host, filepath.Join(c.host, "package.json")))
+	return fmt.Sprint(c.Client, c.bundled, part.Stamp(c.host, filepath.Join(c.host, "package.json")))
 }
 
 // findClient settles where a client comes from: the project's own copy, the host, or else the user's registry.
-func (j *job) findClient(ctx context.Context, wanted npm.Client) (nodeClient, error) {
+func findClient(ctx context.Context, env plugin.Env, wanted npm.Client) (nodeClient, error) {
 	client := nodeClient{Client: wanted}
 	if wanted.Script != "" {
 		return client, nil
 	}
 	if wanted.Name == launcher.NPM {
-		defaults, err := j.npmDefaults(ctx)
+		defaults, err := loadNPMDefaults(ctx, env)
 		client.bundled = wanted.Versions == anyVersion || wanted.Accepts(defaults.Version)
 		return client, err
 	}
-	program, version, err := j.hostClient(ctx, wanted.Name)
+	program, version, err := hostClient(ctx, env, wanted.Name)
 	if err == nil && wanted.Accepts(version) {
 		client.Versions = version
 		client.host = clientFiles(client.Client, program)
@@ -48,17 +51,17 @@ func (j *job) findClient(ctx context.Context, wanted npm.Client) (nodeClient, er
 }
 
 // hostClient returns the program that the user starts by a client's name, and its version. Both are "" if there is none.
-func (j *job) hostClient(ctx context.Context, name string) (program, version string, err error) {
+func hostClient(ctx context.Context, env plugin.Env, name string) (program, version string, err error) {
 	program, err = exec.LookPath(name)
 	if err != nil || strings.Contains(program, "/node_modules/.bin/") { // that one is a project's
 		return "", "", nil
 	}
-	corepack := filepath.Join(settingDir("COREPACK_HOME", ".cache/node/corepack"), "lastKnownGood.json")
-	key := []string{"version", stamp(program, corepack), shimState(program)}
-	version, err = remember(ctx, j.Cache, "the version of "+program, key, func() (string, error) {
+	corepack := filepath.Join(hostbase.SettingDir("COREPACK_HOME", ".cache/node/corepack"), "lastKnownGood.json")
+	key := []string{"version", part.Stamp(program, corepack), hostbase.ShimState(program)}
+	version, err = part.Remember(ctx, env.Store.Cache, "the version of "+program, key, func() (string, error) {
 		// Corepack's stand-in for a client that was never used would download it.
-		env := append(hostEnvironment("NODE_OPTIONS="), "COREPACK_ENABLE_NETWORK=0", "YARN_IGNORE_PATH=1")
-		out, err := runHost(ctx, env, program, "--version")
+		variables := append(hostbase.HostEnvironment("NODE_OPTIONS="), "COREPACK_ENABLE_NETWORK=0", "YARN_IGNORE_PATH=1")
+		out, err := hostbase.RunHost(ctx, variables, program, "--version")
 		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
 			return "", nil
 		}
@@ -73,9 +76,9 @@ func clientFiles(client npm.Client, program string) string {
 	if err != nil {
 		return ""
 	}
-	head, _ := readHostHead(file) // what cannot be read is fetched instead
+	head, _ := hostbase.ReadHostHead(file) // what cannot be read is fetched instead
 	if native, _ := client.NativePackage(client.Versions, runtime.GOARCH, true); native != "" {
-		if strings.HasPrefix(string(head), elfMagic) && strings.TrimSuffix(filepath.Base(file), ".exe") == client.Name {
+		if strings.HasPrefix(string(head), part.ELFMagic) && strings.TrimSuffix(filepath.Base(file), ".exe") == client.Name {
 			return file
 		}
 		return ""

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"proofcell/internal/launcher"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -57,7 +58,7 @@ func TestALockedProjectGetsWhatItsClientInstalls(t *testing.T) {
 		}, "1.0.0/1.0.0 patched"},
 	} {
 		t.Run(c.folder, func(t *testing.T) {
-			b, registry := newBuilder(t), rootfs.NewRegistry(t)
+			b, registry := newBuilder(t), buildtest.NewRegistry(t)
 			if c.onHost {
 				asUser(t, c.realClient)
 			} else {
@@ -119,9 +120,9 @@ func movedLock(lock, address string) string {
 const needsOuter = `{"name":"server","dependencies":{"outer":"^1.0.0"}}`
 
 // outerRegistry has outer, which needs inner, each in two versions.
-func outerRegistry(t *testing.T) *rootfs.Registry {
+func outerRegistry(t *testing.T) *buildtest.Registry {
 	t.Helper()
-	registry := rootfs.NewRegistry(t)
+	registry := buildtest.NewRegistry(t)
 	publish(t, registry, "inner", "", "1.0.0", "1.1.0")
 	publish(t, registry, "outer", "inner", "1.0.0", "1.1.0")
 	return registry
@@ -135,7 +136,7 @@ func TestCodeThatAClientLoadsIsWatched(t *testing.T) {
 	b := newBuilder(t)
 	outerRegistry(t)
 	asUser(t, pnpm10, npm12)
-	yarn, err := os.ReadFile(rootfs.ClientFolder(t, yarn4.folder) + "/" + yarn4.file)
+	yarn, err := os.ReadFile(buildtest.ClientFolder(t, yarn4.folder) + "/" + yarn4.file)
 	must(t, err)
 	const oldInner = `pkg => { if (pkg.name == "outer") pkg.dependencies.inner = "1.0.0"; return pkg }`
 	for name, project := range map[string]files{
@@ -174,7 +175,7 @@ func TestAProjectsSettingsChooseVersions(t *testing.T) {
 		built(t, b, outerProject(c.project).Folder(t), rootfs.Options{}, c.want, 0)
 	}
 	// The repair that goes back in time works for clients that have no such setting.
-	built(t, b, outerProject(files{"bunfig.toml": ""}).Folder(t), rootfs.Options{Before: rootfs.Day(1)}, "1.0.0/1.0.0", 0)
+	built(t, b, outerProject(files{"bunfig.toml": ""}).Folder(t), rootfs.Options{Before: buildtest.Day(1)}, "1.0.0/1.0.0", 0)
 }
 
 func TestATargetChoosesNoRegistry(t *testing.T) {
@@ -202,7 +203,7 @@ func TestATargetChoosesNoRegistry(t *testing.T) {
 
 	unhashed := `{"lockfileVersion":3,"packages":{"node_modules/outer":{"version":"1.0.0","resolved":"` + other + `/outer/-/outer-1.0.0.tgz"}}}`
 	_, err := build(t, b, outerProject(files{"package-lock.json": unhashed}).Folder(t), rootfs.Options{})
-	rootfs.WantInputFault(t, err, "comes from "+hostOf(other))
+	buildtest.WantInputFault(t, err, "comes from "+hostOf(other))
 	if requests.Load() > 0 {
 		t.Error("the target's registry had a request")
 	}
@@ -211,7 +212,7 @@ func TestATargetChoosesNoRegistry(t *testing.T) {
 func TestTheUsersSettingsForAClientNameItsRegistry(t *testing.T) {
 	b, registry := newBuilder(t), outerRegistry(t)
 	home := asUser(t, bun)
-	rootfs.NewRegistry(t) // npm's, which is empty
+	buildtest.NewRegistry(t) // npm's, which is empty
 	t.Setenv("npm_config_userconfig", filepath.Join(home, ".npmrc"))
 	must(t, os.WriteFile(home+"/.npmrc", []byte("registry="+os.Getenv("npm_config_registry")), 0o600))
 	t.Setenv("npm_config_registry", "")
@@ -257,7 +258,7 @@ func TestNothingIsChosenAnewWhenAnInstallFails(t *testing.T) {
 
 func TestAnOptionalDependencyFromElsewhereIsNotLeftOut(t *testing.T) {
 	b := newBuilder(t)
-	rootfs.NewRegistry(t)
+	buildtest.NewRegistry(t)
 	repository := serveRepository(t, newRepository(t, files{
 		"package.json": `{"name":"far","version":"1.0.0"}`, "index.js": `module.exports = "far"`,
 	}), "")
@@ -286,7 +287,7 @@ func TestAClientFromTheRegistryMustHaveItsHash(t *testing.T) {
 	asUser(t)
 	registry.PublishClient(t, yarn1.folder)
 	dist := map[string]any{"tarball": registry.URL + "/npm/download/yarn/1.22.22", "shasum": strings.Repeat("0", 40)}
-	registry.Amend("yarn", "1.22.22", rootfs.Day(1), map[string]any{"dist": dist})
+	registry.Amend("yarn", "1.22.22", buildtest.Day(1), map[string]any{"dist": dist})
 	_, err := build(t, b, outerProject(files{"yarn.lock": ""}).Folder(t), rootfs.Options{})
 	if !strings.Contains(fmt.Sprint(err), "and the registry lists sha1:0000") || errors.As(err, new(*rootfs.IntegrityError)) {
 		t.Errorf("got %v, want a refusal that is no finding about the target", err)
@@ -294,7 +295,7 @@ func TestAClientFromTheRegistryMustHaveItsHash(t *testing.T) {
 }
 
 func TestBunsBinaryLockFile(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	asUser(t, bun)
 	publish(t, registry, "outer", "", "1.0.0")
 	binary := files{"bunfig.toml": "[install]\nsaveTextLockfile = false"}
@@ -316,7 +317,7 @@ func TestWorkspacesAndBuildScripts(t *testing.T) {
 		{bun, nil, "workspace:*", 1},
 	} {
 		t.Run(c.folder, func(t *testing.T) {
-			b, registry := newBuilder(t), rootfs.NewRegistry(t)
+			b, registry := newBuilder(t), buildtest.NewRegistry(t)
 			asUser(t, c.realClient)
 			publish(t, registry, "outer", "", "1.0.0")
 			registry.Publish(t, files{"package.json": `{"name":"stray","version":"1.0.0"}`})
@@ -344,7 +345,7 @@ func TestWorkspacesAndBuildScripts(t *testing.T) {
 }
 
 func TestAnInstallScriptMayReplaceAProgramThatPNPMLinks(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	asUser(t, pnpm10)
 	registry.Publish(t, files{
 		"package.json": `{"name":"tool","version":"1.0.0","bin":"cli","scripts":{"postinstall":"cat native >cli"}}`,
@@ -358,7 +359,7 @@ func TestAnInstallScriptMayReplaceAProgramThatPNPMLinks(t *testing.T) {
 
 func TestAnNPMProjectsBuildMayCallAnotherClient(t *testing.T) {
 	b := newBuilder(t)
-	rootfs.NewRegistry(t)
+	buildtest.NewRegistry(t)
 	asUser(t, bun)
 	built(t, b, files{
 		"package.json": `{"main":"dist/a.js","scripts":{"build":"npm run bundle","bundle":"bun build a.ts --outdir dist","test":"pnpm test"}}`,

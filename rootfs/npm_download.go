@@ -8,54 +8,58 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
 // downloadNPM runs a plan's client on a project, with no script run.
-func (j *job) downloadNPM(ctx context.Context, n npmPlan, input fileSet) (fileSet, error) {
-	connection, err := n.settings.clientFor(j.logins)
+func downloadNPM(ctx context.Context, env plugin.Env, n npmPlan, input part.FileSet) (part.FileSet, error) {
+	connection, err := n.settings.NewClient(env.Logins)
 	if err != nil {
 		return nil, err
 	}
-	registry := npmRegistry{npmSettings: n.settings, before: j.options.Before, hashed: map[string]bool{}}
+	upstream := npmRegistry{npmSettings: n.settings, before: env.Options.Before, hashed: map[string]bool{}}
 	// pnpm and Yarn have a minimum age by default.
-	registry.dated = n.client.Name != launcher.NPM || !registry.before.IsZero() ||
+	upstream.dated = n.client.Name != launcher.NPM || !upstream.before.IsZero() ||
 		n.settings.config.Setting("before")+n.settings.config.Setting("min-release-age") != ""
-	if n.asDependency && n.code.name != "" {
-		registry.target = n.name
-		registry.own = map[string]string{npm.TarballPath(n.name, n.version): n.archive}
+	if n.asDependency && n.Code.Name != "" {
+		upstream.target = n.name
+		upstream.own = map[string]string{npm.TarballPath(n.name, n.Version): n.Archive}
 	}
-	run := func(t task) (fileSet, error) {
-		files, err := j.runClient(ctx, t, func() *proxy {
-			p := newProxy(j.Cache, connection, registry.route)
-			p.mention(mentionsIn(n.manifest))
+	run := func(t hostbase.Task) (part.FileSet, error) {
+		files, err := env.RunClient(ctx, t, func() *registry.Proxy {
+			p := registry.NewProxy(env.Store.Cache, connection, upstream.route)
+			p.Mention(mentionsIn(n.manifest))
 			for _, m := range n.repo.members {
-				p.mention(mentionsIn(m))
+				p.Mention(mentionsIn(m))
 			}
 			return p
 		})
-		if mismatch, ok := errors.AsType[*MismatchError](err); ok {
+		if mismatch, ok := errors.AsType[*part.MismatchError](err); ok {
 			return nil, mismatch // and no fault of the host, as a proxy's other failures are
 		}
 		return files, err
 	}
 
-	t, err := j.installTask(ctx, n, input)
+	t, err := installTask(ctx, env, n, input)
 	if err != nil {
 		return nil, err
 	}
-	if n.client.Name == launcher.Bun && input.has("/"+npm.BunBinaryLock) && !input.has("/"+npm.BunLock) {
+	if n.client.Name == launcher.Bun && input.Has("/"+npm.BunBinaryLock) && !input.Has("/"+npm.BunLock) {
 		// Only in text can the addresses in it be changed.
 		convert := t
-		convert.launch.Argv = append(slices.Clone(t.launch.Argv), "--lockfile-only", "--save-text-lockfile")
-		if t.input, err = run(convert); err != nil {
+		convert.Launch.Argv = append(slices.Clone(t.Launch.Argv), "--lockfile-only", "--save-text-lockfile")
+		if t.Input, err = run(convert); err != nil {
 			return nil, err
 		}
 	}
-	relocator := npm.Relocator{Proxy: proxyURL, Serves: n.settings.servesFile, Hashed: registry.hashed}
+	relocator := npm.Relocator{Proxy: registry.ProxyURL, Serves: n.settings.servesFile, Hashed: upstream.hashed}
 	for _, name := range n.client.LockFiles() {
-		if text := t.input.read("/" + name); len(text) > 0 {
-			t.input.addData(name, relocator.Relocate(name, text))
+		if text := t.Input.Read("/" + name); len(text) > 0 {
+			t.Input.AddData(name, relocator.Relocate(name, text))
 		}
 	}
 	return run(t)
@@ -74,34 +78,34 @@ sed 's,^,git is needed for: ls-remote ,' $dir/addresses
 exit 1`
 
 // installTask returns the step that installs a project, to which it adds the client's settings.
-func (j *job) installTask(ctx context.Context, n npmPlan, input fileSet) (task, error) {
-	toolchain, err := j.nodeToolchain(ctx, n.clients)
+func installTask(ctx context.Context, env plugin.Env, n npmPlan, input part.FileSet) (hostbase.Task, error) {
+	toolchain, err := nodeToolchain(ctx, env, n.clients)
 	if err != nil {
-		return task{}, err
+		return hostbase.Task{}, err
 	}
 	files, err := n.client.Files(n.settings.config, n.project)
 	if err != nil {
-		return task{}, fault.Input("write the settings of %s: %w", n.client.Name, inertError{err})
+		return hostbase.Task{}, fault.Input("write the settings of %s: %w", n.client.Name, part.Inert(err))
 	}
 	for name, content := range files {
-		input.addData(name, content)
+		input.AddData(name, content)
 	}
 
-	install := npm.Install{Client: n.client.Client, Config: n.settings.config, Registry: proxyURL, Dev: n.dev}
+	install := npm.Install{Client: n.client.Client, Config: n.settings.config, Registry: registry.ProxyURL, Dev: n.dev}
 	install.Hooks = n.client.RunsCode(n.settings.config, n.project)
 	if n.repo.members[n.dir] != nil {
 		install.Workspace = n.dir
 	}
-	launch := shell(namingRepositories, append([]string{toolchainDir + "/bin/" + n.client.Name}, install.Args()...)...)
+	launch := part.Shell(namingRepositories, append([]string{part.ToolchainDir + "/bin/" + n.client.Name}, install.Args()...)...)
 	launch.Env = install.Env()
 	if n.settings.config.Setting("before") != "" {
 		before, err := n.settings.cutoff(time.Now())
 		if err != nil {
-			return task{}, err
+			return hostbase.Task{}, err
 		}
 		if !before.IsZero() { // the cell has another time zone
 			launch.Env = append(launch.Env, "npm_config_before="+before.UTC().Format(time.RFC3339))
 		}
 	}
-	return task{tools: tools{language: node, toolchain: toolchain}, input: input, launch: launch, watched: install.Hooks}, nil
+	return hostbase.Task{Tools: hostbase.Tools{Language: hostbase.Node, Toolchain: toolchain}, Input: input, Launch: launch, Watched: install.Hooks}, nil
 }

@@ -11,12 +11,15 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // An npmJob is what a Node target needs installed.
 type npmJob struct {
-	*code
+	*plugin.Code
 	name     string
 	dir      string // the target's folder in the code
 	manifest manifest
@@ -47,42 +50,42 @@ type npmPlan struct {
 
 // installNPM returns the app of a Node target, and the target's folder in it. It is downloaded
 // with no script run, and then any scripts run, watched and with no registry.
-func (j *job) installNPM(ctx context.Context, n npmJob) (app Part, dir string, err error) {
-	r, err := j.runtime(ctx, node)
+func installNPM(ctx context.Context, env plugin.Env, n npmJob) (app part.Part, dir string, err error) {
+	r, err := env.Cells.Runtime(ctx, hostbase.Node)
 	if err != nil {
-		return Part{}, "", err
+		return part.Part{}, "", err
 	}
-	n, err = j.withMonorepo(ctx, n)
+	n, err = withMonorepo(ctx, env, n)
 	if err != nil {
-		return Part{}, "", err
+		return part.Part{}, "", err
 	}
-	key := []string{"node", r.key, n.part.Digest}
+	key := []string{"node", r.Key, n.Part.Digest}
 	var plans []npmPlan
 	for _, stage := range n.stages() {
-		plan, err := j.planNPM(ctx, stage)
+		plan, err := planNPM(ctx, env, stage)
 		if err != nil {
-			return Part{}, "", err
+			return part.Part{}, "", err
 		}
 		plans = append(plans, plan)
 		key = append(key, plan.key()...)
 	}
 
-	app, err = j.installed(ctx, n.code, key, func() (fileSet, error) {
-		files, err := readFileSet(n.files, nil)
+	app, err = env.Installed(ctx, n.Code, key, func() (part.FileSet, error) {
+		files, err := part.ReadFileSet(n.Files, nil)
 		for i := 0; err == nil && i < len(plans); i++ {
 			if i > 0 {
-				maps.DeleteFunc(files, func(name string, _ file) bool { return strings.Contains(name+"/", "/node_modules/") })
+				maps.DeleteFunc(files, func(name string, _ part.File) bool { return strings.Contains(name+"/", "/node_modules/") })
 			}
-			files, err = j.runPlan(ctx, plans[i], files)
+			files, err = runPlan(ctx, env, plans[i], files)
 		}
 		return files, err
 	})
 	if err != nil || !n.asDependency {
 		return app, n.dir, err
 	}
-	files, err := j.image.open(app)
+	files, err := env.Store.Open(app)
 	if err != nil {
-		return Part{}, "", err
+		return part.Part{}, "", err
 	}
 	dir = "node_modules/" + n.name
 	link, _ := fs.ReadLink(files, dir) // only pnpm makes it a link
@@ -92,7 +95,7 @@ func (j *job) installNPM(ctx context.Context, n npmJob) (app Part, dir string, e
 // stages returns the installations that make the app. A launcher builds a repository
 // as the project that it is, and then installs the result as a package.
 func (n npmJob) stages() []npmJob {
-	if !n.asPackage || !n.build || n.format == tarball {
+	if !n.asPackage || !n.build || n.Format == plugin.Tarball {
 		return []npmJob{n}
 	}
 	project := n
@@ -105,7 +108,7 @@ func (n npmJob) stages() []npmJob {
 }
 
 // planNPM chooses the clients of an installation, and reads their settings.
-func (j *job) planNPM(ctx context.Context, n npmJob) (npmPlan, error) {
+func planNPM(ctx context.Context, env plugin.Env, n npmJob) (npmPlan, error) {
 	plan := npmPlan{npmJob: n}
 	client, err := npm.Launching(n.entry.Client)
 	if err != nil {
@@ -113,17 +116,17 @@ func (j *job) planNPM(ctx context.Context, n npmJob) (npmPlan, error) {
 	}
 	var config npm.Config
 	if !n.asPackage {
-		if plan.project, err = j.readNodeProject(n.code); err != nil {
+		if plan.project, err = readNodeProject(env, n.Code); err != nil {
 			return plan, err
 		}
-		if client, err = j.projectClient(ctx, plan.project); err != nil {
+		if client, err = projectClient(ctx, env, plan.project); err != nil {
 			return plan, err
 		}
 		if config, err = client.ProjectConfig(plan.project); err != nil {
-			return plan, fault.Input("%w", inertError{err})
+			return plan, fault.Input("%w", part.Inert(err))
 		}
 	}
-	if plan.settings, err = j.npmSettings(ctx, client, config, n.entry); err != nil {
+	if plan.settings, err = loadNPMSettings(ctx, env, client, config, n.entry); err != nil {
 		return plan, err
 	}
 
@@ -134,7 +137,7 @@ func (j *job) planNPM(ctx context.Context, n npmJob) (npmPlan, error) {
 		}
 	}
 	for _, client := range wanted {
-		found, err := j.findClient(ctx, client)
+		found, err := findClient(ctx, env, client)
 		if err != nil {
 			return plan, err
 		}
@@ -151,7 +154,7 @@ func (n npmJob) otherClients() []string {
 		names = append(names, launcher.Bun)
 	}
 	for _, dir := range n.ownFolders() {
-		m, _ := readManifest(n.files, dir) // a folder of loose scripts has none
+		m, _ := readManifest(n.Files, dir) // a folder of loose scripts has none
 		scripts := []string{"install"}
 		if n.build {
 			scripts = append(scripts, m.buildScript())
@@ -175,11 +178,11 @@ func (n npmPlan) key() []string {
 }
 
 // runPlan returns the target's files with its dependencies installed and its scripts run.
-func (j *job) runPlan(ctx context.Context, n npmPlan, original fileSet) (fileSet, error) {
-	var input fileSet
+func runPlan(ctx context.Context, env plugin.Env, n npmPlan, original part.FileSet) (part.FileSet, error) {
+	var input part.FileSet
 	var err error
 	if n.asDependency {
-		original = newFileSet()
+		original = part.NewFileSet()
 		input, err = n.underModules()
 	} else {
 		input, err = n.inPlace(original)
@@ -187,20 +190,20 @@ func (j *job) runPlan(ctx context.Context, n npmPlan, original fileSet) (fileSet
 	if err != nil {
 		return nil, err
 	}
-	j.progress("installing the dependencies of %s", j.image.Ref)
-	downloaded, err := j.downloadNPM(ctx, n, input)
+	env.Log.Progress("installing the dependencies of %s", env.Ref)
+	downloaded, err := downloadNPM(ctx, env, n, input)
 	if err != nil {
 		return nil, err
 	}
 	if err := n.checkRivalPrograms(downloaded); err != nil {
 		return nil, err
 	}
-	if n.onBun && !downloaded.has(bunInApp) {
-		if err := j.addBun(ctx, n, downloaded); err != nil {
+	if n.onBun && !downloaded.Has(bunInApp) {
+		if err := addBun(ctx, env, n, downloaded); err != nil {
 			return nil, err
 		}
 	}
-	app, err := j.runScripts(ctx, n, maps.Clone(downloaded))
+	app, err := runScripts(ctx, env, n, maps.Clone(downloaded))
 	if err != nil {
 		return nil, err
 	}
@@ -211,18 +214,18 @@ func (j *job) runPlan(ctx context.Context, n npmPlan, original fileSet) (fileSet
 // bunInApp is where a server that runs on Bun finds it.
 const bunInApp = "/node_modules/.bin/bun"
 
-func (j *job) addBun(ctx context.Context, n npmPlan, app fileSet) error {
-	toolchain, err := j.nodeToolchain(ctx, n.clients)
+func addBun(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet) error {
+	toolchain, err := nodeToolchain(ctx, env, n.clients)
 	if err != nil {
 		return err
 	}
-	tree, err := j.image.open(*toolchain)
+	tree, err := env.Store.Open(*toolchain)
 	if err != nil {
 		return err
 	}
-	files, err := readSubtree(tree, path.Join(".", clientsDir, launcher.Bun))
+	files, err := part.ReadSubtree(tree, path.Join(".", clientsDir, launcher.Bun))
 	if err == nil {
-		app.add(bunInApp, files["/"+launcher.Bun])
+		app.Add(bunInApp, files["/"+launcher.Bun])
 	}
 	return err
 }

@@ -12,23 +12,27 @@ import (
 	"time"
 
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
 // This file finds the version of a registry's package that the user's launcher would take.
 
-// pickRule returns what npm would go by to choose a version of a package.
-func (j *job) pickRule(ctx context.Context, s *npmSettings, name string) (pickRule, error) {
+// loadPickRule returns what npm would go by to choose a version of a package.
+func loadPickRule(ctx context.Context, env plugin.Env, s *npmSettings, name string) (pickRule, error) {
 	rule := pickRule{tag: s.config.Setting("tag")}
 	// Without a launcher there is no Node yet: the runtime is chosen to suit the package.
-	if j.options.Launcher.Node.Client == launcher.NPM {
-		i, err := node.choose(ctx, j.Cache, node.candidates(), "")
+	if env.Options.Launcher.Node.Client == launcher.NPM {
+		i, err := hostbase.Node.Choose(ctx, env.Store.Cache, hostbase.Node.Candidates(), "")
 		if err != nil {
 			return rule, err
 		}
 		rule.engines = map[string]string{"node": i.Version, "npm": s.defaults.Version}
 	}
-	if s.defaults.MinReleaseAgeExclude != nil && matchesAny(s.config.List("min-release-age-exclude"), name) {
+	if s.defaults.MinReleaseAgeExclude != nil && part.MatchesAny(s.config.List("min-release-age-exclude"), name) {
 		return rule, nil
 	}
 	var err error
@@ -54,7 +58,7 @@ func (s *npmSettings) cutoff(now time.Time) (time.Time, error) {
 				return date, nil
 			}
 		}
-		return time.Time{}, &MismatchError{
+		return time.Time{}, &part.MismatchError{
 			Problem: fmt.Sprintf("npm's setting before is %.40q, which cannot be read as a date", before),
 			Remedy:  "write it as 2025-01-31",
 		}
@@ -67,28 +71,19 @@ func (s *npmSettings) cutoff(now time.Time) (time.Time, error) {
 	return time.Unix(now.Unix()-int64(days*day), 0), nil
 }
 
-func tooNew(spec string, rule pickRule) *MismatchError {
-	return &MismatchError{
+func tooNew(spec string, rule pickRule) *part.MismatchError {
+	return &part.MismatchError{
 		Problem: fmt.Sprintf("npm would not install %s, since it is set to take nothing published after %s",
 			spec, rule.before.UTC().Format(time.DateTime)),
 		Remedy: "audit an older version, or lift before or min-release-age, as npm_config_min_release_age=0 does",
 	}
 }
 
-// forClient returns a job that can run a client before the target's own runtime is known.
-// The caller closes its scratch.
-func (j *job) forClient() *job {
-	helper := &job{Builder: j.Builder, options: j.options, logins: j.logins, image: j.image, given: j.given}
-	helper.needs.addLanguage(node, "", "")
-	return helper
-}
-
 // askLauncher returns the version that pnpm, Yarn or Bun takes of a package. Each has rules of its own, which change
 // between its releases. So it is asked to install the package, and stopped as it reaches for the tarball.
-func (j *job) askLauncher(ctx context.Context, launching npm.Client, settings *npmSettings, p npmPackage) (string, error) {
-	helper := j.forClient()
-	defer func() { _ = helper.scratch.close() }()
-	client, err := helper.findClient(ctx, launching)
+func askLauncher(ctx context.Context, env plugin.Env, launching npm.Client, settings *npmSettings, p npmPackage) (string, error) {
+	env.Cells = env.Cells.For(hostbase.Node)
+	client, err := findClient(ctx, env, launching)
 	if err != nil {
 		return "", err
 	}
@@ -96,26 +91,26 @@ func (j *job) askLauncher(ctx context.Context, launching npm.Client, settings *n
 	if err != nil {
 		return "", err
 	}
-	t, err := helper.installTask(ctx, npmPlan{client: client, clients: []nodeClient{client}, settings: settings}, input)
+	t, err := installTask(ctx, env, npmPlan{client: client, clients: []nodeClient{client}, settings: settings}, input)
 	if err != nil {
 		return "", err
 	}
-	t.watched = false // it gets no package's code
-	connection, err := settings.clientFor(j.logins)
+	t.Watched = false // it gets no package's code
+	connection, err := settings.NewClient(env.Logins)
 	if err != nil {
 		return "", err
 	}
 
 	var chosen atomic.Pointer[string]
 	tarballs := strings.TrimSuffix(npm.TarballPath(p.name, ""), ".tgz")
-	route := func(registry *proxy, w http.ResponseWriter, r *http.Request) error {
+	route := func(upstream *registry.Proxy, w http.ResponseWriter, r *http.Request) error {
 		if file, ok := strings.CutPrefix(r.URL.Path, tarballs); ok {
 			chosen.Store(new(strings.TrimSuffix(file, path.Ext(file))))
 		}
 		if r.URL.Path != "/"+p.name {
-			return errNoRoute
+			return registry.ErrNoRoute
 		}
-		page, err := settings.listing(r.Context(), registry, p.name, acceptFullPackument)
+		page, err := settings.listing(r.Context(), upstream, p.name, acceptFullPackument)
 		if err == nil {
 			page, err = editPage(page, (*npm.Page).DropDependencies)
 		}
@@ -124,8 +119,8 @@ func (j *job) askLauncher(ctx context.Context, launching npm.Client, settings *n
 		}
 		return err
 	}
-	_, err = helper.runWith(ctx, t, newProxy(j.Cache, connection, route))
-	step, failed := errors.AsType[*StepError](err)
+	_, err = env.RunWith(ctx, t, registry.NewProxy(env.Store.Cache, connection, route))
+	step, failed := errors.AsType[*part.StepError](err)
 	switch {
 	case err != nil && !failed:
 		return "", err
@@ -134,7 +129,7 @@ func (j *job) askLauncher(ctx context.Context, launching npm.Client, settings *n
 	}
 	problem := fmt.Sprintf("%s takes no version of %s@%s", launching.Name, p.name, p.wanted)
 	if failed {
-		problem = inertError{fmt.Errorf("%s: %s", problem, failureLine(step.Log))}.Error()
+		problem = part.Inert(fmt.Errorf("%s: %s", problem, failureLine(step.Log))).Error()
 	}
-	return "", &MismatchError{Problem: problem, Remedy: "name a version that it can install"}
+	return "", &part.MismatchError{Problem: problem, Remedy: "name a version that it can install"}
 }

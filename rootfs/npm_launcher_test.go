@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"proofcell/internal/launcher"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -20,7 +21,7 @@ func launchedBy(node launcher.Node) rootfs.Options {
 }
 
 // publishServer adds versions of a package that prints its version and that of outer.
-func publishServer(t *testing.T, registry *rootfs.Registry, more files, versions ...string) {
+func publishServer(t *testing.T, registry *buildtest.Registry, more files, versions ...string) {
 	t.Helper()
 	for _, version := range versions {
 		registry.Publish(t, with(more, files{
@@ -72,7 +73,7 @@ func TestAShrinkwrapCountsUntilNPM12AndOverridesNever(t *testing.T) {
 	shrinkwrap := `{"lockfileVersion":3,"packages":{"":{"name":"server"},"node_modules/inner":{"version":"1.1.0"},
 		"node_modules/outer":{"version":"1.0.0","dependencies":{"inner":"^1.0.0"}}}}`
 	publishServer(t, registry, files{"npm-shrinkwrap.json": shrinkwrap}, "1.0.0")
-	registry.Amend("server", "1.0.0", rootfs.Day(1), map[string]any{"_hasShrinkwrap": true})
+	registry.Amend("server", "1.0.0", buildtest.Day(1), map[string]any{"_hasShrinkwrap": true})
 	if hostNPM(t) < 12 {
 		built(t, b, "npm:server", rootfs.Options{}, "1.0.0 1.0.0/1.1.0", 0)
 	}
@@ -83,7 +84,7 @@ func TestAShrinkwrapCountsUntilNPM12AndOverridesNever(t *testing.T) {
 func TestADependencyThatOnlyTheListingHasIsInstalled(t *testing.T) {
 	b, registry := newBuilder(t), outerRegistry(t)
 	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": `console.log(require("outer"))`})
-	registry.Amend("x", "1.0.0", rootfs.Day(1), map[string]any{"dependencies": map[string]string{"outer": "1.0.0"}})
+	registry.Amend("x", "1.0.0", buildtest.Day(1), map[string]any{"dependencies": map[string]string{"outer": "1.0.0"}})
 	built(t, b, "npm:x", rootfs.Options{}, "1.0.0/1.1.0", 0)
 }
 
@@ -98,7 +99,7 @@ func hostNPM(t *testing.T) (major int) {
 
 func TestNPM12TakesAnAddressOnlyWhereAllowed(t *testing.T) {
 	b := newBuilder(t)
-	rootfs.NewRegistry(t)
+	buildtest.NewRegistry(t)
 	asUser(t, npm12)
 	far, _ := countingServer(t, files{"package.json": `{"name":"far","version":"1.0.0"}`, "index.js": "module.exports='far'"}.Tarball(t, "package/"))
 	far = strings.Replace(far, "127.0.0.1", "localhost", 1) // npm allows its registry's host on any port
@@ -149,7 +150,7 @@ func TestAnEntrysOtherSettings(t *testing.T) {
 }
 
 func TestARegistryCountsOnlyIfTheUserNamesIt(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	registry.Publish(t, files{"package.json": `{"name":"x","version":"1.0.0"}`, "index.js": ""})
 	other, requests := countingServer(t, nil)
 	ask := exec.CommandContext(t.Context(), "npm", "config", "get", "registry", "--global", "--globalconfig="+os.DevNull)

@@ -12,6 +12,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
 )
 
 // This file lays out what a client is given to install, and undoes that afterwards.
@@ -20,32 +21,32 @@ import (
 const localTarball = "package.tgz"
 
 // dependentProject returns a project that is nothing but its dependencies.
-func dependentProject(dependencies map[string]string) (fileSet, error) {
-	files := newFileSet()
-	return files, files.addJSON("package.json", map[string]map[string]string{"dependencies": dependencies})
+func dependentProject(dependencies map[string]string) (part.FileSet, error) {
+	files := part.NewFileSet()
+	return files, files.AddJSON("package.json", map[string]map[string]string{"dependencies": dependencies})
 }
 
 // underModules returns a project that depends on the target, as the one that a launcher makes does.
-func (n npmPlan) underModules() (fileSet, error) {
+func (n npmPlan) underModules() (part.FileSet, error) {
 	if err := n.manifest.checkPaths(".", false); err != nil {
-		return nil, fault.Input("%w", inertError{err})
+		return nil, fault.Input("%w", part.Inert(err))
 	}
 	dependencies, err := n.companions()
 	if err != nil {
 		return nil, err
 	}
 	// By its name and version, since a client then goes by the registry's listing and its own rule for a shrinkwrap.
-	if n.code.name != "" {
-		dependencies[n.name] = n.version
+	if n.Code.Name != "" {
+		dependencies[n.name] = n.Version
 		return dependentProject(dependencies)
 	}
-	packed, err := hostFile(n.archive)
+	packed, err := part.HostFile(n.Archive)
 	if err != nil {
 		return nil, err
 	}
 	dependencies[n.name] = "file:" + localTarball
 	input, err := dependentProject(dependencies)
-	input.add(localTarball, packed)
+	input.Add(localTarball, packed)
 	return input, err
 }
 
@@ -63,22 +64,22 @@ func (n npmPlan) companions() (map[string]string, error) {
 }
 
 // checkRivalPrograms fails if a package beside the target has a program of the same name, which could start in its place.
-func (n npmPlan) checkRivalPrograms(app fileSet) error {
+func (n npmPlan) checkRivalPrograms(app part.FileSet) error {
 	companions, err := n.companions()
 	if err != nil {
 		return err
 	}
 	delete(companions, n.name)
 	for _, name := range slices.Sorted(maps.Keys(companions)) {
-		dir := followLink("node_modules/"+name, app["/node_modules/"+name].link)
+		dir := followLink("node_modules/"+name, app["/node_modules/"+name].Link)
 		var m manifest
-		_ = json.Unmarshal(app.read("/"+dir+"/package.json"), &m) // the client has read it
+		_ = json.Unmarshal(app.Read("/"+dir+"/package.json"), &m) // the client has read it
 		rivals := m.listedBins()
 		binDir := m.table("directories")["bin"]
-		for _, program := range slices.Sorted(maps.Keys(n.manifest.bins(n.files))) {
-			if rivals[program] != "" || binDir != "" && app.has(path.Join("/", dir, binDir, program)) {
+		for _, program := range slices.Sorted(maps.Keys(n.manifest.bins(n.Files))) {
+			if rivals[program] != "" || binDir != "" && app.Has(path.Join("/", dir, binDir, program)) {
 				problem := fmt.Errorf("both %s and %s have a program %s, and either could start", n.name, name, program)
-				return &MismatchError{Problem: inertError{problem}.Error(), Remedy: "take one of them out of the entry"}
+				return &part.MismatchError{Problem: part.Inert(problem).Error(), Remedy: "take one of them out of the entry"}
 			}
 		}
 	}
@@ -91,15 +92,15 @@ var projectFields = []string{
 }
 
 // inPlace returns the target's files as a client is to install its dependencies among them.
-func (n npmPlan) inPlace(original fileSet) (fileSet, error) {
+func (n npmPlan) inPlace(original part.FileSet) (part.FileSet, error) {
 	input := maps.Clone(original)
 	for _, name := range npm.SettingsFiles {
-		input.remove("/" + name)
+		input.Remove("/" + name)
 	}
 	for _, name := range npm.LockFiles() {
 		counts := slices.Contains(n.client.LockFiles(), name) && (!n.asPackage || name == npm.Shrinkwrap)
 		if !counts {
-			input.remove("/" + name)
+			input.Remove("/" + name)
 		}
 	}
 	for _, dir := range n.manifestFolders() {
@@ -108,9 +109,9 @@ func (n npmPlan) inPlace(original fileSet) (fileSet, error) {
 			err = m.checkPaths(dir, n.dev)
 		}
 		if err != nil {
-			return nil, fault.Input("%w", inertError{err})
+			return nil, fault.Input("%w", part.Inert(err))
 		}
-		if err := input.addJSON(path.Join(dir, "package.json"), m); err != nil {
+		if err := input.AddJSON(path.Join(dir, "package.json"), m); err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +129,7 @@ func (n npmJob) manifestFolders() []string {
 // editedManifest returns the manifest in dir as the client is to see it. No edit changes the version of what is installed.
 func (n npmPlan) editedManifest(dir string) (manifest, error) {
 	m := manifest{}
-	given, _ := readManifest(n.files, dir) // a pnpm monorepo needs none at its top
+	given, _ := readManifest(n.Files, dir) // a pnpm monorepo needs none at its top
 	maps.Copy(m, given)
 	// With this a client would refuse the cell's runtime, or download another.
 	delete(m, "devEngines")
@@ -176,7 +177,7 @@ func (n npmJob) translateWorkspaces(m manifest) {
 
 // restore puts back what the client was given in place of the target's own files, unless
 // a script has changed it since the download, and takes out the client's own records.
-func (n npmPlan) restore(app, downloaded, original fileSet) {
+func (n npmPlan) restore(app, downloaded, original part.FileSet) {
 	names := slices.Concat(npm.SettingsFiles, npm.LockFiles())
 	if n.asDependency {
 		names = append(names, localTarball)
@@ -187,18 +188,18 @@ func (n npmPlan) restore(app, downloaded, original fileSet) {
 	}
 	for _, name := range names {
 		name = "/" + name
-		inFolder := app[path.Dir(name)].mode.IsDir() && !app[name].mode.IsDir()
-		if !inFolder || !bytes.Equal(app.read(name), downloaded.read(name)) {
+		inFolder := app[path.Dir(name)].Mode.IsDir() && !app[name].Mode.IsDir()
+		if !inFolder || !bytes.Equal(app.Read(name), downloaded.Read(name)) {
 			continue
 		}
 		delete(app, name)
-		if original.has(name) {
+		if original.Has(name) {
 			app[name] = original[name]
 		}
 	}
 	for _, name := range npm.Bookkeeping {
-		if !original.has("/" + name) {
-			app.remove("/" + name)
+		if !original.Has("/" + name) {
+			app.Remove("/" + name)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
+	"proofcell/rootfs/internal/part"
 )
 
 // A manifest is a package.json. Its fields are read one by one, since npm
@@ -19,7 +20,7 @@ type manifest map[string]json.RawMessage
 
 func readManifest(files fs.FS, dir string) (manifest, error) {
 	name := path.Join(dir, "package.json")
-	content, err := readText(files, name)
+	content, err := part.ReadText(files, name)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,7 @@ func (m manifest) buildCommand(files fs.FS, dir, client string) string {
 		return "npm run --force " + script
 	case script != "":
 		return client + " run " + script
-	case isFile(files, path.Join(dir, "tsconfig.json")) && m.dependencies(true)["typescript"] != "":
+	case part.IsFile(files, path.Join(dir, "tsconfig.json")) && m.dependencies(true)["typescript"] != "":
 		return "npx --no-install tsc"
 	}
 	return ""
@@ -194,11 +195,33 @@ func (m manifest) clientsCalled(names ...string) []string {
 		word := strings.TrimPrefix(names[i], "npm:")
 		patterns := []string{word, "pre" + word, "post" + word}
 		for _, name := range known {
-			if matchesAny(patterns, name) {
+			if part.MatchesAny(patterns, name) {
 				names = append(names, scriptWord().FindAllString(scripts[name], maxScriptWords)...)
 				delete(scripts, name)
 			}
 		}
 	}
 	return clients
+}
+
+// mentionsIn returns the npm dependencies that are given by an address, by a part of that.
+func mentionsIn(m manifest) map[string]string {
+	mentions := map[string]string{}
+	for name, spec := range m.dependencies(true) {
+		if !strings.Contains(spec, "/") || strings.HasPrefix(spec, "npm:") {
+			continue
+		}
+		// What is left is in every URL that npm may make of it.
+		spec, _, _ = strings.Cut(spec, "#")
+		if spec = strings.TrimSuffix(spec[strings.LastIndexAny(spec, ":@")+1:], ".git"); len(spec) > 2 {
+			mentions[spec] = name
+		}
+	}
+	return mentions
+}
+
+// hasDependencies reports whether the project in dir has anything to install.
+func hasDependencies(files fs.FS, dir string) bool {
+	m, err := readManifest(files, dir)
+	return err == nil && (len(m.dependencies(false)) > 0 || m["workspaces"] != nil)
 }

@@ -13,6 +13,8 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // installFolders hold, in a monorepo, what its client loads or applies as it installs.
@@ -20,62 +22,62 @@ var installFolders = []string{"patches", ".yarn/patches", ".yarn/plugins", ".yar
 
 // withMonorepo returns the job for a folder that is a workspace of a monorepo above it on the host, since that
 // has its lock file and overrides. Of the monorepo it takes only the files that steer an install.
-func (j *job) withMonorepo(ctx context.Context, n npmJob) (npmJob, error) {
-	if n.hostDir == "" || n.manifest == nil || n.asPackage {
+func withMonorepo(ctx context.Context, env plugin.Env, n npmJob) (npmJob, error) {
+	if n.HostDir == "" || n.manifest == nil || n.asPackage {
 		return n, nil
 	}
-	top, dir, repo, err := monorepoAbove(n.hostDir)
+	top, dir, repo, err := monorepoAbove(n.HostDir)
 	if err != nil || top == "" {
 		return n, err
 	}
 	if needed := repo.needed(dir, n.dev); len(needed) > 1 {
-		return n, &MismatchError{
-			Problem: inertError{fmt.Errorf("it depends on %s, another workspace of its monorepo", needed[0])}.Error(),
+		return n, &part.MismatchError{
+			Problem: part.Inert(fmt.Errorf("it depends on %s, another workspace of its monorepo", needed[0])).Error(),
 			Remedy:  "audit the monorepo's folder with --command, or its repository as git+file://PATH#:SUBDIR",
 		}
 	}
 
 	root, err := os.OpenRoot(top)
 	if err != nil {
-		return n, folder(top).unreadable(err)
+		return n, plugin.Unreadable(top, err)
 	}
-	j.scratch.hold(root)
+	env.Store.Keep(root)
 	wanted := slices.Concat([]string{"package.json", npm.PNPMWorkspace}, npm.LockFiles(), npm.Hooks(), installFolders)
 	for member := range maps.Keys(repo.members) {
 		wanted = append(wanted, member+"/package.json")
 	}
-	var used usage
-	key := []string{"monorepo", n.part.Digest, top, dir}
-	files, err := readFileSet(root.FS(), func(name string, info fs.FileInfo) (bool, error) {
+	var used part.Usage
+	key := []string{"monorepo", n.Part.Digest, top, dir}
+	files, err := part.ReadFileSet(root.FS(), func(name string, info fs.FileInfo) (bool, error) {
 		related := func(other string) bool {
 			return strings.HasPrefix(name+"/", other+"/") || strings.HasPrefix(other, name+"/")
 		}
-		if !slices.ContainsFunc(wanted, related) || leaveOut(root.FS(), name, info) {
+		if !slices.ContainsFunc(wanted, related) || plugin.LeaveOut(root.FS(), name, info, hasDependencies) {
 			return false, nil
 		}
 		if !info.IsDir() {
-			key = append(key, name, stampOf(info))
+			key = append(key, name, part.StampOf(info))
 		}
-		return true, used.add(info)
+		return true, used.Add(info)
 	})
 	if err != nil {
-		return n, folder(top).unreadable(err)
+		return n, plugin.Unreadable(top, err)
 	}
 
-	whole := *n.code
-	whole.hostDir = top
-	whole.part, err = j.image.part(ctx, j.Cache, appRole, n.hostDir+" in its monorepo", key, func() (fileSet, error) {
-		own, err := readFileSet(n.files, nil)
-		files.graft("/"+dir, own)
+	whole := *n.Code
+	whole.HostDir = top
+	whole.Part, err = env.Store.Part(ctx, part.AppRole, n.HostDir+" in its monorepo", key, func() (part.FileSet, error) {
+		own, err := part.ReadFileSet(n.Files, nil)
+		files.Graft("/"+dir, own)
 		return files, err
 	})
 	if err != nil {
 		return n, err
 	}
-	if whole.files, err = j.image.open(whole.part); err != nil {
+	if whole.Files, err = env.Store.Open(whole.Part); err != nil {
 		return n, err
 	}
-	n.code = &whole
+	n.Code = &whole
 	n.dir = dir
 	n.repo = repo
 	return n, nil
@@ -93,7 +95,7 @@ func monorepoAbove(hostDir string) (top, dir string, repo monorepo, err error) {
 		top = filepath.Dir(top)
 		repo, err = readMonorepo(os.DirFS(top))
 		if err != nil {
-			return "", "", repo, fault.Input("read the monorepo in %q: %w", top, inertError{err})
+			return "", "", repo, fault.Input("read the monorepo in %q: %w", top, part.Inert(err))
 		}
 		if repo.members[dir] != nil {
 			return top, dir, repo, nil

@@ -12,6 +12,8 @@ import (
 	"proofcell/internal/launcher"
 	"proofcell/internal/textfile"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // maxClientSettings bounds a project's file of a client's settings.
@@ -19,14 +21,14 @@ const maxClientSettings = 256 << 10
 
 // readNodeProject returns the top folder of some code. A folder's image lacks its
 // private settings and its node_modules, so those are looked for on the host.
-func (j *job) readNodeProject(c *code) (npm.Project, error) {
-	original := c.files
-	if c.hostDir != "" {
-		root, err := os.OpenRoot(c.hostDir)
+func readNodeProject(env plugin.Env, c *plugin.Code) (npm.Project, error) {
+	original := c.Files
+	if c.HostDir != "" {
+		root, err := os.OpenRoot(c.HostDir)
 		if err != nil {
-			return npm.Project{}, folder(c.hostDir).unreadable(err)
+			return npm.Project{}, plugin.Unreadable(c.HostDir, err)
 		}
-		j.scratch.hold(root)
+		env.Store.Keep(root)
 		original = root.FS()
 	}
 	texts := map[string][]byte{}
@@ -35,22 +37,22 @@ func (j *job) readNodeProject(c *code) (npm.Project, error) {
 		if slices.Contains(npm.SettingsFiles, name) {
 			texts[name], err = readClientSettings(original, name)
 		} else {
-			texts[name], err = readIfPresent(c.files, name)
+			texts[name], err = readIfPresent(c.Files, name)
 		}
 		if err != nil {
-			return npm.Project{}, fault.Input("%w", inertError{err})
+			return npm.Project{}, fault.Input("%w", part.Inert(err))
 		}
 	}
 	return npm.Project{
 		Texts:  texts,
-		IsFile: func(name string) bool { return isFile(c.files, name) || isFile(original, name) },
+		IsFile: func(name string) bool { return part.IsFile(c.Files, name) || part.IsFile(original, name) },
 	}, nil
 }
 
 // readIfPresent returns a text file, or nil if there is nothing by that name.
 func readIfPresent(files fs.FS, name string) ([]byte, error) {
-	if isFile(files, name) {
-		return readText(files, name)
+	if part.IsFile(files, name) {
+		return part.ReadText(files, name)
 	}
 	if info, err := fs.Lstat(files, name); err == nil && info.Mode().Type() == fs.ModeSymlink {
 		return nil, fmt.Errorf("%s is a link to no file of the target; put the file in its place", name)
@@ -75,10 +77,10 @@ func readClientSettings(files fs.FS, name string) ([]byte, error) {
 
 // projectClient returns the client that the user would install a project with. Where it has the lock files
 // of several, that is the one that made its node_modules, or else the only one that the host has.
-func (j *job) projectClient(ctx context.Context, project npm.Project) (npm.Client, error) {
+func projectClient(ctx context.Context, env plugin.Env, project npm.Project) (npm.Client, error) {
 	clients, err := project.Clients()
 	if err != nil {
-		return npm.Client{}, &MismatchError{Problem: inertError{err}.Error(), Remedy: "correct that in the target"}
+		return npm.Client{}, &part.MismatchError{Problem: part.Inert(err).Error(), Remedy: "correct that in the target"}
 	}
 	if len(clients) == 1 {
 		return clients[0], nil
@@ -94,7 +96,7 @@ func (j *job) projectClient(ctx context.Context, project npm.Project) (npm.Clien
 			present = append(present, client)
 			continue
 		}
-		_, version, err := j.hostClient(ctx, client.Name)
+		_, version, err := hostClient(ctx, env, client.Name)
 		if err != nil {
 			return npm.Client{}, err
 		}
@@ -108,7 +110,7 @@ func (j *job) projectClient(ctx context.Context, project npm.Project) (npm.Clien
 	case len(present) == 1:
 		return present[0], nil
 	}
-	return npm.Client{}, &MismatchError{
+	return npm.Client{}, &part.MismatchError{
 		Problem: "it has the lock files of " + strings.Join(names, " and of ") + ", and nothing says which you would use",
 		Remedy:  "name one as packageManager in its package.json, or audit a folder in which that one has installed it",
 	}

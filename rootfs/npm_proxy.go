@@ -13,7 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/internal/ref"
+
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/registry"
 )
 
 // installFields are those of a version's record that npm reads to install it.
@@ -27,7 +31,7 @@ var installFields = []string{
 // An npmListing is a registry's listing of a package, as a cell is to see it.
 type npmListing struct {
 	Page     []byte
-	Files    map[string]listedFile // by path at the proxy
+	Files    map[string]registry.ListedFile // by path at the proxy
 	Mentions map[string]string
 }
 
@@ -45,10 +49,10 @@ type npmRegistry struct {
 }
 
 // route serves /NAME, a package's listing, and /NAME/-/FILE.tgz, a tarball.
-func (g npmRegistry) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
+func (g npmRegistry) route(p *registry.Proxy, w http.ResponseWriter, r *http.Request) error {
 	name, tarball, isTarball := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/-/")
-	if !validPackageName(name) || isTarball && (!isWord(tarball) || path.Ext(tarball) != ".tgz") {
-		return errNoRoute
+	if !ref.IsNPMName(name) || isTarball && (!ref.IsWord(tarball) || path.Ext(tarball) != ".tgz") {
+		return registry.ErrNoRoute
 	}
 	foreign := g.checkRegistry(name)
 	if foreign != nil && !g.hashed[r.URL.Path] {
@@ -58,30 +62,30 @@ func (g npmRegistry) route(p *proxy, w http.ResponseWriter, r *http.Request) err
 		return g.serveListing(p, w, r, name)
 	}
 	err := g.serveTarball(p, w, r, name)
-	if foreign != nil && errors.As(err, new(refusal)) {
+	if foreign != nil && errors.As(err, new(registry.Refusal)) {
 		return foreign
 	}
 	return err
 }
 
-func (g npmRegistry) serveTarball(p *proxy, w http.ResponseWriter, r *http.Request, name string) error {
+func (g npmRegistry) serveTarball(p *registry.Proxy, w http.ResponseWriter, r *http.Request, name string) error {
 	if archive := g.own[r.URL.Path]; archive != "" {
 		http.ServeFile(w, r, archive)
 		return nil
 	}
 	// With a lock file, a client asks for no listing. The listing has the address, and the hash to cache by.
-	if _, known := p.linked(r.URL.Path); !known {
-		if _, err := g.listing(r.Context(), p, name, acceptPackument); err != nil && !errors.As(err, new(refusal)) {
+	if _, known := p.Linked(r.URL.Path); !known {
+		if _, err := g.listing(r.Context(), p, name, acceptPackument); err != nil && !errors.As(err, new(registry.Refusal)) {
 			return err
 		}
 	}
-	if file, known := p.linked(r.URL.Path); known {
-		return p.serve(w, r, file)
+	if file, known := p.Linked(r.URL.Path); known {
+		return p.Serve(w, r, file)
 	}
-	return p.relay(w, r, g.registryOf(name).JoinPath(r.URL.Path))
+	return p.Relay(w, r, g.registryOf(name).JoinPath(r.URL.Path))
 }
 
-func (g npmRegistry) serveListing(p *proxy, w http.ResponseWriter, r *http.Request, name string) error {
+func (g npmRegistry) serveListing(p *registry.Proxy, w http.ResponseWriter, r *http.Request, name string) error {
 	accept := acceptPackument
 	if g.dated {
 		accept = acceptFullPackument
@@ -97,19 +101,19 @@ func (g npmRegistry) serveListing(p *proxy, w http.ResponseWriter, r *http.Reque
 }
 
 // listing returns a package's listing as a cell is to see it, and tells the proxy where its tarballs are.
-func (s *npmSettings) listing(ctx context.Context, p *proxy, name, accept string) ([]byte, error) {
-	listing, err := currentListing(ctx, p, s.listingURL(name), accept, func(body []byte, _ *url.URL) (npmListing, error) {
+func (s *npmSettings) listing(ctx context.Context, p *registry.Proxy, name, accept string) ([]byte, error) {
+	listing, err := registry.CurrentListing(ctx, p, s.listingURL(name), accept, func(body []byte, _ *url.URL) (npmListing, error) {
 		return s.parseListing(name, body)
 	})
 	if err != nil {
 		return nil, err
 	}
 	for local, file := range listing.Files {
-		if err := p.link(local, file); err != nil {
+		if err := p.Link(local, file); err != nil {
 			return nil, err
 		}
 	}
-	p.mention(listing.Mentions)
+	p.Mention(listing.Mentions)
 	return listing.Page, nil
 }
 
@@ -130,9 +134,9 @@ func writePage(w http.ResponseWriter, page []byte) {
 func (s *npmSettings) parseListing(name string, body []byte) (l npmListing, err error) {
 	var page npm.Page
 	if err := json.Unmarshal(body, &page); err != nil {
-		return l, fmt.Errorf("read the registry's listing of %s: %w", name, inertError{err})
+		return l, fmt.Errorf("read the registry's listing of %s: %w", name, part.Inert(err))
 	}
-	l.Files, l.Mentions = map[string]listedFile{}, map[string]string{}
+	l.Files, l.Mentions = map[string]registry.ListedFile{}, map[string]string{}
 	for version, record := range page.Versions {
 		if page.Versions[version], err = s.redirect(&l, name, version, record); err != nil {
 			delete(page.Versions, version)
@@ -154,15 +158,15 @@ func (s *npmSettings) redirect(l *npmListing, name, version string, record json.
 	if err == nil {
 		err = json.Unmarshal(fields["dist"], &dist)
 	}
-	if err != nil || !isWord(version) {
-		return nil, errNoRoute
+	if err != nil || !ref.IsWord(version) {
+		return nil, registry.ErrNoRoute
 	}
 	maps.DeleteFunc(fields, func(field string, _ json.RawMessage) bool { return !slices.Contains(installFields, field) })
 	maps.Copy(l.Mentions, mentionsIn(fields))
 	local := npm.TarballPath(name, version)
 	hash, _ := strongestHash(dist.Integrity, dist.Shasum) // npm deals with one that is absent or malformed
-	l.Files[local] = listedFile{URL: s.tarballURL(name, version, dist.Tarball).String(), Algorithm: hash.algorithm, Sum: hash.sum}
-	dist.Tarball = proxyURL + local
+	l.Files[local] = registry.ListedFile{URL: s.tarballURL(name, version, dist.Tarball).String(), Algorithm: hash.Algorithm, Sum: hash.Sum}
+	dist.Tarball = registry.ProxyURL + local
 	if fields["dist"], err = json.Marshal(dist); err != nil {
 		return nil, err
 	}

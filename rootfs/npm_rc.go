@@ -13,12 +13,13 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/internal/textfile"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
 )
 
 // readNPMRC returns the settings of a file of the user's own, which need not exist.
 func readNPMRC(name string) (map[string]string, error) {
-	content, err := readUserSettings(expandHome(name))
+	content, err := readUserSettings(hostbase.ExpandHome(name))
 	return launcher.ParseNPMRC(string(content), withVariables), err
 }
 
@@ -29,7 +30,7 @@ func userClientConfig(client npm.Client) (npm.Config, error) {
 	expand := func(text string) string { return os.Expand(text, variableOrDefault) }
 	switch {
 	case client.Name == launcher.PNPM:
-		dir := filepath.Join(settingDir("XDG_CONFIG_HOME", ".config"), "pnpm")
+		dir := filepath.Join(hostbase.SettingDir("XDG_CONFIG_HOME", ".config"), "pnpm")
 		for _, rc := range []string{"rc", "auth.ini"} {
 			values, err := readNPMRC(filepath.Join(dir, rc))
 			if err != nil {
@@ -44,11 +45,11 @@ func userClientConfig(client npm.Client) (npm.Config, error) {
 			name = filepath.Join(dir, "config.yaml")
 		}
 	case client.Name == launcher.Bun:
-		name = filepath.Join(settingDir("XDG_CONFIG_HOME", ""), ".bunfig.toml")
+		name = filepath.Join(hostbase.SettingDir("XDG_CONFIG_HOME", ""), ".bunfig.toml")
 	case client.Classic:
-		name = inUserHome(".yarnrc")
+		name = hostbase.InUserHome(".yarnrc")
 	case client.IsBerry():
-		name = inUserHome(".yarnrc.yml")
+		name = hostbase.InUserHome(".yarnrc.yml")
 	}
 	if name == "" {
 		return config, nil

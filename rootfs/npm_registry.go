@@ -11,7 +11,11 @@ import (
 
 	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
 // This file decides whether a registry that a target, an entry or a listing asks for is one of the user's.
@@ -22,7 +26,7 @@ func placeAt(address string) string {
 	if err != nil || u.Host == "" {
 		return ""
 	}
-	return placeOf(u)
+	return registry.PlaceOf(u)
 }
 
 func (s *npmSettings) isPublic(address string) bool {
@@ -35,11 +39,11 @@ func (s *npmSettings) namedRegistries(values map[string]string) map[string]*url.
 	for key := range values {
 		place, _, isLogin := strings.Cut(key, "/:_")
 		if u, err := url.Parse("https:" + place + "/"); isLogin && err == nil && u.Host != "" {
-			named[placeOf(u)] = u
+			named[registry.PlaceOf(u)] = u
 		}
 	}
 	for _, scope := range slices.Sorted(maps.Keys(s.registries)) {
-		named[placeOf(s.registries[scope])] = s.registries[scope]
+		named[registry.PlaceOf(s.registries[scope])] = s.registries[scope]
 	}
 	return named
 }
@@ -52,7 +56,7 @@ func (s *npmSettings) follow(asked map[string]string, named map[string]*url.URL)
 	for scope, address := range asked {
 		own := cmp.Or(users[scope], users[""])
 		switch place := placeAt(address); {
-		case place == placeOf(own):
+		case place == registry.PlaceOf(own):
 			s.registries[scope] = own
 		case s.isPublic(address):
 			s.registries[scope] = users[""]
@@ -104,9 +108,9 @@ func (s *npmSettings) servesFile(name, address string) bool {
 
 // serves reports whether an address matches the package's registry, or the public one of which that is a mirror.
 func (s *npmSettings) serves(name, address string, matches func(address, registry string) bool) bool {
-	registry := placeOf(s.registryOf(name))
-	places := []string{registry}
-	if registry == placeOf(s.registries[""]) || s.isPublic(s.registryOf(name).String()) {
+	upstream := registry.PlaceOf(s.registryOf(name))
+	places := []string{upstream}
+	if upstream == registry.PlaceOf(s.registries[""]) || s.isPublic(s.registryOf(name).String()) {
 		for _, public := range s.public {
 			places = append(places, placeAt(public))
 		}
@@ -114,19 +118,19 @@ func (s *npmSettings) serves(name, address string, matches func(address, registr
 	return slices.ContainsFunc(places, func(place string) bool { return matches(placeAt(address), place) })
 }
 
-func otherRegistry(name, host, scope string) *MismatchError {
+func otherRegistry(name, host, scope string) *part.MismatchError {
 	setting := strings.TrimPrefix(scope+":registry", ":")
-	return &MismatchError{
+	return &part.MismatchError{
 		Problem: fmt.Sprintf("%s is to come from the registry at %s, and your own settings do not get it there", name, host),
 		Remedy:  fmt.Sprintf("if you trust that registry, set %s to it in your own .npmrc", setting),
 	}
 }
 
 // yarnRegistry asks Yarn for its default registry, which is the public one by another name.
-func (j *job) yarnRegistry(ctx context.Context, client npm.Client) (string, error) {
-	return remember(ctx, j.Cache, "the default registry of Yarn", []string{"Yarn's registry"}, func() (string, error) {
+func yarnRegistry(ctx context.Context, env plugin.Env, client npm.Client) (string, error) {
+	return part.Remember(ctx, env.Store.Cache, "the default registry of Yarn", []string{"Yarn's registry"}, func() (string, error) {
 		// A project's own copy could say anything.
-		yarn, err := j.findClient(ctx, npm.Client{Name: launcher.Yarn, Versions: client.Versions, Classic: client.Classic})
+		yarn, err := findClient(ctx, env, npm.Client{Name: launcher.Yarn, Versions: client.Versions, Classic: client.Classic})
 		if err != nil {
 			return "", err
 		}
@@ -134,20 +138,19 @@ func (j *job) yarnRegistry(ctx context.Context, client npm.Client) (string, erro
 		if client.Classic {
 			setting = "registry"
 		}
-		t := task{input: newFileSet(), launch: shell(toolchainDir+`/bin/yarn config get "$1" >registry`, setting)}
-		t.launch.Env = yarn.Env()
-		helper := j.forClient()
-		defer func() { _ = helper.scratch.close() }()
-		toolchain, err := helper.nodeToolchain(ctx, []nodeClient{yarn})
+		t := hostbase.Task{Input: part.NewFileSet(), Launch: part.Shell(part.ToolchainDir+`/bin/yarn config get "$1" >registry`, setting)}
+		t.Launch.Env = yarn.Env()
+		env.Cells = env.Cells.For(hostbase.Node)
+		toolchain, err := nodeToolchain(ctx, env, []nodeClient{yarn})
 		if err != nil {
 			return "", err
 		}
-		t.tools = tools{language: node, toolchain: toolchain}
-		files, err := helper.run(ctx, t)
+		t.Tools = hostbase.Tools{Language: hostbase.Node, Toolchain: toolchain}
+		files, err := env.Cells.Run(ctx, t)
 		if err != nil {
-			return "", stepFailure("ask Yarn for its registry", err)
+			return "", part.StepFailure("ask Yarn for its registry", err)
 		}
-		address := strings.TrimSpace(string(files.read("/registry")))
+		address := strings.TrimSpace(string(files.Read("/registry")))
 		if placeAt(address) == "" {
 			return "", fmt.Errorf("ask Yarn for its registry: it answers %.80q", address)
 		}

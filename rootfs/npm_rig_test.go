@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -46,7 +47,7 @@ func asUser(t *testing.T, clients ...realClient) (home string) {
 	for _, c := range clients {
 		link := filepath.Join(bin, c.name)
 		_ = os.Remove(link)
-		must(t, os.Symlink(filepath.Join(rootfs.ClientFolder(t, c.folder), c.file), link))
+		must(t, os.Symlink(filepath.Join(buildtest.ClientFolder(t, c.folder), c.file), link))
 	}
 	home = t.TempDir()
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
@@ -57,7 +58,7 @@ func asUser(t *testing.T, clients ...realClient) (home string) {
 
 // byItself runs a script in a cell that has a project, the client and a registry, and nothing of proofcell's install.
 // It returns the files that the script leaves.
-func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files, script string) files {
+func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *buildtest.Registry, project files, script string) files {
 	t.Helper()
 	plain, err := build(t, b, files{"index.js": ""}.Folder(t), rootfs.Options{})
 	must(t, err)
@@ -81,7 +82,7 @@ func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *rootfs.R
 			"/bin/sh", "-ec", fmt.Sprintf(`client() { %s %s "$@"; }; %s`, command, c.options, script),
 		}},
 		Input: input,
-		Proxy: registry.InCell(),
+		Proxy: registry.InCell(rootfs.ProxyAddr),
 		Output: func(output io.Reader) error {
 			for entries := tar.NewReader(output); ; {
 				header, err := entries.Next()
@@ -106,7 +107,7 @@ func (c realClient) byItself(t *testing.T, b *rootfs.Builder, registry *rootfs.R
 }
 
 // locked returns a project with the lock file that the client writes for it.
-func (c realClient) locked(t *testing.T, b *rootfs.Builder, registry *rootfs.Registry, project files) files {
+func (c realClient) locked(t *testing.T, b *rootfs.Builder, registry *buildtest.Registry, project files) files {
 	t.Helper()
 	lock := c.byItself(t, b, registry, project, "client install")[c.lock]
 	if lock == "" {
@@ -122,7 +123,7 @@ func with(project, more files) files {
 }
 
 // publish adds versions of a package that exports its version, and then what its one dependency exports, if it has one.
-func publish(t *testing.T, registry *rootfs.Registry, name, dependency string, versions ...string) {
+func publish(t *testing.T, registry *buildtest.Registry, name, dependency string, versions ...string) {
 	t.Helper()
 	for _, version := range versions {
 		manifest := fmt.Sprintf(`{"name":%q,"version":%q}`, name, version)

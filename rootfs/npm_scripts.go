@@ -12,6 +12,9 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // A script is the commands that one package needs run in its folder.
@@ -26,7 +29,7 @@ const failedDir = ".failed-scripts"
 
 // runEach runs each pair of a folder and a command, and goes on after a failure.
 const runEach = `
-PATH=` + toolchainDir + `/bin:$PATH
+PATH=` + part.ToolchainDir + `/bin:$PATH
 failed=$PWD/` + failedDir + ` n=0
 rm -rf "$failed" && mkdir "$failed" || exit
 while [ $# -gt 0 ]; do
@@ -37,19 +40,19 @@ done`
 
 // runScripts returns the app after the install scripts in it and the target's own
 // build. A failure is only a note, unless it leaves nothing to start.
-func (j *job) runScripts(ctx context.Context, n npmPlan, app fileSet) (fileSet, error) {
+func runScripts(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet) (part.FileSet, error) {
 	own := n.ownFolders()
 	if n.asDependency {
-		own = []string{followLink("node_modules/"+n.name, app["/node_modules/"+n.name].link)}
+		own = []string{followLink("node_modules/"+n.name, app["/node_modules/"+n.name].Link)}
 	}
-	scripts, native, err := j.installScripts(app, own)
+	scripts, native, err := installScripts(env, app, own)
 	if err != nil {
 		return nil, err
 	}
 	if n.build {
 		for _, dir := range own {
-			m, _ := readManifest(n.files, dir) // it has been read before
-			if command := m.buildCommand(n.files, dir, n.client.Name); command != "" {
+			m, _ := readManifest(n.Files, dir) // it has been read before
+			if command := m.buildCommand(n.Files, dir, n.client.Name); command != "" {
 				scripts = append(scripts, script{"the build of " + cmp.Or(m.text("name"), dir), dir, []string{command}})
 			}
 		}
@@ -64,47 +67,47 @@ func (j *job) runScripts(ctx context.Context, n npmPlan, app fileSet) (fileSet, 
 	}
 	// npm reads no package's own settings as it installs it, and those could turn its scripts off.
 	// The one at the top is not the target's.
-	settings := fileSet{}
+	settings := part.FileSet{}
 	for name, f := range app {
-		if path.Base(name) == ".npmrc" && name != "/.npmrc" && !f.mode.IsDir() {
+		if path.Base(name) == ".npmrc" && name != "/.npmrc" && !f.Mode.IsDir() {
 			settings[name] = f
 			delete(app, name)
 		}
 	}
-	toolchain, err := j.nodeToolchain(ctx, n.clients)
+	toolchain, err := nodeToolchain(ctx, env, n.clients)
 	if err != nil {
 		return nil, err
 	}
-	t := task{input: app, launch: shell(runEach, args...), watched: true}
-	t.tools = tools{language: node, native: native, toolchain: toolchain}
-	t.launch.Env = []string{"INIT_CWD=" + AppDir}
+	t := hostbase.Task{Input: app, Launch: part.Shell(runEach, args...), Watched: true}
+	t.Tools = hostbase.Tools{Language: hostbase.Node, Native: native, Toolchain: toolchain}
+	t.Launch.Env = []string{"INIT_CWD=" + part.AppDir}
 	for _, client := range n.clients {
-		t.launch.Env = append(t.launch.Env, client.Env("offline=true")...)
+		t.Launch.Env = append(t.Launch.Env, client.Env("offline=true")...)
 	}
-	j.progress("running the install and build scripts of %s", j.image.Ref)
-	if app, err = j.run(ctx, t); err != nil {
+	env.Log.Progress("running the install and build scripts of %s", env.Ref)
+	if app, err = env.Cells.Run(ctx, t); err != nil {
 		return nil, err
 	}
 	for name, f := range settings {
-		if !app.has(name) && app[path.Dir(name)].mode.IsDir() {
+		if !app.Has(name) && app[path.Dir(name)].Mode.IsDir() {
 			app[name] = f
 		}
 	}
 	for i, s := range scripts {
 		name := fmt.Sprint("/", failedDir, "/", i)
-		if !app.has(name) {
+		if !app.Has(name) {
 			continue
 		}
-		log := string(app.read(name))
+		log := string(app.Read(name))
 		// tsc fails on a wrong type, and still writes its output.
 		if n.build && i == len(scripts)-1 && !n.hasProgram(app) {
-			return nil, &StepError{Status: "a failure of " + strings.Join(s.commands, ""), Log: log}
+			return nil, &part.StepError{Status: "a failure of " + strings.Join(s.commands, ""), Log: log}
 		}
-		j.note("%s failed: %s", s.what, failureLine(log))
+		env.Log.Note("%s failed: %s", s.what, failureLine(log))
 	}
-	app.remove("/" + failedDir)
+	app.Remove("/" + failedDir)
 	for name, f := range app {
-		if f.mode.IsRegular() && strings.Contains(name, "/build/Release/") && slices.Contains([]string{".o", ".a", ".d"}, path.Ext(name)) {
+		if f.Mode.IsRegular() && strings.Contains(name, "/build/Release/") && slices.Contains([]string{".o", ".a", ".d"}, path.Ext(name)) {
 			delete(app, name)
 		}
 	}
@@ -120,9 +123,9 @@ func followLink(name, link string) string {
 }
 
 // hasProgram reports whether a build has made a script that the target did not have.
-func (n npmJob) hasProgram(app fileSet) bool {
-	for name := range app.subtree(strings.TrimSuffix(path.Join("/", n.dir), "/")) {
-		if isJavaScript(name) && !strings.Contains(name, "/node_modules/") && !isFile(n.files, path.Join(n.dir, name)) {
+func (n npmJob) hasProgram(app part.FileSet) bool {
+	for name := range app.Subtree(strings.TrimSuffix(path.Join("/", n.dir), "/")) {
+		if hostbase.IsJavaScript(name) && !strings.Contains(name, "/node_modules/") && !part.IsFile(n.Files, path.Join(n.dir, name)) {
 			return true
 		}
 	}
@@ -137,34 +140,34 @@ func failureLine(log string) string {
 			return strings.TrimSpace(line)
 		}
 	}
-	return cmp.Or(lastLine(log), "it printed nothing")
+	return cmp.Or(part.LastLine(log), "it printed nothing")
 }
 
 // installScripts returns the install scripts of the installed packages and of the
 // folders own, dependencies first, and whether any may compile an addon. It goes by
 // the packages themselves: a registry's listing need not match them.
-func (j *job) installScripts(app fileSet, own []string) (scripts []script, native bool, err error) {
+func installScripts(env plugin.Env, app part.FileSet, own []string) (scripts []script, native bool, err error) {
 	installed := regexp.MustCompile(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
 	compiles := regexp.MustCompile(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
 	manifests, byName := map[string]manifest{}, map[string][]string{}
 	linked := map[string]bool{} // the folders of path dependencies
 	for name, f := range app {
-		if f.link != "" && installed.MatchString(name) {
-			linked[path.Join(path.Dir("."+name), f.link)] = true
+		if f.Link != "" && installed.MatchString(name) {
+			linked[path.Join(path.Dir("."+name), f.Link)] = true
 		}
 	}
 	var dirs []string
-	for _, name := range app.names() {
+	for _, name := range app.Names() {
 		dir := path.Dir("." + name)
 		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !linked[dir] && !slices.Contains(own, dir) {
 			continue
 		}
-		if app[name].size > maxText { // npm would still run its scripts
-			return nil, false, fault.Input("%.200q is over the limit of %d bytes", name[1:], maxText)
+		if app[name].Size > part.MaxText { // npm would still run its scripts
+			return nil, false, fault.Input("%.200q is over the limit of %d bytes", name[1:], part.MaxText)
 		}
 		var m manifest
-		if json.Unmarshal(app.read(name), &m) != nil {
-			j.note("%s cannot be read, so any install script in it was not run", name[1:])
+		if json.Unmarshal(app.Read(name), &m) != nil {
+			env.Log.Note("%s cannot be read, so any install script in it was not run", name[1:])
 			continue
 		}
 		manifests[dir], byName[m.text("name")] = m, append(byName[m.text("name")], dir)
@@ -187,7 +190,7 @@ func (j *job) installScripts(app fileSet, own []string) (scripts []script, nativ
 				visit(other)
 			}
 		}
-		hasGyp := app.has(path.Join("/", dir, "binding.gyp"))
+		hasGyp := app.Has(path.Join("/", dir, "binding.gyp"))
 		if commands := m.installCommands(hasGyp); commands != nil {
 			text := m.table("scripts")
 			native = native || hasGyp || compiles.MatchString(text["preinstall"]+" "+text["install"]+" "+text["postinstall"])

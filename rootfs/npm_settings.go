@@ -18,7 +18,11 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
 // acceptPackument asks for the short listing, which has all that an install needs.
@@ -29,7 +33,7 @@ const acceptFullPackument = "application/json"
 
 // npmSettings are what one package client is told, and the registries that the proxy reads for it.
 type npmSettings struct {
-	access
+	registry.Access
 	registries map[string]*url.URL // by "@scope", and "" for all others
 	// foreign are the registries, likewise by scope, that the target or its entry asks for
 	// and the user's own settings do not name. None is ever dialled.
@@ -49,10 +53,10 @@ type npmDefaults struct {
 	MinReleaseAgeExclude json.RawMessage `json:"min-release-age-exclude,omitempty"`
 }
 
-// npmSettings returns the settings of a client. In rising order of rank they come from the user's files,
+// loadNPMSettings returns the settings of a client. In rising order of rank they come from the user's files,
 // the project, the user's variables and the entry. Only the user's own can add a registry.
-func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Config, entry launcher.Node) (*npmSettings, error) {
-	defaults, err := j.npmDefaults(ctx)
+func loadNPMSettings(ctx context.Context, env plugin.Env, client npm.Client, project npm.Config, entry launcher.Node) (*npmSettings, error) {
+	defaults, err := loadNPMDefaults(ctx, env)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +64,7 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	if err != nil {
 		return nil, err
 	}
-	found, err := j.findClient(ctx, client)
+	found, err := findClient(ctx, env, client)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +92,7 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	s.public = []string{defaults.Registry}
 	s.config = user.Under(project).Under(variables).Under(npm.Options(client.Name, entry.Options))
 	if s.config.GlobalHooks {
-		return nil, &MismatchError{
+		return nil, &part.MismatchError{
 			Problem: "pnpm is set to load a global pnpmfile, which may change versions and is no part of the target",
 			Remedy:  "move its hooks to the project's .pnpmfile.cjs, or take that setting out",
 		}
@@ -99,13 +103,13 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	maps.DeleteFunc(asked, func(scope, _ string) bool { return variables.Registries[scope] != "" })
 	maps.Copy(asked, entry.Registries)
 	if len(asked) > 0 && client.Name == launcher.Yarn {
-		yarns, err := j.yarnRegistry(ctx, client)
+		yarns, err := yarnRegistry(ctx, env, client)
 		if err != nil {
 			return nil, err
 		}
 		s.public = append(s.public, yarns)
 	}
-	if j.options.Untrusted { // a stranger does not get to browse the user's other registries
+	if env.Options.Untrusted { // a stranger does not get to browse the user's other registries
 		s.follow(asked, nil)
 	} else {
 		s.follow(asked, s.namedRegistries(values))
@@ -113,25 +117,25 @@ func (j *job) npmSettings(ctx context.Context, client npm.Client, project npm.Co
 	return s, nil
 }
 
-// npmDefaults asks the host's npm. Only its defaults are cached, since all else may hold a secret.
-func (j *job) npmDefaults(ctx context.Context) (npmDefaults, error) {
-	i, err := node.choose(ctx, j.Cache, node.candidates(), "")
+// loadNPMDefaults asks the host's npm. Only its defaults are cached, since all else may hold a secret.
+func loadNPMDefaults(ctx context.Context, env plugin.Env) (npmDefaults, error) {
+	i, err := hostbase.Node.Choose(ctx, env.Store.Cache, hostbase.Node.Candidates(), "")
 	if err != nil {
 		return npmDefaults{}, err
 	}
-	dir, _, err := findNPM(i)
+	dir, _, err := hostbase.FindNPM(i)
 	if err != nil {
 		return npmDefaults{}, err
 	}
-	files := stamp(filepath.Join(dir, "package.json"), filepath.Join(dir, "npmrc"))
+	files := part.Stamp(filepath.Join(dir, "package.json"), filepath.Join(dir, "npmrc"))
 	key := []string{"npm's defaults", string(i.Stamp), files, os.Getenv("PREFIX")}
-	return remember(ctx, j.Cache, "the defaults of npm", key, func() (d npmDefaults, err error) {
-		empty, err := j.Cache.Scratch()
+	return part.Remember(ctx, env.Store.Cache, "the defaults of npm", key, func() (d npmDefaults, err error) {
+		empty, err := env.Store.Cache.Scratch()
 		if err != nil {
 			return d, err
 		}
 		defer func() { _ = empty.Close() }()
-		err = askHost(ctx, &d, hostEnvironment("NPM_CONFIG_", "NODE_OPTIONS="), i.Exe, filepath.Join(dir, npmScript),
+		err = hostbase.AskHost(ctx, &d, hostbase.HostEnvironment("NPM_CONFIG_", "NODE_OPTIONS="), i.Exe, filepath.Join(dir, hostbase.NPMScript),
 			"config", "list", "--json", "--global", "--no-update-notifier", "--cache="+empty.Dir,
 			"--userconfig="+filepath.Join(empty.Dir, "user"), "--globalconfig="+filepath.Join(empty.Dir, "global"))
 		return d, err
@@ -153,7 +157,7 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 		}
 		env[name] = withVariables(strings.TrimSpace(value))
 	}
-	user, err := readNPMRC(cmp.Or(env["userconfig"], inUserHome(".npmrc")))
+	user, err := readNPMRC(cmp.Or(env["userconfig"], hostbase.InUserHome(".npmrc")))
 	if err != nil {
 		return nil, err
 	}
@@ -170,11 +174,11 @@ func npmConfig(defaults npmDefaults) (map[string]string, error) {
 func newNPMSettings(values map[string]string) (*npmSettings, error) {
 	maps.DeleteFunc(values, func(key, value string) bool { return value == "null" || value == "false" && key != "strict-ssl" })
 	env := httpproxy.FromEnvironment()
-	s := &npmSettings{registries: map[string]*url.URL{}, access: access{
-		caFiles:  []string{expandHome(values["cafile"]), os.Getenv("NODE_EXTRA_CA_CERTS")},
-		caText:   values["ca"],
-		insecure: values["strict-ssl"] == "false",
-		proxies: httpproxy.Config{
+	s := &npmSettings{registries: map[string]*url.URL{}, Access: registry.Access{
+		CAFiles:  []string{hostbase.ExpandHome(values["cafile"]), os.Getenv("NODE_EXTRA_CA_CERTS")},
+		CAText:   values["ca"],
+		Insecure: values["strict-ssl"] == "false",
+		Proxies: httpproxy.Config{
 			HTTPProxy:  cmp.Or(values["https-proxy"], values["proxy"], env.HTTPSProxy, env.HTTPProxy),
 			HTTPSProxy: cmp.Or(values["https-proxy"], values["proxy"], env.HTTPSProxy),
 			NoProxy:    cmp.Or(strings.ReplaceAll(values["noproxy"], "\n", ","), env.NoProxy),
@@ -186,21 +190,21 @@ func newNPMSettings(values map[string]string) (*npmSettings, error) {
 		scope, field, value := key[:max(split, 0)], key[split+1:], values[key]
 		switch forHost := strings.HasPrefix(scope, "//") && value != ""; {
 		case field == "registry" && (scope == "" || scope[0] == '@'):
-			u, err := s.addRegistry(withPlainHost(value))
+			u, err := s.AddRegistry(withPlainHost(value))
 			if err != nil {
 				return nil, fault.Input("read npm's setting %q: %w", key, err)
 			}
 			s.registries[scope] = u
 		case forHost && field == "_auth":
-			s.authorise(scope, "Basic "+value)
+			s.Authorise(scope, "Basic "+value)
 		case forHost && field == "_authToken":
-			s.authorise(scope, "Bearer "+value)
+			s.Authorise(scope, "Bearer "+value)
 		case forHost && field == "_password" && values[scope+":username"] != "" && values[scope+":_authToken"]+values[scope+":_auth"] == "":
 			password, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "="))
 			if err != nil {
 				return nil, fault.Input("read npm's setting %q: it is not in base64", key)
 			}
-			s.authorise(scope, basicAuth(values[scope+":username"], string(password)))
+			s.Authorise(scope, registry.BasicAuth(values[scope+":username"], string(password)))
 		}
 	}
 	s.widenCredentials()
@@ -222,13 +226,13 @@ func withPlainHost(address string) string {
 // it may keep its tarballs. It does not where the registries of one host differ.
 func (s *npmSettings) widenCredentials() {
 	byHost := map[string][]string{}
-	for _, registry := range s.registries {
-		root := "//" + registry.Host + "/"
-		byHost[root] = append(byHost[root], credentialFor(s.credentials, registry))
+	for _, upstream := range s.registries {
+		root := "//" + upstream.Host + "/"
+		byHost[root] = append(byHost[root], registry.CredentialFor(s.Credentials, upstream))
 	}
 	for root, headers := range byHost {
-		if headers = slices.Compact(headers); len(headers) == 1 && headers[0] != "" && s.credentials[root] == "" {
-			s.authorise(root, headers[0])
+		if headers = slices.Compact(headers); len(headers) == 1 && headers[0] != "" && s.Credentials[root] == "" {
+			s.Authorise(root, headers[0])
 		}
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
-type files = rootfs.Files
+type files = buildtest.Files
 
 func wantNote(t *testing.T, image *rootfs.Image, text string) {
 	t.Helper()
@@ -32,7 +33,7 @@ func sameAgain(t *testing.T, b *rootfs.Builder, first *rootfs.Image) {
 }
 
 func TestInstallScripts(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	registry.Publish(t, files{"package.json": `{"name":"z","version":"1.0.0","scripts":{"postinstall":"echo 'module.exports=6' >index.js"}}`})
 	registry.Publish(t, files{"package.json": `{"name":"a","version":"1.0.0","dependencies":{"z":"1"},
 		"scripts":{"install":"node -p '\"module.exports=\"+(require(\"z\")+1)' >index.js"}}`})
@@ -51,17 +52,17 @@ func TestInstallScripts(t *testing.T) {
 	app, err := warm.Files()
 	must(t, err)
 	if _, err := fs.Stat(app, warm.Own+"/x.js"); err != nil || warm.Readme() != "# x" || len(warm.Alternatives) != 1 ||
-		!warm.Published.Equal(rootfs.Day(1)) || warm.Integrity != "verified" || warm.Provenance.State != "absent" || warm.Ecosystem != "npm" {
+		!warm.Published.Equal(buildtest.Day(1)) || warm.Integrity != "verified" || warm.Provenance.State != "absent" || warm.Ecosystem != "npm" {
 		t.Errorf("the image is %+v (%v)", warm, err)
 	}
 	_, err = build(t, b, "npm:x@1.0.0", rootfs.Options{Bin: "y"})
-	rootfs.WantInputFault(t, err, "only x, x-setup")
+	buildtest.WantInputFault(t, err, "only x, x-setup")
 	_, err = build(t, b, "npm:x@1.0.0", rootfs.Options{Runtime: ">=999"})
-	rootfs.WantInputFault(t, err, "needs node >=999")
+	buildtest.WantInputFault(t, err, "needs node >=999")
 }
 
 func TestScriptsThatCouldHide(t *testing.T) {
-	b, registry := newBuilder(t), rootfs.NewRegistry(t)
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
 	registry.Publish(t, files{
 		"package.json": `{"name":"shy","version":"1.0.0","scripts":{"postinstall":"echo 'module.exports=1' >index.js"}}`,
 		".npmrc":       "script-shell=true",
@@ -74,8 +75,8 @@ func TestScriptsThatCouldHide(t *testing.T) {
 }
 
 func TestNativeAddon(t *testing.T) {
-	rootfs.NeedProgram(t, "g++")
-	rootfs.NewRegistry(t)
+	buildtest.NeedProgram(t, "g++")
+	buildtest.NewRegistry(t)
 	tarball := files{
 		"package.json": `{"name":"addon","version":"1.0.0","main":"index.js"}`,
 		"index.js":     `console.log(require("./build/Release/addon"))`,
@@ -84,11 +85,11 @@ func TestNativeAddon(t *testing.T) {
 			#include <string>
 			NAPI_MODULE_INIT() { napi_create_string_utf8(env, std::to_string(42).c_str(), 2, &exports); return exports; }`,
 	}.Tarball(t, "package/")
-	built(t, newBuilder(t), rootfs.Saved(t, "addon.tgz", tarball), rootfs.Options{}, "42", 1)
+	built(t, newBuilder(t), buildtest.Saved(t, "addon.tgz", tarball), rootfs.Options{}, "42", 1)
 }
 
 func TestBuildFailure(t *testing.T) {
-	rootfs.NewRegistry(t)
+	buildtest.NewRegistry(t)
 	_, err := build(t, newBuilder(t), files{"package.json": `{"name":"x","bin":"dist/x.js","scripts":{"build":"echo no compiler; exit 2"}}`}.Folder(t), rootfs.Options{})
 	failed, ok := errors.AsType[*rootfs.BuildError](err)
 	if !ok || failed.Name != "x" || len(failed.Records) != 1 || !strings.Contains(err.Error(), "no compiler") {
@@ -97,7 +98,7 @@ func TestBuildFailure(t *testing.T) {
 }
 
 func TestBundle(t *testing.T) {
-	rootfs.NeedProgram(t, "node")
+	buildtest.NeedProgram(t, "node")
 	bundle := files{
 		"manifest.json": `{"name":"b","version":"2","server":{"type":"node","entry_point":"server/i.js","mcp_config":{"command":"node",
 			"args":["${__dirname}/server/i.js","--mode","${user_config.mode}","${user_config.root}"],"env":{"KEY":"${user_config.key}","N":"${user_config.n}"}}},
@@ -107,11 +108,11 @@ func TestBundle(t *testing.T) {
 		"server/i.js":               `console.log(require("dep"), ...process.argv.slice(2), process.env.KEY, process.env.N)`,
 	}
 	b := newBuilder(t)
-	built(t, b, rootfs.Saved(t, "b.mcpb", bundle.Zip(t)), rootfs.Options{}, "bundled {dir} {secret} 5", 0)
+	built(t, b, buildtest.Saved(t, "b.mcpb", bundle.Zip(t)), rootfs.Options{}, "bundled {dir} {secret} 5", 0)
 	for text, content := range map[string][]byte{
 		"manifest.json": files{"a": ""}.Zip(t), "leads out": files{"../a": ""}.Zip(t), "not a valid zip": []byte("text"),
 	} {
-		_, err := build(t, b, rootfs.Saved(t, "b.mcpb", content), rootfs.Options{})
-		rootfs.WantInputFault(t, err, text)
+		_, err := build(t, b, buildtest.Saved(t, "b.mcpb", content), rootfs.Options{})
+		buildtest.WantInputFault(t, err, text)
 	}
 }

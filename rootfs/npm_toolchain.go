@@ -17,27 +17,31 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
 // clientsDir holds, in the toolchain, a folder for each client.
 const clientsDir = "/clients"
 
 // nodeToolchain returns the part that holds the host's npm and some more clients, or nil if that npm is all.
-func (j *job) nodeToolchain(ctx context.Context, clients []nodeClient) (*Part, error) {
+func nodeToolchain(ctx context.Context, env plugin.Env, clients []nodeClient) (*part.Part, error) {
 	clients = slices.DeleteFunc(slices.Clone(clients), func(c nodeClient) bool { return c.bundled })
 	if len(clients) == 0 {
 		return nil, nil
 	}
-	r, err := j.runtime(ctx, node)
+	r, err := env.Cells.Runtime(ctx, hostbase.Node)
 	if err != nil {
 		return nil, err
 	}
-	i, err := j.clientOf(ctx, node, r)
+	i, err := env.Cells.ClientOf(ctx, hostbase.Node, r)
 	if err != nil {
 		return nil, err
 	}
-	plain, err := j.clientToolchain(ctx, node, i)
+	plain, err := env.Cells.ClientToolchain(ctx, hostbase.Node, i)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +49,7 @@ func (j *job) nodeToolchain(ctx context.Context, clients []nodeClient) (*Part, e
 	var names []string
 	var sources []clientSource
 	for _, client := range clients {
-		source, err := j.clientSource(ctx, client, r.version)
+		source, err := findClientSource(ctx, env, client, r.Version)
 		if err != nil {
 			return nil, err
 		}
@@ -54,13 +58,13 @@ func (j *job) nodeToolchain(ctx context.Context, clients []nodeClient) (*Part, e
 		sources = append(sources, source)
 	}
 
-	label := fmt.Sprintf("%s for node %s", strings.Join(names, " and "), r.version)
-	part, err := j.image.part(ctx, j.Cache, toolchainRole, label, key, func() (fileSet, error) {
-		tree, err := j.image.open(plain)
+	label := fmt.Sprintf("%s for node %s", strings.Join(names, " and "), r.Version)
+	part, err := env.Store.Part(ctx, part.ToolchainRole, label, key, func() (part.FileSet, error) {
+		tree, err := env.Store.Open(plain)
 		if err != nil {
 			return nil, err
 		}
-		files, err := readFileSet(tree, nil)
+		files, err := part.ReadFileSet(tree, nil)
 		for i := 0; err == nil && i < len(clients); i++ {
 			err = addClient(files, clients[i], sources[i])
 		}
@@ -72,49 +76,49 @@ func (j *job) nodeToolchain(ctx context.Context, clients []nodeClient) (*Part, e
 // A clientSource plans the files of a client: its package, or one executable by the client's name.
 type clientSource struct {
 	key   string
-	files func() (fileSet, error)
+	files func() (part.FileSet, error)
 }
 
-func (j *job) clientSource(ctx context.Context, client nodeClient, nodeVersion string) (clientSource, error) {
+func findClientSource(ctx context.Context, env plugin.Env, client nodeClient, nodeVersion string) (clientSource, error) {
 	switch {
 	case client.Script != "":
-		return clientSource{client.Script, func() (fileSet, error) { return newFileSet(), nil }}, nil
+		return clientSource{client.Script, func() (part.FileSet, error) { return part.NewFileSet(), nil }}, nil
 	case client.host != "":
-		return clientSource{client.key(), func() (fileSet, error) { return copyClient(client) }}, nil
+		return clientSource{client.key(), func() (part.FileSet, error) { return copyClient(client) }}, nil
 	}
-	source, err := j.registryClientSource(ctx, client.Client, nodeVersion)
+	source, err := registryClientSource(ctx, env, client.Client, nodeVersion)
 	if fault.IsInput(err) {
 		problem := fmt.Errorf("it is installed by %s %s, which the host lacks, and %w", client.Name, client.Versions, err)
-		return source, &MismatchError{
-			Problem: inertError{problem}.Error(),
+		return source, &part.MismatchError{
+			Problem: part.Inert(problem).Error(),
 			Remedy:  "install that version of " + client.Name + " and put it on PATH",
 		}
 	}
 	return source, err
 }
 
-func copyClient(client nodeClient) (fileSet, error) {
-	a := newAssembly(newFileSet())
+func copyClient(client nodeClient) (part.FileSet, error) {
+	a := hostbase.NewAssembly(part.NewFileSet())
 	if info, err := os.Stat(client.host); err == nil && info.IsDir() {
-		return a.files, a.addTree(client.host, "/", relocation{}, nil)
+		return a.Files, a.AddTree(client.host, "/", hostbase.Relocation{}, nil)
 	}
-	executable, err := hostFile(client.host)
-	a.files.add(client.Name, executable)
-	return a.files, err
+	executable, err := part.HostFile(client.host)
+	a.Files.Add(client.Name, executable)
+	return a.Files, err
 }
 
 // registryClientSource finds a client in the user's registry.
-func (j *job) registryClientSource(ctx context.Context, client npm.Client, nodeVersion string) (clientSource, error) {
+func registryClientSource(ctx context.Context, env plugin.Env, client npm.Client, nodeVersion string) (clientSource, error) {
 	// Neither the target nor its entry has a say in where a client comes from.
-	settings, err := j.npmSettings(ctx, npm.Named(launcher.NPM), npm.Config{}, launcher.Node{})
+	settings, err := loadNPMSettings(ctx, env, npm.Named(launcher.NPM), npm.Config{}, launcher.Node{})
 	if err != nil {
 		return clientSource{}, err
 	}
-	connection, err := settings.clientFor(j.logins)
+	connection, err := settings.NewClient(env.Logins)
 	if err != nil {
 		return clientSource{}, err
 	}
-	j.scratch.hold(closer(connection.close))
+	env.Store.Keep(closer(connection.Close))
 	resolve := func(p npmPackage) (*release, error) {
 		return p.resolve(ctx, settings, connection, func(listing packument) (string, error) {
 			return listing.pick(p.wanted, pickRule{engines: map[string]string{"node": nodeVersion}}), nil
@@ -131,33 +135,33 @@ func (j *job) registryClientSource(ctx context.Context, client npm.Client, nodeV
 	}
 	native, executable := client.NativePackage(version, runtime.GOARCH, cpu.X86.HasAVX2)
 	p := npmPackage{cmp.Or(native, client.Package()), version}
-	download := func() (fileSet, error) {
+	download := func() (part.FileSet, error) {
 		found, err := resolve(p)
 		if err != nil {
 			return nil, err
 		}
 		if !found.runsOn(map[string]string{"node": nodeVersion}) && client.Name == launcher.PNPM {
-			return nil, &MismatchError{
+			return nil, &part.MismatchError{
 				Problem: fmt.Sprintf("it is installed by pnpm %s, which does not run on node %s", version, nodeVersion),
 				Remedy:  "put a newer Node first on PATH",
 			}
 		}
-		dir, err := j.scratchDir()
+		dir, err := env.Store.ScratchDir()
 		if err != nil {
 			return nil, err
 		}
-		j.progress("downloading %s %s", client.Name, version)
+		env.Log.Progress("downloading %s %s", client.Name, version)
 		if _, err := found.download(ctx, settings, connection, p.name, dir); err != nil {
 			// It is not the target, and so no finding about it.
 			return nil, fault.Host(errors.New(err.Error()))
 		}
-		files, err := j.unpackClient(filepath.Join(dir, archiveFile))
+		files, err := unpackClient(env, filepath.Join(dir, registry.ArchiveFile))
 		if err != nil || native == "" {
 			return files, err
 		}
-		alone := newFileSet()
-		alone.add(client.Name, files["/"+executable])
-		if alone["/"+client.Name].open == nil {
+		alone := part.NewFileSet()
+		alone.Add(client.Name, files["/"+executable])
+		if alone["/"+client.Name].Open == nil {
 			return nil, fmt.Errorf("%s@%s has no file %s", p.name, version, executable)
 		}
 		return alone, nil
@@ -173,49 +177,49 @@ func (c closer) Close() error {
 }
 
 // unpackClient plans the files of a client's tarball.
-func (j *job) unpackClient(archive string) (fileSet, error) {
-	dir, err := j.scratchDir()
+func unpackClient(env plugin.Env, archive string) (part.FileSet, error) {
+	dir, err := env.Store.ScratchDir()
 	if err != nil {
 		return nil, err
 	}
-	if err := unpackArchive(dir, archive, true); err != nil {
-		return nil, fmt.Errorf("unpack a package client: %w", inertError{err})
+	if err := plugin.UnpackArchive(dir, archive, true); err != nil {
+		return nil, fmt.Errorf("unpack a package client: %w", part.Inert(err))
 	}
 	top, err := os.ReadDir(dir)
 	if err != nil || len(top) != 1 || !top[0].IsDir() {
 		return nil, cmp.Or(err, errors.New("unpack a package client: it is not one folder"))
 	}
-	return j.readScratch(filepath.Join(dir, top[0].Name()))
+	return env.Store.ReadScratch(filepath.Join(dir, top[0].Name()))
 }
 
 // runners are the clients' second programs, each with the subcommand that it stands for.
 var runners = map[string][2]string{launcher.PNPM: {"pnpx", "dlx"}, launcher.Bun: {"bunx", "x"}}
 
 // addClient puts a client in a toolchain, with the scripts in bin that start it.
-func addClient(toolchain fileSet, client nodeClient, source clientSource) error {
+func addClient(toolchain part.FileSet, client nodeClient, source clientSource) error {
 	files, err := source.files()
 	if err != nil {
 		return err
 	}
 	dir := path.Join(clientsDir, client.Name)
-	toolchain.graft(dir, files)
+	toolchain.Graft(dir, files)
 
 	var command string
 	switch {
 	case client.Script != "":
-		command = "node " + shellQuote(path.Join(AppDir, client.Script))
-	case !files.has("/package.json"):
-		command = toolchainDir + path.Join(dir, client.Name)
+		command = "node " + shellQuote(path.Join(part.AppDir, client.Script))
+	case !files.Has("/package.json"):
+		command = part.ToolchainDir + path.Join(dir, client.Name)
 	default:
 		var m manifest
-		if err := json.Unmarshal(files.read("/package.json"), &m); err != nil {
-			return fmt.Errorf("read the package.json of %s: %w", client.Name, inertError{err})
+		if err := json.Unmarshal(files.Read("/package.json"), &m); err != nil {
+			return fmt.Errorf("read the package.json of %s: %w", client.Name, part.Inert(err))
 		}
-		command = "node " + shellQuote(toolchainDir+path.Join(dir, m.table("bin")[client.Name]))
+		command = "node " + shellQuote(part.ToolchainDir+path.Join(dir, m.table("bin")[client.Name]))
 	}
-	toolchain.addData("/bin/"+client.Name, fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", command))
+	toolchain.AddData("/bin/"+client.Name, fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", command))
 	if runner, ok := runners[client.Name]; ok {
-		toolchain.addData("/bin/"+runner[0], fmt.Appendf(nil, "#!/bin/sh\nexec %s %s \"$@\"\n", command, runner[1]))
+		toolchain.AddData("/bin/"+runner[0], fmt.Appendf(nil, "#!/bin/sh\nexec %s %s \"$@\"\n", command, runner[1]))
 	}
 	return nil
 }

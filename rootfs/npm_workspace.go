@@ -12,6 +12,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/part"
 )
 
 // A monorepo is a repository whose packages depend on each other by name.
@@ -24,7 +25,7 @@ func readMonorepo(files fs.FS) (monorepo, error) {
 	var pnpm struct{ Packages []string }
 	const settings = npm.PNPMWorkspace
 	const maxPatterns = 16 << 10
-	content, _ := readHead(files, settings, maxClientSettings+1) // what cannot be read names no workspace
+	content, _ := part.ReadHead(files, settings, maxClientSettings+1) // what cannot be read names no workspace
 	if len(content) > maxClientSettings {
 		return monorepo{}, fmt.Errorf("%s is over the limit of %d bytes", settings, maxClientSettings)
 	}
@@ -73,7 +74,7 @@ func (r monorepo) findMembers(files fs.FS, dir string, included, excluded globs)
 }
 
 func isWorkspace(files fs.FS, dir string) (bool, error) {
-	if !isFile(files, path.Join(dir, "package.json")) {
+	if !part.IsFile(files, path.Join(dir, "package.json")) {
 		return false, nil
 	}
 	r, err := readMonorepo(files)

@@ -10,6 +10,7 @@ import (
 	"proofcell/internal/launcher"
 	"proofcell/internal/lazy"
 	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -37,9 +38,9 @@ var (
 func readRequirements(files fs.FS, meta pyproject) (requirements, error) {
 	var r requirements
 	file := pyfiles.Requirements{Lines: []string{"."}}
-	if isFile(files, requirementsFile) {
+	if part.IsFile(files, requirementsFile) {
 		var err error
-		file, err = pyfiles.ReadRequirements(requirementsFile, func(name string) ([]byte, error) { return readText(files, name) })
+		file, err = pyfiles.ReadRequirements(requirementsFile, func(name string) ([]byte, error) { return part.ReadText(files, name) })
 		if err != nil {
 			return r, err
 		}
@@ -77,7 +78,7 @@ func (r *requirements) add(files fs.FS, lines ...string) error {
 			return fmt.Errorf("the requirement %q is not a package, a URL or a path", line)
 		}
 		name := path.Clean(m[1])
-		if !isFile(files, name) && !isFolder(files, name) {
+		if !part.IsFile(files, name) && !part.IsFolder(files, name) {
 			return fmt.Errorf("the requirement %q is not a path inside the target", line)
 		}
 		r.lines = append(r.lines, path.Join(packageDir, name)+m[2])
@@ -89,7 +90,7 @@ func (r *requirements) add(files fs.FS, lines ...string) error {
 // addLock holds the requirements to the versions and hashes in the lock file of another tool than uv.
 // If that lists just what is to be installed, it takes their place, unless keep is set.
 func (r *requirements) addLock(files fs.FS, name string, keep bool) error {
-	content, err := readText(files, name)
+	content, err := part.ReadText(files, name)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
 )
 
 // pipSettings are the user's settings of pip. Addresses in them may hold logins.
@@ -49,8 +51,8 @@ print(json.dumps({
 
 // pipFingerprint changes with pip's settings, and takes no process to find.
 func pipFingerprint() string {
-	state := stamp("/etc/pip.conf", "/etc/xdg/pip/pip.conf", inUserHome(".pip/pip.conf"),
-		settingDir("XDG_CONFIG_HOME", ".config")+"/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
+	state := part.Stamp("/etc/pip.conf", "/etc/xdg/pip/pip.conf", hostbase.InUserHome(".pip/pip.conf"),
+		hostbase.SettingDir("XDG_CONFIG_HOME", ".config")+"/pip/pip.conf", os.Getenv("PIP_CONFIG_FILE"))
 	for _, variable := range slices.Sorted(slices.Values(os.Environ())) {
 		if strings.HasPrefix(variable, "PIP_") || strings.HasPrefix(variable, "PIPX_") {
 			state += variable + "\x00"
@@ -60,17 +62,17 @@ func pipFingerprint() string {
 }
 
 // readPipSettings asks a Python's pip for the user's settings, and for the logins of some more addresses.
-func readPipSettings(ctx context.Context, i *interpreter, addresses []string) (pipSettings, error) {
+func readPipSettings(ctx context.Context, i *hostbase.Interpreter, addresses []string) (pipSettings, error) {
 	var settings pipSettings
-	pip, name, err := findPip(i)
+	pip, name, err := hostbase.FindPip(i)
 	if err != nil {
 		return settings, err
 	}
-	if name != pipWheel {
+	if name != hostbase.PipWheel {
 		pip = filepath.Dir(pip)
 	}
 	env := append(os.Environ(), "ADDRESSES="+strings.Join(addresses, " "))
-	if err := askHost(ctx, &settings, env, i.Exe, "-I", "-c", pipQuestion, pip); err != nil {
+	if err := hostbase.AskHost(ctx, &settings, env, i.Exe, "-I", "-c", pipQuestion, pip); err != nil {
 		return settings, fmt.Errorf("read pip's settings: %w", err)
 	}
 	return settings, nil

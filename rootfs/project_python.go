@@ -13,6 +13,9 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -38,23 +41,23 @@ func (meta pyproject) needsBackEnd(files fs.FS) bool {
 	if meta.Project.Name != "" {
 		return slices.Contains(meta.Project.Dynamic, "dependencies") || meta.Project.Dependencies == nil && len(meta.Tool.Poetry.Dependencies) > 0
 	}
-	return meta.Tool.Poetry.Name != "" || isFile(files, "setup.py")
+	return meta.Tool.Poetry.Name != "" || part.IsFile(files, "setup.py")
 }
 
 // pythonProject recognises a pyproject.toml, a setup.py, a list of requirements or Python files.
-func pythonProject(c *code, o Options) (*project, error) {
+func pythonProject(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	entry := o.Launcher.Python
-	f := pythonFolder{code: c, entry: entry, dir: cmp.Or(c.pythonMember, entry.Project, ".")}
+	f := pythonFolder{Code: c, entry: entry, dir: cmp.Or(c.PythonMember, entry.Project, ".")}
 	var err error
-	if f.top, err = fs.Sub(c.files, f.dir); err != nil {
+	if f.top, err = fs.Sub(c.Files, f.dir); err != nil {
 		return nil, errors.New("its project is no folder inside the target")
 	}
-	declared := firstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, pypi.LockNames)...) != ""
-	hasScript := len(filesIn(f.top, ".", isPython)) > 0 || slices.ContainsFunc(o.Command, isPython)
+	declared := part.FirstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, pypi.LockNames)...) != ""
+	hasScript := len(part.FilesIn(f.top, ".", hostbase.IsPython)) > 0 || slices.ContainsFunc(o.Command, hostbase.IsPython)
 	if !declared && !hasScript && entry.Program == "" {
 		return nil, nil
 	}
-	content, err := readText(f.top, "pyproject.toml")
+	content, err := part.ReadText(f.top, "pyproject.toml")
 	if err == nil {
 		err = toml.Unmarshal(content, &f.meta)
 	}
@@ -66,29 +69,27 @@ func pythonProject(c *code, o Options) (*project, error) {
 	name := cmp.Or(meta.Project.Name, meta.Tool.Poetry.Name)
 	version := cmp.Or(meta.Project.Version, meta.Tool.Poetry.Version)
 	p := newPythonProject(name, version, meta.Project.RequiresPython)
-	p.manifest = declared || entry.Program != ""
-	p.dir, p.own = path.Join(AppDir, f.dir), AppDir
-	p.builds = f.dir != "."
-	p.start = func(dir fs.FS) ([]program, error) { return pythonPrograms(dir, meta) }
+	p.Manifest = declared || entry.Program != ""
+	p.Dir, p.Own = path.Join(part.AppDir, f.dir), part.AppDir
+	p.Builds = f.dir != "."
+	p.Start = func(dir fs.FS) ([]plugin.Program, error) { return pythonPrograms(dir, meta) }
 	return p, f.plan(p, o, declared)
 }
 
-func newPythonProject(name, version, requiresPython string) *project {
-	p := &project{
-		name: name, version: version, ecosystem: ecosystemPyPI, manifest: true,
-		language: python, versions: pythonRange(requiresPython),
-		dir: AppDir, bins: []string{pythonUserBase + "/bin"},
-		env: []string{"PYTHONUSERBASE=" + pythonUserBase, "PYTHONUNBUFFERED=1"},
+func newPythonProject(name, version, requiresPython string) *plugin.Project {
+	p := &plugin.Project{
+		Name: name, Version: version, Ecosystem: plugin.PyPI, Manifest: true,
+		Language: hostbase.Python, Versions: pythonRange(requiresPython),
+		Dir: part.AppDir, Bins: []string{pythonUserBase + "/bin"},
+		Env: []string{"PYTHONUSERBASE=" + pythonUserBase, "PYTHONUNBUFFERED=1"},
 	}
-	p.prepare = func(ctx context.Context, j *job) error { return j.settlePython(ctx, p.versions, "") }
+	p.Prepare = func(ctx context.Context, env plugin.Env) error { return settlePython(ctx, env, p.Versions, "") }
 	return p
 }
 
-func isPython(name string) bool { return path.Ext(name) == ".py" }
-
 // pythonPrograms returns the scripts of a project that is not installed, and then its likely files.
-func pythonPrograms(files fs.FS, meta pyproject) ([]program, error) {
-	var programs []program
+func pythonPrograms(files fs.FS, meta pyproject) ([]plugin.Program, error) {
+	var programs []plugin.Program
 	form := regexp.MustCompile(`^\s*([\w.]+)\s*:\s*(\w+)([\w.]*)\s*(\[.*\])?\s*$`)
 	for name, script := range meta.Project.Scripts {
 		m := form.FindStringSubmatch(script)
@@ -96,13 +97,13 @@ func pythonPrograms(files fs.FS, meta pyproject) ([]program, error) {
 			return nil, fmt.Errorf("its script %q is not of the form module:function", script)
 		}
 		call := fmt.Sprintf("import sys; from %s import %s; sys.exit(%[2]s%s())", m[1], m[2], m[3])
-		programs = append(programs, program{name, []string{"python3", "-c", call}})
+		programs = append(programs, plugin.Program{Name: name, Argv: []string{"python3", "-c", call}})
 	}
-	rank(programs, meta.Project.Name)
+	plugin.Rank(programs, meta.Project.Name)
 
 	for _, name := range []string{"server.py", "main.py", "__main__.py", "src/server.py", "src/main.py", "mcp_server.py", "app.py"} {
-		if isFile(files, name) {
-			programs = append(programs, program{name, []string{"python3", "./" + name}})
+		if part.IsFile(files, name) {
+			programs = append(programs, plugin.Program{Name: name, Argv: []string{"python3", "./" + name}})
 		}
 	}
 	for _, pattern := range []string{"*/__main__.py", "src/*/__main__.py", "*/server.py", "src/*/server.py"} {
@@ -113,8 +114,8 @@ func pythonPrograms(files fs.FS, meta pyproject) ([]program, error) {
 			}
 		}
 	}
-	if loose := filesIn(files, ".", func(name string) bool { return isPython(name) && name != "setup.py" }); len(programs) == 0 && len(loose) == 1 {
-		programs = append(programs, program{loose[0], []string{"python3", "./" + loose[0]}})
+	if loose := part.FilesIn(files, ".", func(name string) bool { return hostbase.IsPython(name) && name != "setup.py" }); len(programs) == 0 && len(loose) == 1 {
+		programs = append(programs, plugin.Program{Name: loose[0], Argv: []string{"python3", "./" + loose[0]}})
 	}
 	if len(programs) == 0 {
 		return nil, errors.New("it has no project.scripts, server.py, main.py or __main__.py")
@@ -123,9 +124,9 @@ func pythonPrograms(files fs.FS, meta pyproject) ([]program, error) {
 }
 
 // moduleProgram runs, as a module, a file that is on Python's path.
-func moduleProgram(file string) program {
+func moduleProgram(file string) plugin.Program {
 	module := strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(file, ".py"), "/__main__"), "/", ".")
-	return program{module, []string{"python3", "-m", module}}
+	return plugin.Program{Name: module, Argv: []string{"python3", "-m", module}}
 }
 
 // pythonRange restates the specifiers of requires-python as a semver range.

@@ -15,6 +15,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/internal/testing/testenv"
 	"proofcell/rootfs"
 	"proofcell/rootfs/internal/sigstore/sigstoretest"
@@ -33,12 +34,12 @@ const echoServer = `require("readline").createInterface({ input: process.stdin }
 
 func trust(t *testing.T) *sigstoretest.Instance {
 	in := sigstoretest.New()
-	t.Setenv("PROOFCELL_TRUSTED_ROOT", rootfs.Saved(t, "root.json", in.Root()))
+	t.Setenv("PROOFCELL_TRUSTED_ROOT", buildtest.Saved(t, "root.json", in.Root()))
 	return in
 }
 
 // publishSigned adds a version of @acme/server, and returns an attestation of it.
-func publishSigned(t *testing.T, r *rootfs.Registry, in *sigstoretest.Instance, version string, edit func(statement string) string) []byte {
+func publishSigned(t *testing.T, r *buildtest.Registry, in *sigstoretest.Instance, version string, edit func(statement string) string) []byte {
 	packed := r.Publish(t, files{"package.json": `{"name":"@acme/server","version":"` + version + `","main":"i.js"}`, "i.js": echoServer})
 	statement := sigstoretest.Statement("pkg:npm/%40acme/server@"+version, "sha512", fmt.Sprintf("%x", sha512.Sum512(packed)), nil)
 	document := sigstoretest.NPM(in.Bundle(sigstoretest.Workflow(), []byte(edit(string(statement)))))
@@ -49,7 +50,7 @@ func publishSigned(t *testing.T, r *rootfs.Registry, in *sigstoretest.Instance, 
 func unchanged(s string) string { return s }
 
 func TestOnlySignedProvenanceIsCached(t *testing.T) {
-	b, r, in := newBuilder(t), rootfs.NewRegistry(t), trust(t)
+	b, r, in := newBuilder(t), buildtest.NewRegistry(t), trust(t)
 	document := publishSigned(t, r, in, "1.0.0", unchanged)
 	check := func(state, reason string) rootfs.Provenance {
 		t.Helper()
@@ -61,7 +62,7 @@ func TestOnlySignedProvenanceIsCached(t *testing.T) {
 		}
 		return p
 	}
-	r.Break(rootfs.AttestationPath("@acme/server", "1.0.0"))
+	r.Break(buildtest.AttestationPath("@acme/server", "1.0.0"))
 	check("unverified", "answers 500")
 	r.Break("")
 	for reason, answer := range map[string][]byte{"answers 404": nil, "not a list of attestations": []byte("<html>"), "over the limit": make([]byte, 5<<20)} {
@@ -78,9 +79,9 @@ func TestOnlySignedProvenanceIsCached(t *testing.T) {
 	t.Setenv("PROOFCELL_TRUSTED_ROOT", "")
 	check("unverified", "does not list its transparency log")
 	for content, want := range map[string]string{"[": "not a Sigstore trusted root", "{}": "mediaType"} {
-		t.Setenv("PROOFCELL_TRUSTED_ROOT", rootfs.Saved(t, "root.json", []byte(content)))
+		t.Setenv("PROOFCELL_TRUSTED_ROOT", buildtest.Saved(t, "root.json", []byte(content)))
 		_, err := build(t, b, "npm:@acme/server@1.0.0", rootfs.Options{})
-		rootfs.WantInputFault(t, err, want)
+		buildtest.WantInputFault(t, err, want)
 	}
 }
 
@@ -120,7 +121,7 @@ func TestPyPIProvenance(t *testing.T) {
 }
 
 func TestAuditReportsProvenance(t *testing.T) {
-	r, in, who := rootfs.NewRegistry(t), trust(t), sigstoretest.Workflow()
+	r, in, who := buildtest.NewRegistry(t), trust(t), sigstoretest.Workflow()
 	publishSigned(t, r, in, "1.0.0", unchanged)
 	publishSigned(t, r, in, "2.0.0", func(s string) string { return strings.Replace(s, `"sha512":"`, `"sha512":"00`, 1) })
 	forged := strings.Replace(string(publishSigned(t, r, in, "3.0.0", unchanged)), `"payload":"eyJf`, `"payload":"eyJg`, 1)

@@ -7,10 +7,14 @@ import (
 	"net/url"
 	"strings"
 
+	"proofcell/internal/ref"
+
 	"proofcell/internal/fault"
-	"proofcell/internal/lazy"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/provenance"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 	"proofcell/rootfs/internal/sigstore"
 )
 
@@ -20,49 +24,39 @@ type pypiPackage struct {
 	specifier            pypi.Specifier
 }
 
-// pypiSpec has the groups name, extras, version after "@", and range.
-var pypiSpec = lazy.Regexp(`^([A-Za-z0-9](?:[\w.-]{0,200}[A-Za-z0-9])?)(\[[\w.-]+(?:, ?[\w.-]+)*\])?(?:@(.+)|([<>=!~].+))?$`)
-
-func parsePyPI(ref string) (source, error) {
-	spec, ok := strings.CutPrefix(ref, "pypi:")
-	if !ok {
-		return nil, nil
-	}
-	m := pypiSpec().FindStringSubmatch(spec)
-	if m == nil {
-		return nil, fault.Input("%q is not the name of a PyPI package; write pypi:NAME[[EXTRAS]][@VERSION]", spec)
-	}
-	p := pypiPackage{name: pypi.Normalize(m[1]), extras: strings.ReplaceAll(m[2], " ", ""), wanted: cmp.Or(m[3], m[4], "latest")}
+func pypiSource(r ref.Ref) (plugin.Source, error) {
+	p := pypiPackage{name: r.Name, extras: r.Extras, wanted: cmp.Or(r.Pin, "latest")}
+	var ok bool
 	if p.specifier, ok = pypi.ParseSpecifier(p.wanted); !ok && p.wanted != "latest" {
 		return nil, fault.Input("%q is not a version or range of a PyPI package", p.wanted)
 	}
-	return fetcher(p.fetch), nil
+	return p, nil
 }
 
-func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
-	var client *registryClient
+func (p pypiPackage) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
+	var client *registry.Client
 	var found *pypi.File
-	connect := func() (*registryClient, error) {
-		settings, err := j.pythonSettings(ctx)
+	connect := func() (*registry.Client, error) {
+		settings, err := loadPythonSettings(ctx, env)
 		if err == nil && client == nil {
-			client, err = settings.clientFor(j.logins)
+			client, err = settings.NewClient(env.Logins)
 		}
 		return client, err
 	}
 	resolve := func() (err error) {
-		j.progress("looking up %s", p.name)
+		env.Log.Progress("looking up %s", p.name)
 		if _, err = connect(); err == nil {
-			found, err = p.resolve(ctx, j, newProxy(j.Cache, client, nil))
+			found, err = p.resolve(ctx, env, registry.NewProxy(env.Store.Cache, client, nil))
 		}
 		return err
 	}
 	defer func() {
 		if client != nil {
-			client.close()
+			client.Close()
 		}
 	}()
 
-	asked := j.needs.runtimes[python].chosen() // before resolve settles it
+	asked := env.Cells.Needs.Runtimes[hostbase.Python].Chosen() // before resolve settles it
 	version := strings.TrimLeft(p.wanted, "= ")
 	if !p.specifier.IsPinned() {
 		if err := resolve(); err != nil {
@@ -71,58 +65,58 @@ func (p pypiPackage) fetch(ctx context.Context, j *job) (*code, error) {
 		version = found.Version()
 	}
 	label := fmt.Sprintf("pypi:%s@%s", p.name, version)
-	key, err := j.pypiKey(ctx, asked)
+	key, err := pypiKey(ctx, env, asked)
 	if err != nil {
 		return nil, err
 	}
-	c, err := j.storedPackage(ctx, label, append(key, label), func(dir string) (origin, error) {
+	c, err := env.StoredPackage(ctx, label, append(key, label), func(dir string) (registry.Origin, error) {
 		if found == nil {
 			if err := resolve(); err != nil {
-				return origin{}, err
+				return registry.Origin{}, err
 			}
 		}
-		j.progress("downloading %s", label)
-		o, err := fetchPackage(ctx, client, found.URL, listedChecksum(*found), dir)
+		env.Log.Progress("downloading %s", label)
+		o, err := registry.FetchPackage(ctx, client, found.URL, listedChecksum(*found), dir)
 		if err != nil {
 			return o, fmt.Errorf("download %s: %w", label, err)
 		}
 		o.File, o.Pythons, o.Published = found.Name, found.Pythons(), found.Uploaded
 		// An index keeps provenance elsewhere on its host, as it does files.
-		o.Attested, o.AttestationURL = found.Provenance != "", onRegistry(found.Index.ResolveReference(&url.URL{Path: "/"}), found.Provenance)
-		return o, j.storeArchive(ctx, dir, pythonFormat(*found), found.Name)
+		o.Attested, o.AttestationURL = found.Provenance != "", plugin.OnRegistry(found.Index.ResolveReference(&url.URL{Path: "/"}), found.Provenance)
+		return o, env.StoreArchive(ctx, dir, pythonFormat(*found), found.Name)
 	})
 	if err != nil {
 		return nil, err
 	}
 	listed := pypi.File{Name: c.File}
-	c.name, c.version, c.extras, c.format = p.name, listed.Version(), p.extras, pythonFormat(listed)
-	c.provenance, err = j.checkProvenance(ctx, c.origin, attestationSource{label, pypi.AcceptProvenance, connect,
-		func(root *sigstore.Root, document []byte) (*Signer, error) {
+	c.Name, c.Version, c.Extras, c.Format = p.name, listed.Version(), p.extras, pythonFormat(listed)
+	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{Label: label, Accept: pypi.AcceptProvenance, Connect: connect,
+		Verify: func(root *sigstore.Root, document []byte) (*plugin.Signer, error) {
 			return provenance.PyPI(root, document, c.File, strings.TrimPrefix(c.Digest, "sha256:"))
 		}})
 	return c, err
 }
 
 // pypiKey returns what decides which of a version's files is taken. asked is what --with says about Python.
-func (j *job) pypiKey(ctx context.Context, asked string) ([]string, error) {
-	settings, err := j.pythonKey(ctx)
-	o := j.options
-	key := []string{settings, o.Launcher.Registry, o.Launcher.SHA256, j.commandPython(), j.requestedPython()}
-	key = append(key, fmt.Sprint(j.pythonCandidates()), asked)
-	if j.given != nil {
-		key = append(key, j.given.part.Digest)
+func pypiKey(ctx context.Context, env plugin.Env, asked string) ([]string, error) {
+	settings, err := pythonKey(ctx, env)
+	o := env.Options
+	key := []string{settings, o.Launcher.Registry, o.Launcher.SHA256, commandPython(env), requestedPython(env)}
+	key = append(key, fmt.Sprint(pythonCandidates(env)), asked)
+	if env.Cells.Given != nil {
+		key = append(key, env.Cells.Given.Part.Digest)
 	}
 	return key, err
 }
 
-func listedChecksum(f pypi.File) checksum {
+func listedChecksum(f pypi.File) registry.Checksum {
 	listed := asListed("", f.SHA256)
-	return checksum{listed.Algorithm, listed.Sum}
+	return registry.Checksum{Algorithm: listed.Algorithm, Sum: listed.Sum}
 }
 
-func pythonFormat(f pypi.File) format {
+func pythonFormat(f pypi.File) plugin.Format {
 	if f.IsWheel() {
-		return wheel
+		return plugin.Wheel
 	}
-	return sourcePackage
+	return plugin.SourcePackage
 }

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"proofcell/internal/launcher"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -31,7 +32,7 @@ func wantPythonMismatch(t *testing.T, b *rootfs.Builder, ref string, options roo
 	if mismatch, ok := errors.AsType[*rootfs.MismatchError](err); !ok || !strings.Contains(mismatch.Problem, problem) {
 		t.Errorf("got %v, want a mismatch with %q", err, problem)
 	}
-	if err != nil && strings.Contains(err.Error(), rootfs.RegistryToken) {
+	if err != nil && strings.Contains(err.Error(), buildtest.RegistryToken) {
 		t.Errorf("the error holds the login: %v", err)
 	}
 }
@@ -72,7 +73,7 @@ requires-dist = [{ name = "deep" }]
 
 func TestUVLock(t *testing.T) {
 	b, x := newBuilder(t), newIndex(t)
-	rootfs.NeedProgram(t, "uv")
+	buildtest.NeedProgram(t, "uv")
 	x.releaseAll(t, "1")
 	x.releaseAll(t, "2")
 	public, fileHost := publicIndex(t)
@@ -133,11 +134,11 @@ func TestUVSources(t *testing.T) {
 
 func TestUVIndexes(t *testing.T) {
 	b, pips, mirror, corp := newBuilder(t), newIndex(t), emptyIndex(t), emptyIndex(t)
-	rootfs.NeedProgram(t, "uv")
+	buildtest.NeedProgram(t, "uv")
 	pips.releaseAll(t, "3")
 	mirror.releaseAll(t, "2")
 	corp.release(t, "deep", "1", "")
-	config := rootfs.Saved(t, "uv.toml", fmt.Appendf(nil, "\ufeffindex-url = %q\r\n", mirror.withLogin()))
+	config := buildtest.Saved(t, "uv.toml", fmt.Appendf(nil, "\ufeffindex-url = %q\r\n", mirror.withLogin()))
 	t.Setenv("UV_CONFIG_FILE", config)
 
 	project := files{"server.py": showVersions, "pyproject.toml": deepProject + fmt.Sprintf(
@@ -156,7 +157,7 @@ func TestUVIndexes(t *testing.T) {
 	// Now the user's own settings name it. uv takes a name from the first index that has it.
 	t.Setenv("UV_INDEX", "corp="+corp.URL+"/simple")
 	t.Setenv("UV_INDEX_CORP_USERNAME", "me")
-	t.Setenv("UV_INDEX_CORP_PASSWORD", rootfs.RegistryToken)
+	t.Setenv("UV_INDEX_CORP_PASSWORD", buildtest.RegistryToken)
 	built(t, b, project.Folder(t), rootfs.Options{}, "deep=1", 1)
 	built(t, b, "pypi:tool", entry, "tool=2 dep=2 deep=1", 0)
 	built(t, b, "pypi:deep", listed, "deep=1", 0)
@@ -179,7 +180,7 @@ func TestSettingsThatChooseVersions(t *testing.T) {
 	wantPythonMismatch(t, b, "pypi:tool", started(launcher.Python{Program: launcher.UVX, Versions: "==3.99.*"}), "Python 3.99")
 	built(t, b, "pypi:tool@2", started(launcher.Python{Program: launcher.Interpreter, Installed: []string{"tool==2", "deep==1"}}), "tool=2 dep=2 deep=1", 0)
 
-	constraints := rootfs.Saved(t, "c.txt", []byte("dep<2"))
+	constraints := buildtest.Saved(t, "c.txt", []byte("dep<2"))
 	t.Setenv("UV_CONSTRAINT", constraints)
 	built(t, b, "pypi:tool@2", started(uvx), "tool=2 dep=1 deep=2", 0)
 	must(t, os.WriteFile(constraints, []byte("deep<2"), 0o644))
@@ -237,7 +238,7 @@ func TestABundleForUV(t *testing.T) {
 	x.releaseAll(t, "2")
 	bundle := lockedProject(x.URL+"/simple", x.URL, x.hash("deep", "1"))
 	bundle["manifest.json"] = `{"name":"p","version":"1","server":{"type":"uv","entry_point":"server.py"}}`
-	built(t, b, rootfs.Saved(t, "p.mcpb", bundle.Zip(t)), rootfs.Options{}, "deep=1", 1)
+	built(t, b, buildtest.Saved(t, "p.mcpb", bundle.Zip(t)), rootfs.Options{}, "deep=1", 1)
 }
 
 func TestOtherToolsLocks(t *testing.T) {
@@ -277,7 +278,7 @@ func TestAHostWithoutUV(t *testing.T) {
 		return err == nil
 	})
 	t.Setenv("PATH", strings.Join(dirs, ":"))
-	rootfs.NeedProgram(t, "python3")
+	buildtest.NeedProgram(t, "python3")
 
 	wantPythonMismatch(t, b, "pypi:deep", started(uvx), "neither the host nor your index")
 	useIndex(t, x)

@@ -11,8 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/internal/ref"
+
 	"proofcell/internal/fault"
 	"proofcell/internal/lazy"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -23,35 +28,35 @@ var compileScript string
 type pythonPlan struct {
 	requirements
 	need  installerNeed
-	input fileSet // at AppDir
+	input part.FileSet // at AppDir
 	// sync, if set, is what uv syncs before it adds the requirements.
 	sync *uvSync
 	// finish completes the app, which holds pythonUserBase alone. out is all that the step left.
-	finish func(app, out fileSet, r cellRuntime)
+	finish func(app, out part.FileSet, r hostbase.CellRuntime)
 }
 
 // A planner makes a plan from the target's own files.
-type planner func(own fileSet) (pythonPlan, error)
+type planner func(own part.FileSet) (pythonPlan, error)
 
 // installPython returns the app of c with its dependencies. key tells plan from the others for c.
 // versions are those of Python that the target declares.
-func (j *job) installPython(ctx context.Context, c *code, versions, key string, plan planner) (Part, error) {
-	r, err := j.runtime(ctx, python)
+func installPython(ctx context.Context, env plugin.Env, c *plugin.Code, versions, key string, plan planner) (part.Part, error) {
+	r, err := env.Cells.Runtime(ctx, hostbase.Python)
 	if err != nil {
-		return Part{}, err
+		return part.Part{}, err
 	}
-	settings, err := j.pythonKey(ctx)
+	settings, err := pythonKey(ctx, env)
 	if err != nil {
-		return Part{}, err
+		return part.Part{}, err
 	}
 	var more requirements
-	for _, line := range j.options.Requires {
-		if err := more.add(c.files, line); err != nil || more.local {
-			return Part{}, fault.Input("%q is not a requirement, such as NAME==VERSION", line)
+	for _, line := range env.Options.Requires {
+		if err := more.add(c.Files, line); err != nil || more.local {
+			return part.Part{}, fault.Input("%q is not a requirement, such as NAME==VERSION", line)
 		}
 	}
-	return j.installed(ctx, c, []string{r.key, settings, c.extras, c.pythonMember, key}, func() (fileSet, error) {
-		own, err := readFileSet(c.files, nil)
+	return env.Installed(ctx, c, []string{r.Key, settings, c.Extras, c.PythonMember, key}, func() (part.FileSet, error) {
+		own, err := part.ReadFileSet(c.Files, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -60,12 +65,12 @@ func (j *job) installPython(ctx context.Context, c *code, versions, key string, 
 			return nil, err
 		}
 		p.lines = slices.Concat(p.lines, more.lines)
-		pins := j.options.Launcher.Python.Installed
+		pins := env.Options.Launcher.Python.Installed
 		if err := p.addPins(pins); err != nil {
 			return nil, err
 		}
-		out, err := j.runPythonPlan(ctx, p)
-		if isPlainFailure(err) && !inRange(r.version, versions) {
+		out, err := runPythonPlan(ctx, env, p)
+		if isPlainFailure(err) && !hostbase.InRange(r.Version, versions) {
 			err = errors.Join(missingPython(versions), err)
 		}
 		if err != nil {
@@ -82,21 +87,21 @@ func (j *job) installPython(ctx context.Context, c *code, versions, key string, 
 
 // isPlainFailure reports whether err is a step's, and nothing more is known of its cause.
 func isPlainFailure(err error) bool {
-	return errors.As(err, new(*StepError)) && !errors.As(err, new(*MismatchError))
+	return errors.As(err, new(*part.StepError)) && !errors.As(err, new(*part.MismatchError))
 }
 
 var hashFailure = lazy.Regexp(`Hash mismatch for|DO NOT MATCH THE HASHES`)
 
 // runPythonPlan installs without running any package's code. Only if that is not enough does it build, watched.
-func (j *job) runPythonPlan(ctx context.Context, p pythonPlan) (fileSet, error) {
-	s, err := j.newPythonStep(ctx, p.need, p.input)
+func runPythonPlan(ctx context.Context, env plugin.Env, p pythonPlan) (part.FileSet, error) {
+	s, err := newPythonStep(ctx, env, p.need, p.input)
 	if err != nil {
 		return nil, err
 	}
 	if err := s.view.addPlanOptions(p.requirements); err != nil {
 		return nil, err
 	}
-	var originals fileSet
+	var originals part.FileSet
 	if s.view.isUV {
 		if originals, err = s.redirectProjects(p.sync); err != nil {
 			return nil, err
@@ -105,16 +110,16 @@ func (j *job) runPythonPlan(ctx context.Context, p pythonPlan) (fileSet, error) 
 	if err := s.addInstall(p); err != nil {
 		return nil, err
 	}
-	s.add([]string{s.runtime.program, "-S", "-c", compileScript, pythonUserBase + "/lib"})
+	s.add([]string{s.runtime.Program, "-S", "-c", compileScript, pythonUserBase + "/lib"})
 
-	j.progress("installing %s", j.image.Ref)
+	env.Log.Progress("installing %s", env.Ref)
 	watched := p.local || p.sync != nil
-	out, err := j.runPython(ctx, s, watched)
+	out, err := runPython(ctx, env, s, watched)
 	if !watched && s.view.wantedSource && (err == nil || isPlainFailure(err)) {
-		j.progress("building the source packages that %s needs", j.image.Ref)
-		out, err = j.runPython(ctx, s, true)
+		env.Log.Progress("building the source packages that %s needs", env.Ref)
+		out, err = runPython(ctx, env, s, true)
 	}
-	if isPlainFailure(err) && hashFailure().MatchString(stepLog(err)) {
+	if isPlainFailure(err) && hashFailure().MatchString(part.StepLog(err)) {
 		const problem = "your index gives a file that does not have the hash that it is locked to"
 		err = errors.Join(pythonMismatch("lock it again with your index", problem), err)
 	}
@@ -127,7 +132,7 @@ func (j *job) runPythonPlan(ctx context.Context, p pythonPlan) (fileSet, error) 
 		return nil, err
 	}
 	for name, f := range originals {
-		out.add(name, f)
+		out.Add(name, f)
 	}
 	return out, nil
 }
@@ -140,11 +145,11 @@ func (s *pythonStep) addInstall(p pythonPlan) error {
 	command := []string{"uv", "pip", "install", "--prefix=" + pythonUserBase}
 	if s.view.isUV {
 		// Some distributions' Pythons would have compiled packages go to lib64, where they do not look for a user's.
-		s.input.add(inApp(pythonUserBase)+"/lib", file{mode: modeFolder})
-		s.input.addLink("/"+inApp(pythonUserBase)+"/lib64", "lib")
+		s.input.Add(part.InApp(pythonUserBase)+"/lib", part.File{Mode: part.ModeFolder})
+		s.input.AddLink("/"+part.InApp(pythonUserBase)+"/lib64", "lib")
 	} else {
 		command = []string{
-			s.runtime.program, "-m", "pip", "install", "--user", "--ignore-installed",
+			s.runtime.Program, "-m", "pip", "install", "--user", "--ignore-installed",
 			"--no-compile", "--no-cache-dir", "--no-warn-script-location",
 		}
 	}
@@ -153,19 +158,19 @@ func (s *pythonStep) addInstall(p pythonPlan) error {
 }
 
 // installedFiles returns an app with the packages that a step installed.
-func installedFiles(out fileSet) fileSet {
-	app, base := newFileSet(), "/"+inApp(pythonUserBase)
-	app.graft(base, out.subtree(base))
+func installedFiles(out part.FileSet) part.FileSet {
+	app, base := part.NewFileSet(), "/"+part.InApp(pythonUserBase)
+	app.Graft(base, out.Subtree(base))
 	for name, f := range app {
 		switch {
-		case strings.HasSuffix(name, "/certifi/cacert.pem") && f.mode.IsRegular():
-			app.addLink(name, caBundle) // a cell adds its decoy network's authority to the system's
+		case strings.HasSuffix(name, "/certifi/cacert.pem") && f.Mode.IsRegular():
+			app.AddLink(name, hostbase.CABundle) // a cell adds its decoy network's authority to the system's
 		case strings.HasSuffix(name, ".dist-info/uv_cache.json"):
 			// It holds the time of the build, and the record holds its hash.
 			delete(app, name)
 			record := path.Join(path.Dir(name), "RECORD")
-			app.addData(record, cacheRecord().ReplaceAll(app.read(record), nil))
-		case f.mode.IsRegular() && matchesAny([]string{base + "/bin/activate", base + "/bin/activate[._]*"}, name):
+			app.AddData(record, cacheRecord().ReplaceAll(app.Read(record), nil))
+		case f.Mode.IsRegular() && part.MatchesAny([]string{base + "/bin/activate", base + "/bin/activate[._]*"}, name):
 			delete(app, name) // they are for a user's shell, and would be scanned as the target's code
 		}
 	}
@@ -175,7 +180,7 @@ func installedFiles(out fileSet) fileSet {
 var cacheRecord = lazy.Regexp(`(?m)^.*\.dist-info/uv_cache\.json,.*\n`)
 
 // checkPins returns a [*MismatchError] if the app has another version of a package than the user's environment.
-func checkPins(app fileSet, pins []string) error {
+func checkPins(app part.FileSet, pins []string) error {
 	if len(pins) == 0 {
 		return nil
 	}
@@ -199,29 +204,29 @@ func checkPins(app fileSet, pins []string) error {
 }
 
 // distributionPlan installs a wheel, a source package, or a folder of the target that is built like one.
-func distributionPlan(c *code, own fileSet, dir, extras string) (pythonPlan, error) {
-	p := pythonPlan{input: newFileSet()}
-	p.local = c.format != wheel
-	p.finish = func(app, _ fileSet, _ cellRuntime) { app.graft("/"+inApp(packageDir), own) }
-	if c.format != wheel && c.format != sourcePackage {
+func distributionPlan(c *plugin.Code, own part.FileSet, dir, extras string) (pythonPlan, error) {
+	p := pythonPlan{input: part.NewFileSet()}
+	p.local = c.Format != plugin.Wheel
+	p.finish = func(app, _ part.FileSet, _ hostbase.CellRuntime) { app.Graft("/"+part.InApp(packageDir), own) }
+	if c.Format != plugin.Wheel && c.Format != plugin.SourcePackage {
 		p.lines = []string{path.Join(packageDir, dir) + extras}
-		p.input.graft("/"+inApp(packageDir), own)
+		p.input.Graft("/"+part.InApp(packageDir), own)
 		return p, nil
 	}
-	packed, err := hostFile(c.archive)
+	packed, err := part.HostFile(c.Archive)
 	p.lines = []string{path.Join(packageDir, c.File) + extras}
-	p.input.add(path.Join(inApp(packageDir), c.File), packed)
+	p.input.Add(path.Join(part.InApp(packageDir), c.File), packed)
 	return p, err
 }
 
 // requirementsPlan installs the requirements of a project that runs from its own folder.
-func requirementsPlan(own fileSet, needed requirements, need installerNeed, meta pyproject) pythonPlan {
-	p := pythonPlan{requirements: needed, need: need, input: newFileSet()}
+func requirementsPlan(own part.FileSet, needed requirements, need installerNeed, meta pyproject) pythonPlan {
+	p := pythonPlan{requirements: needed, need: need, input: part.NewFileSet()}
 	if needed.local {
-		p.input.graft("/"+inApp(packageDir), own)
+		p.input.Graft("/"+part.InApp(packageDir), own)
 	}
-	p.finish = func(app, _ fileSet, r cellRuntime) {
-		own.remove("/" + inApp(pythonUserBase))
+	p.finish = func(app, _ part.FileSet, r hostbase.CellRuntime) {
+		own.Remove("/" + part.InApp(pythonUserBase))
 		maps.Copy(app, own)
 		isItself := func(line string) bool { return line == packageDir || strings.HasPrefix(line, packageDir+"[") }
 		if !slices.ContainsFunc(needed.lines, isItself) {
@@ -232,12 +237,12 @@ func requirementsPlan(own fileSet, needed requirements, need installerNeed, meta
 }
 
 // addMetadata records the project as installed, since many ask for their own version.
-func addMetadata(app fileSet, r cellRuntime, meta pyproject) {
+func addMetadata(app part.FileSet, r hostbase.CellRuntime, meta pyproject) {
 	name, version := meta.Project.Name, cmp.Or(meta.Project.Version, "0")
-	if isWord(name) && isWord(version) {
-		site := "lib/python" + r.version[:strings.LastIndex(r.version, ".")] + "/site-packages"
+	if ref.IsWord(name) && ref.IsWord(version) {
+		site := "lib/python" + r.Version[:strings.LastIndex(r.Version, ".")] + "/site-packages"
 		info := strings.ReplaceAll(pypi.Normalize(name), "-", "_") + "-" + version + ".dist-info"
-		app.addData(path.Join(inApp(pythonUserBase), site, info, "METADATA"),
+		app.AddData(path.Join(part.InApp(pythonUserBase), site, info, "METADATA"),
 			fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version))
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -35,17 +37,17 @@ type installer struct {
 }
 
 // chooseInstaller returns the installer that the user's launcher would use.
-func (j *job) chooseInstaller(ctx context.Context, need installerNeed) (*installer, error) {
-	s, err := j.pythonSettings(ctx)
+func chooseInstaller(ctx context.Context, env plugin.Env, need installerNeed) (*installer, error) {
+	s, err := loadPythonSettings(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	entry := j.options.Launcher.Python
+	entry := env.Options.Launcher.Python
 	isUV := true
 	switch entry.Program {
 	case launcher.UVX, launcher.UVRun:
 	case launcher.Pipx:
-		isUV, err = j.pipxUsesUV(ctx)
+		isUV, err = pipxUsesUV(ctx, env)
 		entry = withCooldown(entry, os.Getenv("PIPX_COOLDOWN"))
 	case launcher.Interpreter:
 		isUV = need == needsUV
@@ -225,7 +227,7 @@ func (x *installer) searched() []*url.URL {
 }
 
 // foreignIndex is the error for an index that the user's own settings do not name.
-func (x *installer) foreignIndex(address string) *MismatchError {
+func (x *installer) foreignIndex(address string) *part.MismatchError {
 	place := "a folder outside the target"
 	if u := indexURL(address); u != nil {
 		place = u.Host // a path may hold a token

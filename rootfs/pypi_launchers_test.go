@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"proofcell/internal/launcher"
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -49,7 +50,7 @@ func (x *index) releaseAll(t *testing.T, version string) {
 // newUVIndex returns an index that the settings of both uv and pip name.
 func newUVIndex(t *testing.T) *index {
 	t.Helper()
-	rootfs.NeedProgram(t, "uv")
+	buildtest.NeedProgram(t, "uv")
 	x := newIndex(t)
 	t.Setenv("UV_DEFAULT_INDEX", x.withLogin())
 	return x
@@ -100,7 +101,7 @@ func (l launchers) run(t *testing.T, project files, command string) string {
 			"UV_DEFAULT_INDEX=" + launchersAddress + "/simple", "PIP_INDEX_URL=" + launchersAddress + "/simple",
 		}},
 		Proxy: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			r.SetBasicAuth("me", rootfs.RegistryToken)
+			r.SetBasicAuth("me", buildtest.RegistryToken)
 			l.index.ServeHTTP(w, r)
 		}),
 	})

@@ -12,18 +12,20 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // listPage returns the files that a page lists.
-func listPage(ctx context.Context, p *proxy, page *url.URL) ([]pypi.File, error) {
-	return currentListing(ctx, p, page, pypi.Accept, func(body []byte, from *url.URL) ([]pypi.File, error) {
+func listPage(ctx context.Context, p *registry.Proxy, page *url.URL) ([]pypi.File, error) {
+	return registry.CurrentListing(ctx, p, page, pypi.Accept, func(body []byte, from *url.URL) ([]pypi.File, error) {
 		return pypi.ParseListing(body, from), nil
 	})
 }
 
 // listIndex returns the files that an index has of a package.
-func listIndex(ctx context.Context, p *proxy, index *url.URL, name string) ([]pypi.File, error) {
+func listIndex(ctx context.Context, p *registry.Proxy, index *url.URL, name string) ([]pypi.File, error) {
 	files, err := listPage(ctx, p, index.JoinPath(name+"/"))
 	for i := range files {
 		files[i].Index = index
@@ -34,7 +36,7 @@ func listIndex(ctx context.Context, p *proxy, index *url.URL, name string) ([]py
 func isForOtherSystem(f pypi.File) bool { return !f.RunsOn(runtime.GOARCH) }
 
 // checkFindLinks returns a [*MismatchError] if a list of files in the user's settings has the package.
-func checkFindLinks(ctx context.Context, p *proxy, findLinks []string, name string) error {
+func checkFindLinks(ctx context.Context, p *registry.Proxy, findLinks []string, name string) error {
 	for _, address := range findLinks {
 		var files []pypi.File
 		if u := indexURL(address); u != nil {
@@ -43,11 +45,11 @@ func checkFindLinks(ctx context.Context, p *proxy, findLinks []string, name stri
 			}
 			var err error
 			files, err = listPage(ctx, p, u)
-			if err != nil && !errors.As(err, new(refusal)) {
+			if err != nil && !errors.As(err, new(registry.Refusal)) {
 				return err
 			}
 		}
-		entries, _ := os.ReadDir(expandHome(strings.TrimPrefix(address, "file://"))) // fails for a web address
+		entries, _ := os.ReadDir(hostbase.ExpandHome(strings.TrimPrefix(address, "file://"))) // fails for a web address
 		for _, entry := range entries {
 			files = append(files, pypi.File{Name: entry.Name()})
 		}

@@ -16,7 +16,11 @@ import (
 	"sync"
 	"time"
 
+	"proofcell/internal/ref"
+
+	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // An indexView is the user's indexes as one build sees them. An installer is given the proxy's
@@ -35,7 +39,7 @@ type indexView struct {
 	listed       map[string]pypi.File // the files of followed, by path at the proxy
 	chosen       *pypi.File
 	wantedSource bool
-	mismatch     *MismatchError
+	mismatch     *part.MismatchError
 }
 
 // redirect returns the proxy's address for an index. One that is none of the user's gets an address
@@ -47,20 +51,20 @@ func (v *indexView) redirect(address string) string {
 	if !slices.Contains(v.addresses, address) {
 		v.addresses = append(v.addresses, address)
 	}
-	return fmt.Sprintf("%s/index/%d/", proxyURL, slices.Index(v.addresses, address))
+	return fmt.Sprintf("%s/index/%d/", registry.ProxyURL, slices.Index(v.addresses, address))
 }
 
 // redirectFile returns the proxy's address for a file in a lock.
 func (v *indexView) redirectFile(f pypi.LockedFile) string {
 	v.locked = append(v.locked, f)
 	name, _, _ := strings.Cut(path.Base(f.URL), "#")
-	return fmt.Sprintf("%s/locked/%d/%s", proxyURL, len(v.locked)-1, name)
+	return fmt.Sprintf("%s/locked/%d/%s", registry.ProxyURL, len(v.locked)-1, name)
 }
 
 // route serves /index/N/PACKAGE/, a listing; /files/..., the files in listings; and /locked/N/FILE.
-func (v *indexView) route(p *proxy, w http.ResponseWriter, r *http.Request) error {
+func (v *indexView) route(p *registry.Proxy, w http.ResponseWriter, r *http.Request) error {
 	err := v.serve(p, w, r)
-	mismatch, ok := errors.AsType[*MismatchError](err)
+	mismatch, ok := errors.AsType[*part.MismatchError](err)
 	if !ok {
 		return err
 	}
@@ -69,10 +73,10 @@ func (v *indexView) route(p *proxy, w http.ResponseWriter, r *http.Request) erro
 	if v.mismatch == nil {
 		v.mismatch = mismatch
 	}
-	return refusal{http.StatusConflict, "the proxy"}
+	return registry.Refusal{Status: http.StatusConflict, Host: "the proxy"}
 }
 
-func (v *indexView) serve(p *proxy, w http.ResponseWriter, r *http.Request) error {
+func (v *indexView) serve(p *registry.Proxy, w http.ResponseWriter, r *http.Request) error {
 	kind, rest, _ := strings.Cut(strings.Trim(r.URL.Path, "/"), "/")
 	number, name, _ := strings.Cut(rest, "/")
 	n, err := strconv.Atoi(number)
@@ -84,32 +88,32 @@ func (v *indexView) serve(p *proxy, w http.ResponseWriter, r *http.Request) erro
 		return v.serveLocked(p, w, r, v.locked[n])
 	case kind == "files":
 		local, isMetadata := strings.CutSuffix(r.URL.Path, ".metadata")
-		file, ok := p.linked(local)
+		file, ok := p.Linked(local)
 		if ok && isMetadata && v.isUV { // pip would unpack and build any archive at this address
 			address, query, _ := strings.Cut(file.URL, "?")
 			address = strings.TrimSuffix(address+".metadata?"+query, "?")
-			return p.serve(w, r, listedFile{URL: address, Sum: file.Sum, Fixed: file.Strict})
+			return p.Serve(w, r, registry.ListedFile{URL: address, Sum: file.Sum, Fixed: file.Strict})
 		}
 		if ok && !isMetadata {
 			return v.serveFile(p, w, r, file)
 		}
 	}
-	return errNoRoute
+	return registry.ErrNoRoute
 }
 
 // list returns the files of a package in the index that an address stands for.
-func (v *indexView) list(ctx context.Context, p *proxy, address, name string) ([]pypi.File, error) {
+func (v *indexView) list(ctx context.Context, p *registry.Proxy, address, name string) ([]pypi.File, error) {
 	index := v.locate(address)
 	if index == nil {
 		return nil, v.foreignIndex(address)
 	}
-	if !isWord(name) {
-		return nil, errNoRoute
+	if !ref.IsWord(name) {
+		return nil, registry.ErrNoRoute
 	}
 	return listIndex(ctx, p, index, name)
 }
 
-func (v *indexView) serveListing(p *proxy, w http.ResponseWriter, r *http.Request, n int, name string) error {
+func (v *indexView) serveListing(p *registry.Proxy, w http.ResponseWriter, r *http.Request, n int, name string) error {
 	if err := checkFindLinks(r.Context(), p, v.findLinks, name); err != nil {
 		return err
 	}
@@ -122,7 +126,7 @@ func (v *indexView) serveListing(p *proxy, w http.ResponseWriter, r *http.Reques
 	})
 	for i, f := range files {
 		local := fmt.Sprintf("/files/%d/%s/%s", n, name, f.Name)
-		if err := p.link(local, asListed(f.URL.String(), f.SHA256)); err != nil {
+		if err := p.Link(local, asListed(f.URL.String(), f.SHA256)); err != nil {
 			return err
 		}
 		if name == v.followed {
@@ -144,8 +148,8 @@ func (v *indexView) serveListing(p *proxy, w http.ResponseWriter, r *http.Reques
 }
 
 // asListed returns a file that is served only if it has the hash. uv checks none that a listing gives.
-func asListed(address, sha256 string) listedFile {
-	file := listedFile{URL: address, Strict: sha256 != ""}
+func asListed(address, sha256 string) registry.ListedFile {
+	file := registry.ListedFile{URL: address, Strict: sha256 != ""}
 	if sha256 != "" {
 		file.Algorithm = crypto.SHA256
 		file.Sum, _ = hex.DecodeString(sha256) // no content has a malformed one
@@ -154,9 +158,9 @@ func asListed(address, sha256 string) listedFile {
 }
 
 // serveLocked serves a lock's file from the user's own index, wherever the lock says that it is.
-func (v *indexView) serveLocked(p *proxy, w http.ResponseWriter, r *http.Request, locked pypi.LockedFile) error {
+func (v *indexView) serveLocked(p *registry.Proxy, w http.ResponseWriter, r *http.Request, locked pypi.LockedFile) error {
 	files, err := v.list(r.Context(), p, locked.Index, locked.Package)
-	if refused, ok := errors.AsType[refusal](err); err != nil && (!ok || refused.status != http.StatusNotFound) {
+	if refused, ok := errors.AsType[registry.Refusal](err); err != nil && (!ok || refused.Status != http.StatusNotFound) {
 		return err
 	}
 	name := path.Base(r.URL.Path)
@@ -171,7 +175,7 @@ func (v *indexView) serveLocked(p *proxy, w http.ResponseWriter, r *http.Request
 		"its lock file has %s, which your index lacks", name)
 }
 
-func (v *indexView) serveFile(p *proxy, w http.ResponseWriter, r *http.Request, file listedFile) error {
+func (v *indexView) serveFile(p *registry.Proxy, w http.ResponseWriter, r *http.Request, file registry.ListedFile) error {
 	isWheel := strings.HasSuffix(r.URL.Path, ".whl")
 	v.mu.Lock()
 	if f, ok := v.listed[r.URL.Path]; ok {
@@ -180,10 +184,10 @@ func (v *indexView) serveFile(p *proxy, w http.ResponseWriter, r *http.Request, 
 	v.wantedSource = v.wantedSource || !isWheel
 	v.mu.Unlock()
 	if !isWheel && !v.sources {
-		return refusal{http.StatusConflict, "the proxy"}
+		return registry.Refusal{Status: http.StatusConflict, Host: "the proxy"}
 	}
-	err := p.serve(w, r, file)
-	if errors.Is(err, errUnfit) {
+	err := p.Serve(w, r, file)
+	if errors.Is(err, registry.ErrUnfit) {
 		return pythonMismatch("find out which of the two has changed",
 			"your index gives a %s that does not have the hash in its listing or lock file", path.Base(r.URL.Path))
 	}

@@ -11,20 +11,24 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // listing returns a package's files for this processor. pip looks in all of its indexes.
 // uv, unless it is told otherwise, stops at the first that has the name or wants a login.
-func (x *installer) listing(ctx context.Context, p *proxy, name string) ([]pypi.File, error) {
+func (x *installer) listing(ctx context.Context, p *registry.Proxy, name string) ([]pypi.File, error) {
 	strategy := append(x.options.Values("--index-strategy"), x.config.String("index-strategy"))[0]
 	stopsAtFirst := x.isUV && !strings.HasPrefix(strategy, "unsafe")
 	var files []pypi.File
 	var failure error
 	for _, index := range x.searched() {
 		listed, err := listIndex(ctx, p, index, name)
-		refused, isRefusal := errors.AsType[refusal](err)
-		if err != nil && (!isRefusal || stopsAtFirst && refused.status != http.StatusNotFound) {
+		refused, isRefusal := errors.AsType[registry.Refusal](err)
+		if err != nil && (!isRefusal || stopsAtFirst && refused.Status != http.StatusNotFound) {
 			return nil, err
 		}
 		if err != nil {
@@ -42,37 +46,37 @@ func (x *installer) listing(ctx context.Context, p *proxy, name string) ([]pypi.
 }
 
 // resolve returns the file of the package that the user's launcher would install.
-func (p pypiPackage) resolve(ctx context.Context, j *job, registry *proxy) (*pypi.File, error) {
-	x, err := j.chooseInstaller(ctx, eitherInstaller)
+func (p pypiPackage) resolve(ctx context.Context, env plugin.Env, upstream *registry.Proxy) (*pypi.File, error) {
+	x, err := chooseInstaller(ctx, env, eitherInstaller)
 	if err != nil {
 		return nil, err
 	}
-	demanded := j.options.Launcher.Registry
+	demanded := env.Options.Launcher.Registry
 	if demanded != "" && x.locate(demanded) == nil {
 		return nil, x.foreignIndex(demanded)
 	}
-	if err := checkFindLinks(ctx, registry, x.findLinks, p.name); err != nil {
+	if err := checkFindLinks(ctx, upstream, x.findLinks, p.name); err != nil {
 		return nil, err
 	}
-	listed, err := x.listing(ctx, registry, p.name)
-	if refused, ok := errors.AsType[refusal](err); ok {
-		if refused.status == http.StatusNotFound {
-			return nil, fault.Input("the index at %s has no package %s", refused.host, p.name)
+	listed, err := x.listing(ctx, upstream, p.name)
+	if refused, ok := errors.AsType[registry.Refusal](err); ok {
+		if refused.Status == http.StatusNotFound {
+			return nil, fault.Input("the index at %s has no package %s", refused.Host, p.name)
 		}
 		return nil, fault.Input("look up %s: %w; check the name, and the credentials in %s's settings", p.name, err, x.name())
 	}
 	if err != nil {
 		return nil, err
 	}
-	found, err := p.choose(ctx, j, x, listed)
+	found, err := p.choose(ctx, env, x, listed)
 	if err == nil && demanded != "" {
-		err = checkIndex(ctx, registry, x.locate(demanded), p.name, *found)
+		err = checkIndex(ctx, upstream, x.locate(demanded), p.name, *found)
 	}
 	return found, err
 }
 
 // checkIndex returns a [*MismatchError] unless a file is the demanded index's, or a mirror's copy of that.
-func checkIndex(ctx context.Context, registry *proxy, demanded *url.URL, name string, found pypi.File) error {
+func checkIndex(ctx context.Context, registry *registry.Proxy, demanded *url.URL, name string, found pypi.File) error {
 	if pypi.SameIndex(demanded.String(), found.Index.String()) {
 		return nil
 	}
@@ -87,8 +91,8 @@ func checkIndex(ctx context.Context, registry *proxy, demanded *url.URL, name st
 
 // choose picks among a package's files. Where that takes more than the newest release's
 // one file for the job's Python, the installer is asked.
-func (p pypiPackage) choose(ctx context.Context, j *job, x *installer, listed []pypi.File) (*pypi.File, error) {
-	musl := j.usesMusl()
+func (p pypiPackage) choose(ctx context.Context, env plugin.Env, x *installer, listed []pypi.File) (*pypi.File, error) {
+	musl := env.Cells.UsesMusl()
 	listed = slices.DeleteFunc(listed, func(f pypi.File) bool {
 		return f.NeedsMusl() && !musl || musl && strings.Contains(f.Name, "manylinux") && !strings.Contains(f.Name, "musllinux")
 	})
@@ -99,13 +103,13 @@ func (p pypiPackage) choose(ctx context.Context, j *job, x *installer, listed []
 		}
 		return nil, fault.Input("%s has no version for this system", p.name)
 	}
-	if sum := j.options.Launcher.SHA256; sum != "" {
+	if sum := env.Options.Launcher.SHA256; sum != "" {
 		if i := slices.IndexFunc(release, func(f pypi.File) bool { return strings.EqualFold(f.SHA256, sum) }); i >= 0 {
 			return &release[i], nil
 		}
 	}
 
-	version, err := p.settlePython(ctx, j, listed, release)
+	version, err := p.settlePython(ctx, env, listed, release)
 	if err != nil {
 		return nil, err
 	}
@@ -113,14 +117,14 @@ func (p pypiPackage) choose(ctx context.Context, j *job, x *installer, listed []
 	if wheels := slices.DeleteFunc(slices.Clone(fitting), isSourcePackage); len(wheels) > 0 {
 		fitting = wheels
 	}
-	mayBeOlder := !p.specifier.IsPinned() && len(j.options.Requires) > 0
+	mayBeOlder := !p.specifier.IsPinned() && len(env.Options.Requires) > 0
 	switch {
 	case len(pypi.Release(filesFor(listed, version), p.specifier)) == 0:
 		return &release[0], nil // no Python here fits, which the install will say
 	case len(fitting) == 1 && !x.steers() && !mayBeOlder:
 		return &fitting[0], nil
 	}
-	return p.askInstaller(ctx, j)
+	return p.askInstaller(ctx, env)
 }
 
 func isSourcePackage(f pypi.File) bool { return !f.IsWheel() }
@@ -131,7 +135,7 @@ func filesFor(files []pypi.File, version string) []pypi.File {
 	return slices.DeleteFunc(slices.Clone(files), func(f pypi.File) bool {
 		pythons := f.Pythons()
 		if _, known := fits[pythons]; !known {
-			fits[pythons] = inRange(version, pythonRange(pythons))
+			fits[pythons] = hostbase.InRange(version, pythonRange(pythons))
 		}
 		return !fits[pythons]
 	})
@@ -139,24 +143,24 @@ func filesFor(files []pypi.File, version string) []pypi.File {
 
 // settlePython chooses the job's Python, and returns its version. A launcher keeps to its first Python,
 // even if only an older release fits that. A package that is given by name gets one that fits the newest.
-func (p pypiPackage) settlePython(ctx context.Context, j *job, listed, release []pypi.File) (string, error) {
-	first, ok, err := j.findPython(ctx)
+func (p pypiPackage) settlePython(ctx context.Context, env plugin.Env, listed, release []pypi.File) (string, error) {
+	first, ok, err := findPython(ctx, env)
 	if err != nil {
 		return "", err
 	}
-	versions := "=" + first.version
-	if !ok || j.options.Launcher.Python.Program == "" || len(pypi.Release(filesFor(listed, first.version), p.specifier)) == 0 {
+	versions := "=" + first.Version
+	if !ok || env.Options.Launcher.Python.Program == "" || len(pypi.Release(filesFor(listed, first.Version), p.specifier)) == 0 {
 		versions = anyPythonOf(slices.DeleteFunc(slices.Clone(release), isSourcePackage))
-		if _, ok, _ := j.findPython(ctx, versions); !ok || versions == "" {
+		if _, ok, _ := findPython(ctx, env, versions); !ok || versions == "" {
 			versions = anyPythonOf(release)
 		}
 	}
-	if err := j.settlePython(ctx, versions, ""); err != nil {
+	if err := settlePython(ctx, env, versions, ""); err != nil {
 		return "", err
 	}
-	j.needs.addLanguage(python, "", j.commandPython())
-	r, err := j.runtime(ctx, python)
-	return r.version, err
+	env.Cells.Needs.AddLanguage(hostbase.Python, "", commandPython(env))
+	r, err := env.Cells.Runtime(ctx, hostbase.Python)
+	return r.Version, err
 }
 
 // anyPythonOf returns the range of the versions of Python that can install one of the files.
@@ -170,8 +174,8 @@ func anyPythonOf(files []pypi.File) string {
 }
 
 // askInstaller has the installer download the package in a cell, and returns the file that it asks for.
-func (p pypiPackage) askInstaller(ctx context.Context, j *job) (*pypi.File, error) {
-	s, err := j.newPythonStep(ctx, eitherInstaller, newFileSet())
+func (p pypiPackage) askInstaller(ctx context.Context, env plugin.Env) (*pypi.File, error) {
+	s, err := newPythonStep(ctx, env, eitherInstaller, part.NewFileSet())
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +184,7 @@ func (p pypiPackage) askInstaller(ctx context.Context, j *job) (*pypi.File, erro
 	args := s.arguments(false, nil)
 	if s.view.isUV {
 		// The other packages have a say in its version, unless only a build could tell what they need.
-		others := slices.DeleteFunc(slices.Clone(j.options.Requires), func(line string) bool { return !pyfiles.IsFromIndex(line) })
+		others := slices.DeleteFunc(slices.Clone(env.Options.Requires), func(line string) bool { return !pyfiles.IsFromIndex(line) })
 		compile := shellWords(slices.Concat([]string{"uv", "pip", "compile", "--no-annotate"}, args)...)
 		all := shellWords(s.addList("all", append(others, line)))
 		s.script = append(s.script,
@@ -188,9 +192,9 @@ func (p pypiPackage) askInstaller(ctx context.Context, j *job) (*pypi.File, erro
 			"grep "+shellWords("^"+p.name+"==")+" /tmp/all >/tmp/one")
 		s.add([]string{"uv", "pip", "install", "--no-cache", "--no-deps", "--target=/tmp/target", "--requirement=/tmp/one"}, args)
 	} else {
-		s.add([]string{s.runtime.program, "-m", "pip", "download", "--no-deps", "--dest=/tmp/target", line}, args)
+		s.add([]string{s.runtime.Program, "-m", "pip", "download", "--no-deps", "--dest=/tmp/target", line}, args)
 	}
-	_, err = j.runPython(ctx, s, false)
+	_, err = runPython(ctx, env, s, false)
 	// The step fails if the file is a source package, which it does not get.
 	if chosen := s.view.chosen; chosen != nil && (err == nil || isPlainFailure(err) && isSourcePackage(*chosen)) {
 		return chosen, nil
@@ -199,5 +203,5 @@ func (p pypiPackage) askInstaller(ctx context.Context, j *job) (*pypi.File, erro
 		return nil, err
 	}
 	return nil, pythonMismatch("check its constraints and options",
-		"%s finds no version of %s that fits: %s", s.view.name(), p.name, lastLine(stepLog(err)))
+		"%s finds no version of %s that fits: %s", s.view.name(), p.name, part.LastLine(part.StepLog(err)))
 }

@@ -12,13 +12,16 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // requestedPython returns the versions of Python that the entry or the user's launcher asks for, as specifiers.
-func (j *job) requestedPython() string {
-	entry := j.options.Launcher.Python
+func requestedPython(env plugin.Env) string {
+	entry := env.Options.Launcher.Python
 	var request string
-	if j.isStartedByUV() {
+	if isStartedByUV(env) {
 		request = os.Getenv("UV_PYTHON")
 	} else if entry.Program == launcher.Pipx {
 		request = os.Getenv("PIPX_DEFAULT_PYTHON")
@@ -27,22 +30,22 @@ func (j *job) requestedPython() string {
 	return cmp.Or(entry.Versions, versions)
 }
 
-func (j *job) isStartedByUV() bool {
-	program := j.options.Launcher.Python.Program
+func isStartedByUV(env plugin.Env) bool {
+	program := env.Options.Launcher.Python.Program
 	return program == launcher.UVX || program == launcher.UVRun
 }
 
 // commandPython returns the range of versions that a repair or the name of the user's command asks for, or "".
-func (j *job) commandPython() string {
-	if o := j.options; o.Runtime == "" && len(o.Command) > 0 && languageOf(o.Command[0]) == python {
-		return versionInName(o.Command[0])
+func commandPython(env plugin.Env) string {
+	if o := env.Options; o.Runtime == "" && len(o.Command) > 0 && hostbase.LanguageOf(o.Command[0]) == hostbase.Python {
+		return hostbase.VersionInName(o.Command[0])
 	}
-	return j.options.Runtime
+	return env.Options.Runtime
 }
 
 // pythonCandidates lists the host's Pythons as the launcher prefers them: uv takes the newest of its own first.
-func (j *job) pythonCandidates() []string {
-	candidates := python.candidates()
+func pythonCandidates(env plugin.Env) []string {
+	candidates := hostbase.Python.Candidates()
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		// A version manager's own are listed already, and most of its shims would fail.
 		if filepath.IsAbs(dir) && filepath.Base(dir) != "shims" {
@@ -50,10 +53,10 @@ func (j *job) pythonCandidates() []string {
 			candidates = append(candidates, versioned...)
 		}
 	}
-	if !j.isStartedByUV() {
+	if !isStartedByUV(env) {
 		return candidates
 	}
-	managed := settingDir("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python") + "/cpython-"
+	managed := hostbase.SettingDir("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python") + "/cpython-"
 	version := func(program string) *semver.Version {
 		rest, isManaged := strings.CutPrefix(filepath.Clean(program), managed)
 		number, _, _ := strings.Cut(rest, "-")
@@ -67,25 +70,25 @@ func (j *job) pythonCandidates() []string {
 }
 
 // findPython returns the first Python that the job can have which is in all the ranges, and in those that the user asks for.
-func (j *job) findPython(ctx context.Context, ranges ...string) (found cellRuntime, ok bool, err error) {
-	ranges = append(ranges, pythonRange(j.requestedPython()), j.commandPython())
+func findPython(ctx context.Context, env plugin.Env, ranges ...string) (found hostbase.CellRuntime, ok bool, err error) {
+	ranges = append(ranges, pythonRange(requestedPython(env)), commandPython(env))
 	fits := func(version string) bool {
-		return !slices.ContainsFunc(ranges, func(versions string) bool { return !inRange(version, versions) })
+		return !slices.ContainsFunc(ranges, func(versions string) bool { return !hostbase.InRange(version, versions) })
 	}
-	if r := j.needs.runtimes[python]; j.given != nil || r != nil && (r.program != "" || r.found != nil) {
-		found, err = j.runtime(ctx, python)
-		return found, err == nil && fits(found.version), err
+	if r := env.Cells.Needs.Runtimes[hostbase.Python]; env.Cells.Given != nil || r != nil && (r.Program != "" || r.Found != nil) {
+		found, err = env.Cells.Runtime(ctx, hostbase.Python)
+		return found, err == nil && fits(found.Version), err
 	}
-	if r := j.needs.runtimes[python]; r != nil {
-		ranges = append(ranges, r.versions)
+	if r := env.Cells.Needs.Runtimes[hostbase.Python]; r != nil {
+		ranges = append(ranges, r.Versions)
 	}
-	for _, program := range j.pythonCandidates() {
-		i, err := python.choose(ctx, j.Cache, []string{program}, "")
+	for _, program := range pythonCandidates(env) {
+		i, err := hostbase.Python.Choose(ctx, env.Store.Cache, []string{program}, "")
 		if ctx.Err() != nil || fault.IsHost(err) {
 			return found, false, err
 		}
 		if err == nil && fits(i.Version) {
-			return cellRuntime{version: i.Version, host: i}, true, nil
+			return hostbase.CellRuntime{Version: i.Version, Host: i}, true, nil
 		}
 	}
 	return found, false, nil
@@ -93,25 +96,25 @@ func (j *job) findPython(ctx context.Context, ranges ...string) (found cellRunti
 
 // settlePython chooses the job's Python: one in the range that the target declares, if the host has that.
 // It has to meet what the user asks for, or else the specifiers that the project pins.
-func (j *job) settlePython(ctx context.Context, declared, pinned string) error {
-	pinned = cmp.Or(j.requestedPython(), pinned)
-	found, ok, err := j.findPython(ctx, pythonRange(pinned), declared)
+func settlePython(ctx context.Context, env plugin.Env, declared, pinned string) error {
+	pinned = cmp.Or(requestedPython(env), pinned)
+	found, ok, err := findPython(ctx, env, pythonRange(pinned), declared)
 	if err == nil && !ok {
-		found, ok, err = j.findPython(ctx, pythonRange(pinned))
+		found, ok, err = findPython(ctx, env, pythonRange(pinned))
 	}
 	switch {
 	case err != nil:
 		return err
 	case !ok && pinned != "":
 		return missingPython(pinned)
-	case ok && found.host != nil:
-		j.needs.addLanguage(python, "", "")
-		j.needs.runtimes[python].found = found.host
+	case ok && found.Host != nil:
+		env.Cells.Needs.AddLanguage(hostbase.Python, "", "")
+		env.Cells.Needs.Runtimes[hostbase.Python].Found = found.Host
 	}
 	return nil
 }
 
-func missingPython(versions string) *MismatchError {
+func missingPython(versions string) *part.MismatchError {
 	return pythonMismatch("install that, as with `uv python install`, or give a --base that has it",
 		"it runs on Python %.80s, which is not here", strings.TrimPrefix(versions, "=="))
 }

@@ -16,26 +16,31 @@ import (
 	"proofcell/internal/inert"
 	"proofcell/internal/launcher"
 	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // pythonSettings are the user's settings of uv and pip, and how to reach the indexes that they name.
 type pythonSettings struct {
-	access
+	registry.Access
 	uv  uvSettings
 	pip pipSettings
 }
 
-// pythonSettings reads them, once in a job.
-func (j *job) pythonSettings(ctx context.Context) (*pythonSettings, error) {
-	if j.python != nil {
-		return j.python, nil
-	}
+// loadPythonSettings reads them, once in a build.
+func loadPythonSettings(ctx context.Context, env plugin.Env) (*pythonSettings, error) {
+	return plugin.Once(env, func() (*pythonSettings, error) { return readPythonSettings(ctx, env) })
+}
+
+func readPythonSettings(ctx context.Context, env plugin.Env) (*pythonSettings, error) {
 	uv, err := readUVSettings()
 	if err != nil {
 		return nil, err
 	}
-	i, err := python.choose(ctx, j.Cache, python.candidates(), "")
+	i, err := hostbase.Python.Choose(ctx, env.Store.Cache, hostbase.Python.Candidates(), "")
 	if err != nil {
 		return nil, err
 	}
@@ -50,10 +55,10 @@ func (j *job) pythonSettings(ctx context.Context) (*pythonSettings, error) {
 	}
 
 	s := &pythonSettings{uv: uv, pip: pip}
-	s.caFiles = []string{pip.Cert, os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")}
-	s.proxies = *httpproxy.FromEnvironment()
+	s.CAFiles = []string{pip.Cert, os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("CURL_CA_BUNDLE")}
+	s.Proxies = *httpproxy.FromEnvironment()
 	if pip.Proxy != "" {
-		s.proxies.HTTPProxy, s.proxies.HTTPSProxy = pip.Proxy, pip.Proxy
+		s.Proxies.HTTPProxy, s.Proxies.HTTPSProxy = pip.Proxy, pip.Proxy
 	}
 	for _, address := range slices.Concat(pip.Indexes, pip.FindLinks, uv.findLinks) {
 		s.addLogin(address, "")
@@ -61,32 +66,31 @@ func (j *job) pythonSettings(ctx context.Context) (*pythonSettings, error) {
 	for _, index := range indexes {
 		s.addLogin(index.Address, uvLogin(index))
 	}
-	j.python = s
 	return s, nil
 }
 
 // addLogin keeps the login of an index: the one in its address, or else header, or else that in .netrc.
 func (s *pythonSettings) addLogin(address, header string) {
-	var own access
-	u, err := own.addRegistry(address)
+	var own registry.Access
+	u, err := own.AddRegistry(address)
 	if err != nil {
 		return
 	}
-	if inAddress := credentialFor(own.credentials, u); inAddress != "" {
+	if inAddress := registry.CredentialFor(own.Credentials, u); inAddress != "" {
 		header = inAddress
 	}
 	if login := s.pip.Logins[address]; header == "" && len(login) == 2 {
-		header = basicAuth(login[0], login[1])
+		header = registry.BasicAuth(login[0], login[1])
 	}
 	if header != "" {
-		s.authorise(scopeOf(u), header)
-		s.authorise("//"+u.Host, header) // an index keeps its files elsewhere on its host
+		s.Authorise(registry.ScopeOf(u), header)
+		s.Authorise("//"+u.Host, header) // an index keeps its files elsewhere on its host
 	}
 }
 
 // indexURL returns an index's address without its login and ending in a slash, or nil if it is no web address.
 func indexURL(address string) *url.URL {
-	u, _ := new(access).addRegistry(address)
+	u, _ := new(registry.Access).AddRegistry(address)
 	return u
 }
 
@@ -103,11 +107,11 @@ func (s *pythonSettings) pipIndexes() []pypi.Index {
 func hostRequirements(option string, names []string) (launcher.PythonOptions, error) {
 	var options launcher.PythonOptions
 	for _, name := range names {
-		file, err := pyfiles.ReadRequirements(expandHome(name), os.ReadFile)
+		file, err := pyfiles.ReadRequirements(hostbase.ExpandHome(name), os.ReadFile)
 		lines := slices.Concat(file.Lines, file.Constraints)
 		isOther := func(line string) bool { return !pyfiles.IsFromIndex(line) }
 		if err != nil || len(file.Options) > 0 || slices.ContainsFunc(lines, isOther) {
-			return nil, &MismatchError{
+			return nil, &part.MismatchError{
 				Problem: "a file that your settings give as " + option + " cannot be read, or holds other than packages of an index",
 				Remedy:  "make it a local file of names and versions, or unset it",
 			}
@@ -121,14 +125,14 @@ func hostRequirements(option string, names []string) (launcher.PythonOptions, er
 
 // pythonKey returns what, beside the target and its runtime, decides how it is installed.
 // Once the cache is warm, that takes no process to find.
-func (j *job) pythonKey(ctx context.Context) (string, error) {
+func pythonKey(ctx context.Context, env plugin.Env) (string, error) {
 	uv, err := readUVSettings()
 	if err != nil {
 		return "", err
 	}
 	fingerprint := pipFingerprint()
-	files, err := remember(ctx, j.Cache, "pip's files of constraints", []string{"constraints", fingerprint}, func() ([]string, error) {
-		s, err := j.pythonSettings(ctx)
+	files, err := part.Remember(ctx, env.Store.Cache, "pip's files of constraints", []string{"constraints", fingerprint}, func() ([]string, error) {
+		s, err := loadPythonSettings(ctx, env)
 		if err != nil {
 			return nil, err
 		}
@@ -140,9 +144,9 @@ func (j *job) pythonKey(ctx context.Context) (string, error) {
 	}
 	constraints, failure := hostRequirements("--constraint", files) // which matters only if pip is used
 	key, err := json.Marshal([]any{
-		j.options.Launcher.Python, j.options.Requires, fmt.Sprint(uv), constraints, failure != nil,
+		env.Options.Launcher.Python, env.Options.Requires, fmt.Sprint(uv), constraints, failure != nil,
 	})
-	return string(key) + fingerprint + stamp(hostProgram("uv"), hostProgram("pipx")), err
+	return string(key) + fingerprint + part.Stamp(hostProgram("uv"), hostProgram("pipx")), err
 }
 
 // hostProgram returns the path of a program on PATH, or "".
@@ -155,22 +159,22 @@ func hostProgram(name string) string {
 }
 
 // pipxUsesUV reports whether the user's pipx installs with uv. Older ones have only pip.
-func (j *job) pipxUsesUV(ctx context.Context) (bool, error) {
-	if backend := j.options.Launcher.Python.Backend; backend != "" {
+func pipxUsesUV(ctx context.Context, env plugin.Env) (bool, error) {
+	if backend := env.Options.Launcher.Python.Backend; backend != "" {
 		return backend == "uv", nil
 	}
 	pipx := hostProgram("pipx")
 	if pipx == "" {
 		return os.Getenv("PIPX_DEFAULT_BACKEND") != "pip" && hostProgram("uv") != "", nil
 	}
-	key := []string{"pipx", stamp(pipx, hostProgram("uv")), pipFingerprint()}
-	return remember(ctx, j.Cache, "what pipx installs with", key, func() (bool, error) {
-		answer, _ := runHost(ctx, os.Environ(), pipx, "environment", "--value", "PIPX_RESOLVED_BACKEND")
+	key := []string{"pipx", part.Stamp(pipx, hostProgram("uv")), pipFingerprint()}
+	return part.Remember(ctx, env.Store.Cache, "what pipx installs with", key, func() (bool, error) {
+		answer, _ := hostbase.RunHost(ctx, os.Environ(), pipx, "environment", "--value", "PIPX_RESOLVED_BACKEND")
 		return strings.TrimSpace(string(answer)) == "uv", ctx.Err()
 	})
 }
 
 // pythonMismatch returns a [*MismatchError] whose problem may quote a target.
-func pythonMismatch(remedy, format string, args ...any) *MismatchError {
-	return &MismatchError{Problem: inert.Line(inert.Clip(fmt.Sprintf(format, args...), 400)), Remedy: remedy}
+func pythonMismatch(remedy, format string, args ...any) *part.MismatchError {
+	return &part.MismatchError{Problem: inert.Line(inert.Clip(fmt.Sprintf(format, args...), 400)), Remedy: remedy}
 }

@@ -9,21 +9,25 @@ import (
 	"strings"
 
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 const (
 	// pythonUserBase is where packages are installed.
-	pythonUserBase = AppDir + "/.python"
+	pythonUserBase = part.AppDir + "/.python"
 	// packageDir holds the files of a target that is installed as a package, as they came.
-	packageDir = AppDir + "/package"
+	packageDir = part.AppDir + "/package"
 	// installDir holds an installer's settings and lists during a build.
-	installDir = AppDir + "/.install"
+	installDir = part.AppDir + "/.install"
 )
 
 var (
 	pipEnv = []string{
-		"PYTHONPATH=" + toolchainDir + ":" + path.Join(toolchainDir, pipWheel), "PYTHONUSERBASE=" + pythonUserBase,
+		"PYTHONPATH=" + part.ToolchainDir + ":" + path.Join(part.ToolchainDir, hostbase.PipWheel), "PYTHONUSERBASE=" + pythonUserBase,
 		"PIP_CONFIG_FILE=/dev/null", "PIP_CACHE_DIR=/tmp/pip", "PIP_DEFAULT_TIMEOUT=86400", "PIP_RETRIES=0",
 		"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_BREAK_SYSTEM_PACKAGES=1", "PIP_NO_INPUT=1", "PIP_PROGRESS_BAR=off",
 	}
@@ -40,41 +44,41 @@ var (
 // A pythonStep is one run of an installer in a cell, while it is put together.
 type pythonStep struct {
 	view    *indexView
-	runtime cellRuntime
-	tools   tools
-	input   fileSet
+	runtime hostbase.CellRuntime
+	tools   hostbase.Tools
+	input   part.FileSet
 	script  []string // shell commands, of which the first to fail ends the step
 }
 
 // newPythonStep starts a step with the installer that the user's launcher would use.
-func (j *job) newPythonStep(ctx context.Context, need installerNeed, input fileSet) (*pythonStep, error) {
-	x, err := j.chooseInstaller(ctx, need)
+func newPythonStep(ctx context.Context, env plugin.Env, need installerNeed, input part.FileSet) (*pythonStep, error) {
+	x, err := chooseInstaller(ctx, env, need)
 	if err != nil {
 		return nil, err
 	}
-	s := &pythonStep{tools: tools{language: python}, input: maps.Clone(input)}
+	s := &pythonStep{tools: hostbase.Tools{Language: hostbase.Python}, input: maps.Clone(input)}
 	if x.isUV {
-		uv, failure := j.uvToolchain(ctx, x)
-		if x.optional && errors.As(failure, new(*MismatchError)) {
-			x, err = x.pipInstaller(j.options.Launcher.Python)
+		uv, failure := uvToolchain(ctx, env, x)
+		if x.optional && errors.As(failure, new(*part.MismatchError)) {
+			x, err = x.pipInstaller(env.Options.Launcher.Python)
 		} else {
-			s.tools.toolchain, err = &uv, failure
+			s.tools.Toolchain, err = &uv, failure
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	s.view = &indexView{installer: x, before: j.options.Before, listed: map[string]pypi.File{}}
-	s.input.remove("/" + inApp(installDir))
-	s.input.remove("/" + inApp(pythonUserBase))
-	s.runtime, err = j.runtime(ctx, python)
+	s.view = &indexView{installer: x, before: env.Options.Before, listed: map[string]pypi.File{}}
+	s.input.Remove("/" + part.InApp(installDir))
+	s.input.Remove("/" + part.InApp(pythonUserBase))
+	s.runtime, err = env.Cells.Runtime(ctx, hostbase.Python)
 	return s, err
 }
 
 // addList adds a file of requirements, and returns its path in the cell.
 func (s *pythonStep) addList(name string, lines []string) string {
 	name = path.Join(installDir, name+".txt")
-	s.input.addData(inApp(name), []byte(strings.Join(lines, "\n")+"\n"))
+	s.input.AddData(part.InApp(name), []byte(strings.Join(lines, "\n")+"\n"))
 	return name
 }
 
@@ -84,7 +88,7 @@ func (s *pythonStep) addConfig(name string, config pypi.Table) (string, error) {
 	config.RedirectIndexes(s.view.redirect)
 	text, err := config.Text()
 	name = path.Join(installDir, name)
-	s.input.addData(inApp(name), text)
+	s.input.AddData(part.InApp(name), text)
 	return name, err
 }
 
@@ -139,28 +143,28 @@ func (s *pythonStep) add(words ...[]string) {
 
 // runPython runs a step. Unless it is watched it gets no source package, and so runs no code of any package.
 // Listings have them even then, so that the installer never settles for an older wheel.
-func (j *job) runPython(ctx context.Context, s *pythonStep, watched bool) (fileSet, error) {
+func runPython(ctx context.Context, env plugin.Env, s *pythonStep, watched bool) (part.FileSet, error) {
 	v := s.view
-	client, err := v.clientFor(j.logins)
+	client, err := v.NewClient(env.Logins)
 	if err != nil {
 		return nil, err
 	}
-	env, script := pipEnv, []string{"set -e", "cd /"}
+	variables, script := pipEnv, []string{"set -e", "cd /"}
 	if v.isUV {
-		env = uvEnv
+		variables = uvEnv
 		// A virtual environment looks for Python's library beside the path that uv is given, so that must be no link.
-		realPath := shellWords(s.runtime.program, "-I", "-S", "-c", "import os, sys; print(os.path.realpath(sys.executable))")
+		realPath := shellWords(s.runtime.Program, "-I", "-S", "-c", "import os, sys; print(os.path.realpath(sys.executable))")
 		script = append(script, `export UV_PYTHON="$(`+realPath+`)"`)
 		if _, err := s.addConfig("uv/uv.toml", v.config); err != nil {
 			return nil, err
 		}
 	}
-	t := task{tools: s.tools, input: s.input, watched: watched}
-	t.tools.native = watched
-	t.launch = shell(strings.Join(append(script, s.script...), "\n"))
-	t.launch.Env = slices.Concat(env, []string{"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"})
+	t := hostbase.Task{Tools: s.tools, Input: s.input, Watched: watched}
+	t.Tools.Native = watched
+	t.Launch = part.Shell(strings.Join(append(script, s.script...), "\n"))
+	t.Launch.Env = slices.Concat(variables, []string{"PYTHONHASHSEED=0", "PYTHONDONTWRITEBYTECODE=1"})
 	v.sources = watched
-	out, err := j.runClient(ctx, t, func() *proxy { return newProxy(j.Cache, client, v.route) })
+	out, err := env.RunClient(ctx, t, func() *registry.Proxy { return registry.NewProxy(env.Store.Cache, client, v.route) })
 
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -172,7 +176,7 @@ func (j *job) runPython(ctx context.Context, s *pythonStep, watched bool) (fileS
 
 // onlyStepError returns the [*StepError] in err, whose log a report shows, or nil.
 func onlyStepError(err error) error {
-	if step, ok := errors.AsType[*StepError](err); ok {
+	if step, ok := errors.AsType[*part.StepError](err); ok {
 		return step
 	}
 	return nil

@@ -10,6 +10,8 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/pyfiles"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/pypi"
 )
 
@@ -21,13 +23,13 @@ type uvSync struct {
 }
 
 // syncPlan lets uv install in the target's own folder, as it does on the user's machine.
-func syncPlan(own fileSet, sync uvSync) pythonPlan {
-	finish := func(app, out fileSet, _ cellRuntime) {
+func syncPlan(own part.FileSet, sync uvSync) pythonPlan {
+	finish := func(app, out part.FileSet, _ hostbase.CellRuntime) {
 		// What a build back end has written in the project stays, since the user's would too.
-		out.remove("/" + inApp(installDir))
-		out.remove("/" + inApp(pythonUserBase))
-		if !own.has("/uv.lock") {
-			out.remove("/uv.lock") // it names the proxy
+		out.Remove("/" + part.InApp(installDir))
+		out.Remove("/" + part.InApp(pythonUserBase))
+		if !own.Has("/uv.lock") {
+			out.Remove("/uv.lock") // it names the proxy
 		}
 		maps.Copy(app, out)
 	}
@@ -41,23 +43,23 @@ func (s *pythonStep) addSync(p pythonPlan) error {
 	command := []string{"uv", "sync"}
 	switch {
 	case p.sync.script != "":
-		script := path.Join(AppDir, p.sync.script)
+		script := path.Join(part.AppDir, p.sync.script)
 		command = []string{"env", "VIRTUAL_ENV=" + pythonUserBase, "uv", "sync", "--active", "--script=" + script}
 	case p.sync.allPackages:
 		command = append(command, "--all-packages")
 	}
-	s.add([]string{"cd", path.Join(AppDir, p.sync.dir)})
+	s.add([]string{"cd", path.Join(part.AppDir, p.sync.dir)})
 	s.add(command, s.arguments(true, nil))
 	s.add([]string{"cd", "/"})
 	if len(p.lines) == 0 {
 		return nil
 	}
 
-	metadata, _ := pypi.ScriptMetadata(p.input.read("/" + p.sync.script)) // redirectProjects has read all of these
-	manifest, _ := pypi.ParseTable(p.input.read("/pyproject.toml"))
+	metadata, _ := pypi.ScriptMetadata(p.input.Read("/" + p.sync.script)) // redirectProjects has read all of these
+	manifest, _ := pypi.ParseTable(p.input.Read("/pyproject.toml"))
 	settings := manifest.At("tool", "uv")
-	if p.input.has("/uv.toml") {
-		settings, _ = pypi.ParseTable(p.input.read("/uv.toml"))
+	if p.input.Has("/uv.toml") {
+		settings, _ = pypi.ParseTable(p.input.Read("/uv.toml"))
 	}
 	config, err := s.addConfig("with.toml", pypi.MergeSettings(metadata.At("tool", "uv"), settings, s.view.config))
 	command = []string{"uv", "pip", "install", "--python=" + pythonUserBase + "/bin/python", "--config-file=" + config}
@@ -67,22 +69,22 @@ func (s *pythonStep) addSync(p pythonPlan) error {
 
 // redirectProjects puts the proxy in the place of each index that the input's files name,
 // and returns the files that it has replaced.
-func (s *pythonStep) redirectProjects(sync *uvSync) (originals fileSet, err error) {
-	originals = fileSet{}
-	for _, name := range s.input.names() {
+func (s *pythonStep) redirectProjects(sync *uvSync) (originals part.FileSet, err error) {
+	originals = part.FileSet{}
+	for _, name := range s.input.Names() {
 		isScript := sync != nil && name == "/"+sync.script
 		isLock := sync != nil && (name == "/uv.lock" || name == "/"+sync.script+".lock")
 		isSettings := path.Base(name) == "pyproject.toml" || path.Base(name) == "uv.toml"
-		if !isScript && !isLock && !isSettings || s.input[name].mode.IsDir() {
+		if !isScript && !isLock && !isSettings || s.input[name].Mode.IsDir() {
 			continue
 		}
 		text, err := s.redirected(name, isScript, isLock)
 		if err != nil && (isScript || isLock || path.Dir(name) == "/") {
-			return nil, fault.Input("%w", inertError{fmt.Errorf("read %s: %w", name[1:], err)})
+			return nil, fault.Input("%w", part.Inert(fmt.Errorf("read %s: %w", name[1:], err)))
 		}
 		if err == nil && text != nil { // a broken file further down may be a template, or a test's
 			originals[name] = s.input[name]
-			s.input.addData(name, text)
+			s.input.AddData(name, text)
 		}
 	}
 	return originals, nil
@@ -96,9 +98,9 @@ func (s *pythonStep) redirected(name string, isScript, isLock bool) ([]byte, err
 		}
 		return s.view.redirect(address)
 	}
-	content := s.input.read(name)
-	if f := s.input[name]; f.mode == modeLink {
-		content = s.input.read(path.Join(path.Dir(name), f.link))
+	content := s.input.Read(name)
+	if f := s.input[name]; f.Mode == part.ModeLink {
+		content = s.input.Read(path.Join(path.Dir(name), f.Link))
 	}
 	parse, format := pypi.ParseTable, pypi.Table.Text
 	if isScript {
@@ -121,21 +123,21 @@ func (s *pythonStep) redirected(name string, isScript, isLock bool) ([]byte, err
 }
 
 // leadsInto reports whether a path, written in a folder of the files, names one of them.
-func leadsInto(files fileSet, dir, place string) bool {
+func leadsInto(files part.FileSet, dir, place string) bool {
 	name := path.Join(dir[1:], place)
-	return !path.IsAbs(place) && fs.ValidPath(name) && files.has(path.Join("/", name))
+	return !path.IsAbs(place) && fs.ValidPath(name) && files.Has(path.Join("/", name))
 }
 
 // sourceOutside returns a [*MismatchError] for a package that a project takes from beyond the target, or nil.
-func sourceOutside(input fileSet) error {
-	for _, name := range input.names() {
+func sourceOutside(input part.FileSet) error {
+	for _, name := range input.Names() {
 		if path.Base(name) != "pyproject.toml" {
 			continue
 		}
 		dir := path.Dir(name)
-		manifest, _ := pypi.ParseTable(input.read(name)) // a broken one has no sources
+		manifest, _ := pypi.ParseTable(input.Read(name)) // a broken one has no sources
 		sources := manifest.At("tool", "uv", "sources")
-		isTop := dir == "/" || dir == "/"+inApp(packageDir)
+		isTop := dir == "/" || dir == "/"+part.InApp(packageDir)
 		for _, project := range slices.Sorted(maps.Keys(sources)) {
 			for _, source := range sources.Tables(project) {
 				place := source.String("path")
@@ -152,6 +154,6 @@ func sourceOutside(input fileSet) error {
 
 // isUVMember reports whether a folder of a repository is a member of a uv workspace at its top.
 func isUVMember(files fs.FS, dir string) bool {
-	read := func(name string) ([]byte, error) { return readText(files, name) }
-	return isFile(files, path.Join(dir, "pyproject.toml")) && pyfiles.WorkspaceRoot(dir, read) == "."
+	read := func(name string) ([]byte, error) { return part.ReadText(files, name) }
+	return part.IsFile(files, path.Join(dir, "pyproject.toml")) && pyfiles.WorkspaceRoot(dir, read) == "."
 }

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -31,7 +32,7 @@ type index struct {
 
 func newIndex(t *testing.T) *index {
 	t.Helper()
-	rootfs.NeedProgram(t, "python3")
+	buildtest.NeedProgram(t, "python3")
 	return useIndex(t, emptyIndex(t))
 }
 
@@ -50,7 +51,7 @@ func useIndex(t *testing.T, x *index) *index {
 }
 
 func (x *index) withLogin() string {
-	return strings.Replace(x.URL, "//", "//me:"+rootfs.RegistryToken+"@", 1) + "/simple"
+	return strings.Replace(x.URL, "//", "//me:"+buildtest.RegistryToken+"@", 1) + "/simple"
 }
 
 // emptyIndex returns one that no settings name.
@@ -66,7 +67,7 @@ func (x *index) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	switch _, password, _ := r.BasicAuth(); {
-	case password != rootfs.RegistryToken:
+	case password != buildtest.RegistryToken:
 		w.WriteHeader(http.StatusUnauthorized)
 	case x.listings[path.Base(r.URL.Path)] != nil:
 		w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
@@ -86,7 +87,7 @@ func (x *index) publish(file string, content []byte) {
 	x.files[file] = content
 	x.listings[name] = append(x.listings[name], map[string]any{
 		"filename": file, "url": "/files/" + file, "hashes": map[string]string{"sha256": fmt.Sprintf("%x", sha256.Sum256(content))},
-		"upload-time": rootfs.Day(len(x.listings[name]) + 1),
+		"upload-time": buildtest.Day(len(x.listings[name]) + 1),
 	})
 }
 
@@ -142,19 +143,19 @@ func TestPyPIPackage(t *testing.T) {
 		t.Errorf("the bytecode is %q, and certifi's bundle leads to %q (%v)", compiled, to, err)
 	}
 	if _, err := fs.Stat(app, image.Own+"/mine/cli.py"); err != nil || image.Version != "1.10" || image.Readme() != "The README." ||
-		image.Integrity != "verified" || !image.Published.Equal(rootfs.Day(2)) {
+		image.Integrity != "verified" || !image.Published.Equal(buildtest.Day(2)) {
 		t.Errorf("the image is %+v (%v)", image, err)
 	}
 	image.Launch = image.Alternatives[0]
 	expect(t, b.Runner, image, "module")
 
-	options := rootfs.Options{Before: rootfs.Day(1), Requires: []string{"more"}, Command: []string{"python", "-c", "import more, dep; print(dep.version)"}}
+	options := rootfs.Options{Before: buildtest.Day(1), Requires: []string{"more"}, Command: []string{"python", "-c", "import more, dep; print(dep.version)"}}
 	built(t, b, "pypi:my-server[x]@1.9", options, "1", 0)
 
 	_, err = build(t, b, "pypi:absent", rootfs.Options{})
-	rootfs.WantInputFault(t, err, "has no package absent")
+	buildtest.WantInputFault(t, err, "has no package absent")
 	_, err = build(t, b, "pypi:my-server@3", rootfs.Options{})
-	rootfs.WantInputFault(t, err, "its latest is 1.10")
+	buildtest.WantInputFault(t, err, "its latest is 1.10")
 	x.files["more-1-py3-none-any.whl"][0]++
 	if _, err := build(t, b, "pypi:more", rootfs.Options{}); !errors.As(err, new(*rootfs.IntegrityError)) {
 		t.Errorf("got %v for a changed wheel, want a wrong hash", err)
@@ -167,7 +168,7 @@ func TestPyPIPackage(t *testing.T) {
 }
 
 func TestWheelWithASourceDependency(t *testing.T) {
-	rootfs.NeedProgram(t, "gcc")
+	buildtest.NeedProgram(t, "gcc")
 	b, x := newBuilder(t), newIndex(t)
 	source := sourceFiles("fast", "subprocess.check_call('gcc -shared -fPIC fast.c -o wheel/fast.so'.split())", files{})
 	source["fast.c"] = `#include <Python.h>
@@ -175,7 +176,7 @@ func TestWheelWithASourceDependency(t *testing.T) {
 		PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&m); }`
 	x.publish("fast-1.tar.gz", source.Tarball(t, "fast-1/"))
 	name, content := wheel(t, "x", "1", "Requires-Dist: fast\n", files{"x-1.data/scripts/serve": "#!python\nimport fast; print(fast.__doc__)"})
-	built(t, b, rootfs.Saved(t, name, content), rootfs.Options{}, "compiled", 1)
+	built(t, b, buildtest.Saved(t, name, content), rootfs.Options{}, "compiled", 1)
 }
 
 func TestPythonFolder(t *testing.T) {

@@ -13,7 +13,11 @@ import (
 	"strings"
 	"time"
 
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // oldestUV is the first that has every command and option that a build uses.
@@ -21,57 +25,57 @@ const oldestUV = "0.6.0"
 
 // uvToolchain returns the part that holds uv: the host's, or else the newest in the user's index.
 // If there is neither, the error is a [*MismatchError].
-func (j *job) uvToolchain(ctx context.Context, x *installer) (Part, error) {
-	program, err := j.hostUV(ctx)
+func uvToolchain(ctx context.Context, env plugin.Env, x *installer) (part.Part, error) {
+	program, err := hostUV(ctx, env)
 	if err != nil {
-		return Part{}, err
+		return part.Part{}, err
 	}
 	if program != "" {
-		return j.image.part(ctx, j.Cache, toolchainRole, "the host's uv", []string{stamp(program)}, func() (fileSet, error) {
-			files := newFileSet()
-			uv, err := hostFile(program)
-			files.add("/bin/uv", uv)
+		return env.Store.Part(ctx, part.ToolchainRole, "the host's uv", []string{part.Stamp(program)}, func() (part.FileSet, error) {
+			files := part.NewFileSet()
+			uv, err := part.HostFile(program)
+			files.Add("/bin/uv", uv)
 			return files, err
 		})
 	}
 	// Users' own uv keeps up with new lock files and options, so this one is renewed each month.
 	key := []string{"uv", fmt.Sprint(x.searched()), time.Now().UTC().Format("2006-01")}
-	return j.image.part(ctx, j.Cache, toolchainRole, "uv", key, func() (fileSet, error) { return j.downloadUV(ctx, x) })
+	return env.Store.Part(ctx, part.ToolchainRole, "uv", key, func() (part.FileSet, error) { return downloadUV(ctx, env, x) })
 }
 
 // hostUV returns the path of the host's uv, or "" if it has none that would work in a build's cell.
-func (j *job) hostUV(ctx context.Context) (string, error) {
+func hostUV(ctx context.Context, env plugin.Env) (string, error) {
 	program := hostProgram("uv")
-	o, err := readHostObject(program) // a version manager's shim is a script, or has another name
+	o, err := hostbase.ReadHostObject(program) // a version manager's shim is a script, or has another name
 	if real, _ := filepath.EvalSymlinks(program); err != nil || filepath.Base(real) != "uv" {
 		return "", nil
 	}
 	isUnusual := func(library string) bool {
-		return !slices.Contains(commonLibraries, library) && !strings.HasPrefix(library, "ld-linux")
+		return !slices.Contains(hostbase.CommonLibraries, library) && !strings.HasPrefix(library, "ld-linux")
 	}
-	if o.loader != "" && (j.given != nil || !strings.HasPrefix(o.loader, "/lib") || slices.ContainsFunc(o.needed, isUnusual)) {
+	if o.Loader != "" && (env.Cells.Given != nil || !strings.HasPrefix(o.Loader, "/lib") || slices.ContainsFunc(o.Needed, isUnusual)) {
 		return "", nil
 	}
-	version, err := remember(ctx, j.Cache, "the version of "+program, []string{"uv", stamp(program)}, func() (string, error) {
-		answer, err := runHost(ctx, os.Environ(), program, "--version")
+	version, err := part.Remember(ctx, env.Store.Cache, "the version of "+program, []string{"uv", part.Stamp(program)}, func() (string, error) {
+		answer, err := hostbase.RunHost(ctx, os.Environ(), program, "--version")
 		version, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(string(answer)), "uv "), " ")
 		return version, err
 	})
-	if err != nil || !inRange(version, ">="+oldestUV) {
+	if err != nil || !hostbase.InRange(version, ">="+oldestUV) {
 		return "", err
 	}
 	return program, nil
 }
 
 // downloadUV takes uv out of its wheel. Nothing of it runs on the host.
-func (j *job) downloadUV(ctx context.Context, x *installer) (fileSet, error) {
-	client, err := x.clientFor(j.logins)
+func downloadUV(ctx context.Context, env plugin.Env, x *installer) (part.FileSet, error) {
+	client, err := x.NewClient(env.Logins)
 	if err != nil {
 		return nil, err
 	}
-	defer client.close()
-	listed, err := x.listing(ctx, newProxy(j.Cache, client, nil), "uv")
-	if err != nil && !errors.As(err, new(refusal)) {
+	defer client.Close()
+	listed, err := x.listing(ctx, registry.NewProxy(env.Store.Cache, client, nil), "uv")
+	if err != nil && !errors.As(err, new(registry.Refusal)) {
 		return nil, err
 	}
 	listed = slices.DeleteFunc(listed, func(f pypi.File) bool { return !f.IsWheel() || f.SHA256 == "" })
@@ -84,25 +88,25 @@ func (j *job) downloadUV(ctx context.Context, x *installer) (fileSet, error) {
 	// The one for musl is linked statically, and so runs on any base.
 	wheel := wheels[max(0, slices.IndexFunc(wheels, func(f pypi.File) bool { return strings.Contains(f.Name, "musllinux") }))]
 
-	j.progress("downloading uv %s", wheel.Version())
-	dir, err := j.scratchDir()
+	env.Log.Progress("downloading uv %s", wheel.Version())
+	dir, err := env.Store.ScratchDir()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := fetchPackage(ctx, client, wheel.URL, listedChecksum(wheel), dir); err != nil {
+	if _, err := registry.FetchPackage(ctx, client, wheel.URL, listedChecksum(wheel), dir); err != nil {
 		// Not wrapped: a wrong hash here says nothing about the target.
 		return nil, fmt.Errorf("download %s: %v", wheel.Name, err)
 	}
-	archive, err := zip.OpenReader(filepath.Join(dir, archiveFile))
+	archive, err := zip.OpenReader(filepath.Join(dir, registry.ArchiveFile))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", wheel.Name, err)
 	}
-	j.scratch.hold(archive)
+	env.Store.Keep(archive)
 	for _, f := range archive.File {
-		if isUV, _ := path.Match("uv-*.data/scripts/uv", f.Name); isUV && f.UncompressedSize64 <= maxArchive {
-			files := newFileSet()
+		if isUV, _ := path.Match("uv-*.data/scripts/uv", f.Name); isUV && f.UncompressedSize64 <= registry.MaxArchive {
+			files := part.NewFileSet()
 			open := func() (io.ReadCloser, error) { return f.Open() }
-			files.add("/bin/uv", file{mode: modeProgram, size: int64(f.UncompressedSize64), open: open})
+			files.Add("/bin/uv", part.File{Mode: part.ModeProgram, Size: int64(f.UncompressedSize64), Open: open})
 			return files, nil
 		}
 	}

@@ -10,7 +10,9 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
+	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/registry"
 )
 
 // uvSettings are the user's settings of uv. Addresses in them may hold logins.
@@ -64,7 +66,7 @@ func uvConfigFiles() []string {
 	if isOn("UV_NO_CONFIG") {
 		return nil
 	}
-	names := []string{settingDir("XDG_CONFIG_HOME", ".config") + "/uv/uv.toml"}
+	names := []string{hostbase.SettingDir("XDG_CONFIG_HOME", ".config") + "/uv/uv.toml"}
 	if isOn("UV_NO_SYSTEM_CONFIG") {
 		return names
 	}
@@ -116,9 +118,9 @@ func uvLogin(index pypi.Index) string {
 	prefix := "UV_INDEX_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(index.Name))
 	user, password := os.Getenv(prefix+"_USERNAME"), os.Getenv(prefix+"_PASSWORD")
 	if index.Name != "" && user+password != "" {
-		return basicAuth(user, password)
+		return registry.BasicAuth(user, password)
 	}
-	dir := cmp.Or(os.Getenv("UV_CREDENTIALS_DIR"), settingDir("XDG_DATA_HOME", ".local/share")+"/uv/credentials")
+	dir := cmp.Or(os.Getenv("UV_CREDENTIALS_DIR"), hostbase.SettingDir("XDG_DATA_HOME", ".local/share")+"/uv/credentials")
 	store, _ := readHostTable(dir + "/credentials.toml") // uv too goes on without one that it cannot read
 	for _, login := range store.Tables("credential") {
 		service := strings.TrimRight(login.String("service"), "/") + "/"
@@ -127,7 +129,7 @@ func uvLogin(index pypi.Index) string {
 		case login.String("token") != "":
 			return "Bearer " + login.String("token")
 		default:
-			return basicAuth(login.String("username"), login.String("password"))
+			return registry.BasicAuth(login.String("username"), login.String("password"))
 		}
 	}
 	return ""

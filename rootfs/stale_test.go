@@ -9,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs"
 )
 
@@ -28,7 +29,7 @@ func builtProject(more files) files {
 func aged(t *testing.T, dir string, names ...string) string {
 	t.Helper()
 	for _, name := range names {
-		must(t, os.Chtimes(filepath.Join(dir, name), rootfs.Day(1), rootfs.Day(1)))
+		must(t, os.Chtimes(filepath.Join(dir, name), buildtest.Day(1), buildtest.Day(1)))
 	}
 	return dir
 }

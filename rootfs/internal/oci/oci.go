@@ -10,7 +10,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -23,7 +22,7 @@ import (
 
 	"proofcell/internal/archive"
 	"proofcell/internal/fault"
-	"proofcell/internal/secret"
+	"proofcell/internal/ref"
 	"proofcell/internal/stall"
 )
 
@@ -42,24 +41,8 @@ type Reference struct {
 	anonymous bool
 }
 
-// Parse reads PATH[:TAG] if there is such a path, and otherwise a registry's reference.
-func Parse(text string) (Reference, error) {
-	for end := len(text); end > 0; end = strings.LastIndex(text[:end], ":") {
-		info, err := os.Stat(text[:end])
-		if err != nil {
-			continue
-		}
-		// A bare name is a registry's, unless it is plainly that of a layout or archive.
-		if _, err := os.Stat(text[:end] + "/" + indexFile); err == nil || info.Mode().IsRegular() && strings.ContainsAny(text[:end], "./") {
-			return Reference{path: text[:end], tag: strings.TrimPrefix(text[end:], ":")}, nil
-		}
-	}
-	ref, err := name.ParseReference(text)
-	if err != nil || strings.HasPrefix(text, ".") || strings.HasPrefix(text, "/") {
-		return Reference{}, fmt.Errorf("%q is not an image's reference, an OCI layout or a saved archive", secret.Address(text))
-	}
-	return Reference{remote: ref}, nil
-}
+// ReferenceOf returns where the image of an oci: reference is.
+func ReferenceOf(r ref.Ref) Reference { return Reference{remote: r.Image, path: r.Path, tag: r.Tag} }
 
 // Local reports whether r is a layout or a saved archive, and not a registry's image.
 func (r Reference) Local() bool { return r.remote == nil }

@@ -1,0 +1,86 @@
+package plugin
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"proofcell/internal/fault"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/registry"
+)
+
+const HistoryFile = "history.json"
+
+// Installed returns the cached app of c with its dependencies, which install makes
+// if there is none. key holds all else that the result depends on.
+func (env Env) Installed(ctx context.Context, c *Code, key []string, install func() (part.FileSet, error)) (part.Part, error) {
+	o := env.Options
+	key = append([]string{"installed", c.Digest, c.Name, fmt.Sprint(o.Before.Unix(), slices.Sorted(slices.Values(o.AllowHosts)))}, key...)
+	earlier := env.Log.History
+	env.Log.History = part.History{}
+	dir, err := env.Store.Entry(ctx, part.AppRole.Name, env.Ref+" with its dependencies", key, func(dir string) error {
+		app, err := install()
+		if err != nil {
+			return err
+		}
+		if err := part.Write(ctx, dir, part.AppRole, app); err != nil {
+			return err
+		}
+		return part.WriteJSON(filepath.Join(dir, HistoryFile), env.Log.History)
+	})
+	if err == nil {
+		err = part.ReadJSON(filepath.Join(dir, HistoryFile), &env.Log.History)
+	}
+	env.Log.History = part.History{Records: slices.Concat(earlier.Records, env.Log.History.Records), Notes: slices.Concat(earlier.Notes, env.Log.History.Notes)}
+	if err != nil {
+		return part.Part{}, part.StepFailure("install the target", err)
+	}
+	return part.Read(dir)
+}
+
+// RunWith is run with a registry's proxy, whose failure to read outranks the task's result:
+// a client drops an optional package that it cannot get, and still succeeds.
+func (env Env) RunWith(ctx context.Context, t hostbase.Task, p *registry.Proxy) (part.FileSet, error) {
+	t.Proxy = p
+	files, err := env.Cells.Run(ctx, t)
+	switch failure := p.Close(); {
+	case failure == nil || ctx.Err() != nil:
+		return files, err
+	case fault.IsInput(failure):
+		return nil, failure
+	default:
+		return nil, fault.Host(failure)
+	}
+}
+
+// RunClient runs a package client with the user's registries only. If it asks for
+// another host and the user has allowed some, it runs again with those, and
+// watched: clients run the code of what they get from a repository or a URL.
+func (env Env) RunClient(ctx context.Context, t hostbase.Task, newProxy func() *registry.Proxy) (part.FileSet, error) {
+	variables := t.Launch.Env
+	if !t.Watched { // what a package's own code sends is for the decoy network to see
+		t.Launch.Env = slices.Concat(registry.ProxyEnv, variables)
+	}
+	p := newProxy()
+	files, err := env.RunWith(ctx, t, p)
+	hosts := append(p.Gate.Refused(), registry.HostsInLog(part.StepLog(err))...)
+	if len(hosts) > 0 && len(env.Options.AllowHosts) > 0 && (err == nil || part.StepLog(err) != "") {
+		p = newProxy()
+		p.Gate, t.Watched, t.Tools.Git = env.NewGate(), true, true
+		t.Launch.Env = slices.Concat(registry.ProxyEnv, variables)
+		files, err = env.RunWith(ctx, t, p)
+		hosts = p.Gate.Refused()
+	}
+	if len(hosts) == 0 || err != nil && part.StepLog(err) == "" {
+		return files, err
+	}
+	problem := part.Inert(fmt.Errorf("%s comes from %s, which is none of your registries", p.Culprit(part.StepLog(err)), hosts[0]))
+	remedy := part.Inert(fmt.Errorf("allow it with --allow-host %s", hosts[0]))
+	if err == nil { // the client went on without an optional package, which the user would have
+		return nil, &part.MismatchError{Problem: problem.Error(), Remedy: remedy.Error()}
+	}
+	return nil, fault.Input("%w; %w", problem, remedy)
+}

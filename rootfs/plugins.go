@@ -1,0 +1,68 @@
+package rootfs
+
+import (
+	"io/fs"
+
+	"proofcell/internal/ref"
+	"proofcell/rootfs/internal/executable"
+	"proofcell/rootfs/internal/folder"
+	"proofcell/rootfs/internal/git"
+	"proofcell/rootfs/internal/golang"
+	"proofcell/rootfs/internal/mcpb"
+	"proofcell/rootfs/internal/oci"
+	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
+)
+
+// sources has the source of each kind of reference. Its errors are input faults.
+var sources = map[ref.Kind]func(ref.Ref) (plugin.Source, error){
+	ref.NPM:   npmSource,
+	ref.PyPI:  pypiSource,
+	ref.Git:   func(r ref.Ref) (plugin.Source, error) { return git.NewSource(r, markWorkspace), nil },
+	ref.OCI:   oci.NewSource,
+	ref.Local: localSource,
+}
+
+// ecosystems are asked about all code that does not settle its own. Where several
+// recognise it, those with a manifest come first, and otherwise this order holds.
+var ecosystems = []plugin.Ecosystem{
+	executable.Recognise,
+	nodeProject,
+	pythonProject,
+	golang.Recognise,
+}
+
+// ecosystemsFor returns those that may recognise some code.
+func ecosystemsFor(c *plugin.Code, o plugin.Options) []plugin.Ecosystem {
+	switch {
+	case c.Format == plugin.Wheel || c.Format == plugin.SourcePackage:
+		return []plugin.Ecosystem{distributionProject}
+	case c.Format == plugin.MCPBundle:
+		return []plugin.Ecosystem{mcpb.Ecosystems{Node: nodeProject, Python: pythonProject}.Recognise}
+	case c.PythonMember != "" || o.Launcher.Python.Program != "":
+		return []plugin.Ecosystem{pythonProject}
+	case c.Workspace != "":
+		return []plugin.Ecosystem{nodeProject}
+	}
+	return ecosystems
+}
+
+// markWorkspace records in c that a folder of a repository is a member of an npm or uv workspace, if it is.
+func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
+	member, err := isWorkspace(files, dir)
+	switch {
+	case err != nil:
+		return false, err
+	case member && part.IsFolder(files, dir):
+		c.Workspace = dir
+	case isUVMember(files, dir):
+		c.PythonMember = dir
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+func folderSource(dir string) folder.Source {
+	return folder.Source{Dir: dir, Recognise: recognise, HasDependencies: hasDependencies}
+}
