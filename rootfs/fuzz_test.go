@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"proofcell/internal/ref"
+
 	"proofcell/internal/fault"
 )
 
@@ -15,18 +17,20 @@ func FuzzTarget(f *testing.F) {
 	} {
 		f.Add(seed)
 	}
-	f.Fuzz(func(t *testing.T, ref string) {
-		if target, err := ParseTarget("git+https://me:hunter2@" + ref); strings.Contains(fmt.Sprint(target, err), "hunter2") && !strings.Contains(ref, "hunter2") {
+	f.Fuzz(func(t *testing.T, text string) {
+		if target, err := ParseTarget("git+https://me:hunter2@" + text); strings.Contains(fmt.Sprint(target, err), "hunter2") && !strings.Contains(text, "hunter2") {
 			t.Errorf("it shows the password: %v, %v", target, err)
 		}
-		_, err := ParseTarget(ref)
-		place, placeErr := PlaceOf(ref)
+		_, err := ParseTarget(text)
+		place, placeErr := ref.Parse(text)
 		switch {
 		case err != nil && !fault.IsInput(err), placeErr != nil && (err == nil || !fault.IsInput(placeErr)):
 			t.Errorf("it gives the errors %v and %v", err, placeErr)
 		case err != nil:
-		case strings.HasPrefix(ref, "npm:") || strings.HasPrefix(ref, "pypi:"):
-			if again, err := PlaceOf(place.Name); err != nil || again != (Place{Name: place.Name}) || strings.Contains(place.Name, "/.") {
+		case strings.HasPrefix(text, "npm:") || strings.HasPrefix(text, "pypi:"):
+			again, err := ref.Parse(place.Server)
+			isLocated := again.Path != "" || again.Host != "" || again.Login
+			if err != nil || again.Server != place.Server || isLocated || strings.Contains(place.Server, "/.") {
 				t.Errorf("%+v names %+v: %v", place, again, err)
 			}
 		case (place.Host == "") == (place.Path == ""):

@@ -131,7 +131,7 @@ func TestAuditReportsProvenance(t *testing.T) {
 	key, certificate := filepath.Join(dir, "k"), filepath.Join(dir, "c")
 	testenv.Proofcell(t, "keygen", "--out", key)
 	good := testenv.Audit(t, sandbox.Seccomp, "npm:@acme/server@1.0.0", "--sign", key+".key", "--certificate", certificate)
-	if got := good.Target; good.Verdict != report.Pass || len(good.Findings) != 0 || got.Provenance != "verified" || got.BuiltBy == nil || *got.BuiltBy != who {
+	if got := good.Target; good.Verdict != report.Pass || len(good.Findings) != 0 || got.Provenance != "verified" || got.BuiltBy == nil || *got.BuiltBy != report.Signer(who) {
 		t.Errorf("got %s, %+v and %+v", good.Reason, got, good.Findings)
 	}
 	shown := testenv.Proofcell(t, "verify", certificate, "--key", key+".pub")
