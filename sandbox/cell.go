@@ -49,7 +49,7 @@ func (s *Sandbox) open(ctx context.Context, b *boot, ready func(*Cell, context.C
 	greeted := err == nil
 	if greeted {
 		c.Client = b.client
-		err = errors.Join(ready(c, ctx), b.meanwhile.Wait())
+		err = errors.Join(ready(c, ctx), b.background.Wait())
 	}
 	if err != nil {
 		err = errors.Join(err, c.close())
@@ -79,8 +79,9 @@ func layout(parts []rootfs.Part, limits wire.Limits) wire.Setup {
 }
 
 func (s *Sandbox) start(ctx context.Context, b *boot) (err error) {
-	b.shelf, b.undo = &s.shelf, append(b.undo, s.Hold())
-	if b.agent, err = s.shelf.agentPart(ctx, s.host); err != nil {
+	b.partCache = &s.partCache
+	b.undo = append(b.undo, s.Hold())
+	if b.agent, err = s.partCache.agentPart(ctx, s.host); err != nil {
 		return err
 	}
 	if b.run, err = journal.Begin(s.host.Store.Home()); err != nil {
@@ -107,7 +108,7 @@ func (c *Cell) setUp(ctx context.Context) error {
 	return nil
 }
 
-func (b *boot) unwind() error {
+func (b *boot) cleanUp() error {
 	var errs []error
 	for _, undo := range slices.Backward(b.undo) {
 		errs = append(errs, undo())

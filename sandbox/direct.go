@@ -44,7 +44,7 @@ func (b *boot) openDirect(owner int) error {
 // the back end allows. Its output then ends alike whether it or the cell has ended.
 func (c *Cell) Start(ctx context.Context, command wire.Command) (wire.Stdio, error) {
 	b := c.boot
-	command.Direct = command.Direct && b.direct != nil && b.direct.suit(command)
+	command.Direct = command.Direct && b.direct != nil && b.direct.canServe(command)
 	stdio, err := c.Client.Start(ctx, command)
 	if command.Direct {
 		stdio = b.direct.join(stdio)
@@ -52,8 +52,8 @@ func (c *Cell) Start(ctx context.Context, command wire.Command) (wire.Stdio, err
 	return stdio, err
 }
 
-// suit reports whether the pipes are free, and safe for a command. Node writes the rest of a partial write.
-func (d *directPipes) suit(command wire.Command) bool {
+// canServe reports whether the pipes are free, and safe for a command. Node writes the rest of a partial write.
+func (d *directPipes) canServe(command wire.Command) bool {
 	return !d.used && (!d.partial || len(command.Argv) > 0 && path.Base(command.Argv[0]) == "node")
 }
 

@@ -64,8 +64,12 @@ func Machine(limits wire.Limits) vmm.Config {
 
 func (f firecracker) boot(ctx context.Context, b *boot) error {
 	config := Machine(b.setup.Limits)
-	config.Programs, config.Kernel, config.Drives = f.programs, f.kernel, []string{b.agent.File}
-	config.Savable, config.From, config.Run = b.savable, b.from, b.run
+	config.Programs = f.programs
+	config.Kernel = f.kernel
+	config.Savable = b.savable
+	config.From = b.from
+	config.Run = b.run
+	config.Drives = []string{b.agent.File}
 	for _, part := range b.parts {
 		config.Drives = append(config.Drives, part.File)
 	}

@@ -81,15 +81,15 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 		return err
 	}
 	b.direct.partial = true
-	head, err := b.spawn(ctx, &exec.Cmd{
+	leader, err := b.spawn(ctx, &exec.Cmd{
 		Path: g.host.Executable, Args: gvisor.Args(args...), Env: []string{}, Dir: b.run.Dir(), SysProcAttr: attr,
 	}, group.Start)
 	if err != nil {
 		return err
 	}
-	b.save = head.checkpoint
+	b.save = leader.checkpoint
 	if limits.Memory > 0 && got.Memory == 0 {
-		b.enforced.MemoryPolled = b.pollMemory(head, limits.Memory)
+		b.enforced.MemoryPolled = b.pollMemory(leader, limits.Memory)
 	}
 	if got.Memory > 0 || b.enforced.MemoryPolled {
 		b.enforced.Limits.Memory = want.Memory
@@ -99,21 +99,21 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 		return nil
 	}
 	// gVisor runs the guest's code in the processes that its kernel starts. That
-	// kernel, the child of the head, spins as it waits for them, which under one
+	// kernel, the child of the leader, spins as it waits for them, which under one
 	// limit for both would halve the server's speed.
 	b.enforced.Limits.CPUs = want.CPUs
-	b.meanwhile.Go(func() error {
+	b.background.Go(func() error {
 		return group.Throttle(want.CPUs, func(pid int) bool {
 			parent := parentOf(pid)
-			return parent != 0 && pid != head.Process.Pid && parent != head.Process.Pid
+			return parent != 0 && pid != leader.Process.Pid && parent != leader.Process.Pid
 		})
 	})
 	return nil
 }
 
 // pollMemory has the watchdog hold gVisor to a limit, and reports whether the host lets it.
-func (b *boot) pollMemory(head child, limit int64) bool {
-	subject, err := watchdog.GVisor(head.Process)
+func (b *boot) pollMemory(leader child, limit int64) bool {
+	subject, err := watchdog.GVisor(leader.Process)
 	if err != nil {
 		return false
 	}

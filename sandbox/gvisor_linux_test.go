@@ -18,7 +18,7 @@ import (
 // kernelProc returns the /proc folder of the kernel of the one open gVisor cell.
 func kernelProc(t *testing.T) string {
 	pid := fmt.Sprint(os.Getpid())
-	for range 2 { // the head, and then its child
+	for range 2 { // the leader, and then its child
 		statuses, err := filepath.Glob("/proc/[0-9]*/status")
 		must(t, err)
 		parent := pid

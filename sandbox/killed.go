@@ -9,18 +9,18 @@ import (
 	"proofcell/internal/fault"
 )
 
-// A line is the connection to an agent. It notes whether it has broken.
-type line struct {
+// An agentConn is the connection to an agent. It notes whether it has broken.
+type agentConn struct {
 	io.ReadWriteCloser
 	broken atomic.Bool
 }
 
-func (l *line) Read(p []byte) (int, error)  { return l.note(l.ReadWriteCloser.Read(p)) }
-func (l *line) Write(p []byte) (int, error) { return l.note(l.ReadWriteCloser.Write(p)) }
+func (c *agentConn) Read(p []byte) (int, error)  { return c.note(c.ReadWriteCloser.Read(p)) }
+func (c *agentConn) Write(p []byte) (int, error) { return c.note(c.ReadWriteCloser.Write(p)) }
 
-func (l *line) note(n int, err error) (int, error) {
+func (c *agentConn) note(n int, err error) (int, error) {
 	if err != nil {
-		l.broken.Store(true)
+		c.broken.Store(true)
 	}
 	return n, err
 }
@@ -29,11 +29,11 @@ func (l *line) note(n int, err error) (int, error) {
 // crashed, or met one of its limits, may be the server's work and is no failure here.
 func (s *Sandbox) end(b *boot) error {
 	var err error
-	if b.line != nil && b.line.broken.Load() && b.killed() {
+	if b.conn != nil && b.conn.broken.Load() && b.killed() {
 		err = fault.Host(fmt.Errorf("something on this host killed a %s cell: look for an out-of-memory killer or a cleaner of processes, and try again", s.name))
 		s.killed.Store(&err)
 	}
-	return errors.Join(err, b.unwind())
+	return errors.Join(err, b.cleanUp())
 }
 
 // Killed returns a [fault.Host] if any cell that has been closed had been killed

@@ -9,9 +9,9 @@ import (
 	"proofcell/rootfs"
 )
 
-// A shelf keeps cache entries open for as long as it has a user, so that the
+// A partCache keeps cache entries open for as long as it has a user, so that the
 // cells of one audit look each up, and check it for damage, only once.
-type shelf struct {
+type partCache struct {
 	mu    sync.Mutex
 	users int
 	agent *rootfs.Image
@@ -20,54 +20,56 @@ type shelf struct {
 
 // Hold keeps what cells have in common open between them, until release is called.
 func (s *Sandbox) Hold() (release func() error) {
-	shelf := &s.shelf
-	shelf.mu.Lock()
-	defer shelf.mu.Unlock()
-	shelf.users++
-	return sync.OnceValue(shelf.leave)
+	c := &s.partCache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.users++
+	return sync.OnceValue(c.release)
 }
 
-func (s *shelf) leave() (err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.users--; s.users > 0 {
+func (c *partCache) release() (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.users--
+	if c.users > 0 {
 		return nil
 	}
-	if s.agent != nil {
-		err = s.agent.Close()
+	if c.agent != nil {
+		err = c.agent.Close()
 	}
-	for _, tree := range s.trees {
+	for _, tree := range c.trees {
 		err = errors.Join(err, tree.Close())
 	}
-	s.agent, s.trees = nil, nil
+	c.agent = nil
+	c.trees = nil
 	return err
 }
 
-// agentPart is for a user of the shelf.
-func (s *shelf) agentPart(ctx context.Context, host Host) (part rootfs.Part, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.agent == nil {
-		if s.agent, err = rootfs.Agent(ctx, host.Store, host.Executable); err != nil {
+// agentPart returns the part that holds the agent. It is valid while the caller has a [Sandbox.Hold].
+func (c *partCache) agentPart(ctx context.Context, host Host) (part rootfs.Part, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.agent == nil {
+		if c.agent, err = rootfs.Agent(ctx, host.Store, host.Executable); err != nil {
 			return part, err
 		}
 	}
-	return s.agent.Parts[0], nil
+	return c.agent.Parts[0], nil
 }
 
-// tree returns where a part is unpacked. It is for a user of the shelf.
-func (s *shelf) tree(ctx context.Context, store *cache.Store, part rootfs.Part) (string, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.trees[part] == nil {
+// tree returns where a part is unpacked. That is valid while the caller has a [Sandbox.Hold].
+func (c *partCache) tree(ctx context.Context, store *cache.Store, part rootfs.Part) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.trees[part] == nil {
 		entry, err := rootfs.Tree(ctx, store, part)
 		if err != nil {
 			return "", err
 		}
-		if s.trees == nil {
-			s.trees = map[rootfs.Part]*cache.Entry{}
+		if c.trees == nil {
+			c.trees = map[rootfs.Part]*cache.Entry{}
 		}
-		s.trees[part] = entry
+		c.trees[part] = entry
 	}
-	return s.trees[part].Dir, nil
+	return c.trees[part].Dir, nil
 }

@@ -110,12 +110,12 @@ func (b *boot) spawn(ctx context.Context, cmd *exec.Cmd, start func(*exec.Cmd) e
 		<-ended
 		return nil
 	})
-	head := child{cmd, ended}
-	b.line = &line{ReadWriteCloser: conn}
-	b.killed = func() bool { return head.killed() && !b.ranOutOfMemory() }
-	if b.client, err = wire.NewClient(ctx, b.line); err != nil {
+	leader := child{cmd, ended}
+	b.conn = &agentConn{ReadWriteCloser: conn}
+	b.killed = func() bool { return leader.killed() && !b.ranOutOfMemory() }
+	if b.client, err = wire.NewClient(ctx, b.conn); err != nil {
 		return child{}, err
 	}
 	b.undo = append(b.undo, b.client.Close)
-	return head, nil
+	return leader, nil
 }

@@ -62,42 +62,42 @@ type backend interface {
 
 // A boot is one start of an agent.
 type boot struct {
-	agent   rootfs.Part
-	parts   []rootfs.Part
-	run     *journal.Run
-	shelf   *shelf
-	cold    bool // it needs no template, having a shape that no other cell has
-	savable bool
-	from    string // the folder of a snapshot to restore
+	agent     rootfs.Part
+	parts     []rootfs.Part
+	run       *journal.Run
+	partCache *partCache
+	cold      bool // it needs no template, having a shape that no other cell has
+	savable   bool
+	from      string // the folder of a snapshot to restore
 
 	// The back end fills in the rest.
 	setup       wire.Setup
 	client      *wire.Client // of an agent that has greeted
-	line        *line        // under the client
-	killed      func() bool  // from outside; for when the line has broken
+	conn        *agentConn   // under the client
+	killed      func() bool  // from outside; for when conn has broken
 	direct      *directPipes // nil in a microVM
 	save        func(ctx context.Context, dir string) error
 	enforced    Enforced          // what the host holds the cell to
-	group       meter             // the cgroup that does, if any
+	group       cgroupCounters    // the cgroup that does, if any
 	watchdog    watchdog.Watchdog // for gVisor, where the cgroup does not hold memory
 	diagnostics func() string     // the end of the console or log
-	meanwhile   errgroup.Group    // what may go on during the setup, and must end before the cell is used
+	background  errgroup.Group    // what may go on during the setup, and must end before the cell is used
 	undo        []func() error
 }
 
-// A meter counts what a cgroup has refused.
-type meter interface {
+// cgroupCounters count what a cgroup has refused.
+type cgroupCounters interface {
 	OOMKills() int
 	TaskRefusals() int
 }
 
 // A Sandbox is a back end that is known to work here. It is safe for concurrent use.
 type Sandbox struct {
-	name    string
-	host    Host
-	backend backend
-	shelf   shelf
-	killed  atomic.Pointer[error]
+	name      string
+	host      Host
+	backend   backend
+	partCache partCache
+	killed    atomic.Pointer[error]
 }
 
 // Name returns the back end's name.
@@ -138,7 +138,7 @@ func Choose(ctx context.Context, host Host, names []string) (*Sandbox, []Skipped
 			return s, skipped, nil
 		case ctx.Err() != nil:
 			return nil, nil, context.Cause(ctx)
-		case fault.IsInput(err), fault.IsHost(err): // a passing failure must not weaken the cell
+		case fault.IsInput(err), fault.IsHost(err): // a transient failure must not weaken the cell
 			return nil, nil, err
 		}
 		skipped = append(skipped, Skipped{name, err.Error()})

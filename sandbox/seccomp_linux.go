@@ -24,11 +24,11 @@ func (seccomp) remedy() string { return userNamespaceRemedy() }
 
 func (s seccomp) boot(ctx context.Context, b *boot) error {
 	var err error
-	if b.setup.AgentTree, err = b.shelf.tree(ctx, s.host.Store, b.agent); err != nil {
+	if b.setup.AgentTree, err = b.partCache.tree(ctx, s.host.Store, b.agent); err != nil {
 		return err
 	}
 	for i, part := range b.parts {
-		if b.setup.Mounts[i].Tree, err = b.shelf.tree(ctx, s.host.Store, part); err != nil {
+		if b.setup.Mounts[i].Tree, err = b.partCache.tree(ctx, s.host.Store, part); err != nil {
 			return err
 		}
 	}

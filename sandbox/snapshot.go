@@ -61,7 +61,8 @@ func (s *Snapshot) Restore(ctx context.Context) (*Cell, wire.Stdio, error) {
 	b.setup.Mounts = slices.Clone(b.setup.Mounts)
 	cell, err := s.sandbox.open(ctx, b, func(c *Cell, ctx context.Context) (err error) {
 		b.enforced = s.enforced
-		if stdio, err = c.Attach(ctx); s.direct {
+		stdio, err = c.Attach(ctx)
+		if s.direct {
 			stdio = b.direct.join(stdio)
 		}
 		return err

@@ -25,11 +25,11 @@ const blankSize = 1 << 40
 // clone starts a VM from the template for its shape, which is made if need be.
 // One that does not restore is made again, once.
 func (f firecracker) clone(ctx context.Context, b *boot, config vmm.Config) (err error) {
-	fit, err := config.Fingerprint()
+	fingerprint, err := config.Fingerprint()
 	if err != nil {
 		return err
 	}
-	key := cache.Key(fit, b.agent.Digest)
+	key := cache.Key(fingerprint, b.agent.Digest)
 	for range 2 {
 		var entry *cache.Entry
 		entry, err = f.store.Get(ctx, templateKind, key, fmt.Sprintf("a booted microVM of %d MiB", config.MemoryMiB), func(dir string) error {
@@ -43,7 +43,8 @@ func (f firecracker) clone(ctx context.Context, b *boot, config vmm.Config) (err
 			b.undo = append(b.undo, entry.Close)
 			return nil
 		}
-		if _ = entry.Close(); ctx.Err() != nil || f.store.Remove(templateKind, key) != nil {
+		_ = entry.Close()
+		if ctx.Err() != nil || f.store.Remove(templateKind, key) != nil {
 			break
 		}
 	}
@@ -56,7 +57,7 @@ func (f firecracker) makeTemplate(ctx context.Context, config vmm.Config, dir st
 		return err
 	}
 	b.undo = append(b.undo, b.run.Close)
-	defer func() { err = errors.Join(err, b.unwind()) }()
+	defer func() { err = errors.Join(err, b.cleanUp()) }()
 	blank := filepath.Join(b.run.Dir(), "blank")
 	if err := errors.Join(os.WriteFile(blank, nil, 0o600), os.Truncate(blank, blankSize), os.Chmod(blank, 0o444)); err != nil {
 		return err
@@ -65,7 +66,10 @@ func (f firecracker) makeTemplate(ctx context.Context, config vmm.Config, dir st
 	for range config.Drives[1:] {
 		drives = append(drives, blank)
 	}
-	config.Drives, config.Run, config.From, config.Savable = drives, b.run, "", true
+	config.Drives = drives
+	config.Run = b.run
+	config.From = ""
+	config.Savable = true
 	if err := b.startVM(ctx, config); err != nil {
 		return err
 	}
@@ -84,12 +88,14 @@ func (b *boot) startVM(ctx context.Context, config vmm.Config) error {
 	b.diagnostics = vm.Console
 	greeting, cancel := context.WithTimeoutCause(ctx, trialTime, errors.New("the agent did not greet"))
 	defer cancel()
-	conn := &line{ReadWriteCloser: vm.Conn()}
+	conn := &agentConn{ReadWriteCloser: vm.Conn()}
 	if b.client, err = wire.NewClient(greeting, conn); err != nil {
 		return errors.Join(err, vm.Close())
 	}
 	b.undo = append(b.undo, vm.Close, b.client.Close)
-	b.line, b.killed = conn, vm.Killed
-	b.save, b.enforced.Unjailed = vm.Save, !vm.Jailed()
+	b.conn = conn
+	b.killed = vm.Killed
+	b.save = vm.Save
+	b.enforced.Unjailed = !vm.Jailed()
 	return nil
 }

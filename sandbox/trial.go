@@ -49,7 +49,7 @@ func try(ctx context.Context, host Host, name string, again bool) (*Sandbox, err
 		if err == nil {
 			return nil
 		}
-		if isPassing(err) {
+		if isTransient(err) {
 			return fault.Host(fmt.Errorf("try %s: %w", name, err))
 		}
 		err = fmt.Errorf("a trial cell failed (%s): %w", b.remedy(), err)
@@ -79,8 +79,8 @@ func failedLongAgo(store *cache.Store, key string) bool {
 	return err == nil && time.Since(info.ModTime()) > failureTime
 }
 
-// isPassing reports whether a trial failed for a reason that says nothing of the back end.
-func isPassing(err error) bool {
+// isTransient reports whether a trial failed for a reason that says nothing of the back end.
+func isTransient(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return fault.IsHost(err) || ok && exit.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
 }

@@ -17,7 +17,7 @@ import (
 // jailID names the jail within its base folder, which no other jail shares.
 const jailID = "vm"
 
-// A jail is a site that the jailer turns into Firecracker's root.
+// A jail is a workDir that the jailer turns into Firecracker's root.
 type jail struct {
 	programs   Programs
 	base, root string
@@ -53,9 +53,9 @@ func newJail(programs Programs, base string, fileBytes int64) (*jail, error) {
 
 func (j *jail) dir() string { return j.root }
 
-// show links the file if the jail's user could then read it and not write it.
+// expose links the file if the jail's user could then read it and not write it.
 // A link shares its owner and mode with the original, so neither may change.
-func (j *jail) show(path string, info fs.FileInfo, name string) error {
+func (j *jail) expose(path string, info fs.FileInfo, name string) error {
 	inside := filepath.Join(j.root, name)
 	if info.Mode()&0o006 == 0o004 && os.Link(path, inside) == nil {
 		return nil
@@ -73,7 +73,7 @@ func (j *jail) show(path string, info fs.FileInfo, name string) error {
 	return errors.Join(err, to.Chmod(0o444), to.Close())
 }
 
-func (j *jail) grant(name string) error {
+func (j *jail) chown(name string) error {
 	return os.Lchown(filepath.Join(j.root, name), j.uid, j.uid)
 }
 

@@ -12,17 +12,18 @@ import (
 	"proofcell/internal/cgroup"
 )
 
-// startTied starts cmd, and calls tie before its program can change its user,
+// startWithHook starts cmd, and calls hook before its program can change its user,
 // which would clear the parent-death signal. The caller's thread must be locked.
 //
-// Only root's child can do that. It is traced, and so stops after its exec, until it is tied.
-func startTied(cmd *exec.Cmd, group *cgroup.Group, tie func(pid int) error) (*exec.Cmd, error) {
-	held := os.Geteuid() == 0
-	cmd.SysProcAttr.Ptrace = held
+// Only root's child can do that. It is traced, and so stops after its exec, until hook has returned.
+func startWithHook(cmd *exec.Cmd, group *cgroup.Group, hook func(pid int) error) (*exec.Cmd, error) {
+	traced := os.Geteuid() == 0
+	cmd.SysProcAttr.Ptrace = traced
 	err := group.Start(cmd)
-	if held && errors.Is(err, unix.EPERM) {
+	if traced && errors.Is(err, unix.EPERM) {
 		// The host forbids tracing. If we are killed within the next moment, the next run's sweep ends the VM.
-		held, cmd.SysProcAttr.Ptrace = false, false
+		traced = false
+		cmd.SysProcAttr.Ptrace = false
 		cmd = &exec.Cmd{
 			Path: cmd.Path, Args: cmd.Args, Env: cmd.Env, Dir: cmd.Dir, ExtraFiles: cmd.ExtraFiles,
 			Stdout: cmd.Stdout, Stderr: cmd.Stderr, WaitDelay: cmd.WaitDelay, SysProcAttr: cmd.SysProcAttr,
@@ -33,13 +34,13 @@ func startTied(cmd *exec.Cmd, group *cgroup.Group, tie func(pid int) error) (*ex
 		return nil, err
 	}
 	pid := cmd.Process.Pid
-	if held {
+	if traced {
 		err = awaitStop(pid)
 	}
 	if err == nil {
-		err = tie(pid)
+		err = hook(pid)
 	}
-	if err == nil && held {
+	if err == nil && traced {
 		err = syscall.PtraceDetach(pid)
 	}
 	if err != nil {
@@ -59,28 +60,28 @@ func awaitStop(pid int) error {
 	}
 }
 
-// tether has the kernel kill a child when we end, or when untether is called.
+// killOnExit has the kernel kill a child when we end, or when release is called.
 //
 // The parent-death signal is not enough, as the jailer's change of user clears
 // it. So we hold both ends of a pipe, each set to send the child SIGKILL on an
 // event: whichever closes first is an event at the other. The child holds
 // neither end, and so cannot undo this.
-func tether(pid int) (untether func(), err error) {
+func killOnExit(pid int) (release func(), err error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, err
 	}
-	untether = func() {
+	release = func() {
 		_ = unix.Close(ends[0])
 		_ = unix.Close(ends[1])
 	}
 	for _, end := range ends {
 		for _, setting := range [][2]int{{unix.F_SETOWN, pid}, {unix.F_SETSIG, int(unix.SIGKILL)}, {unix.F_SETFL, unix.O_ASYNC}} {
 			if _, err := unix.FcntlInt(uintptr(end), setting[0], setting[1]); err != nil {
-				untether()
+				release()
 				return nil, err
 			}
 		}
 	}
-	return untether, nil
+	return release, nil
 }

@@ -26,13 +26,13 @@ func TestAChildIsTiedBeforeItChangesItsUser(t *testing.T) {
 	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var untether func()
-	cmd, err = startTied(cmd, new(cgroup.Group), func(pid int) (err error) {
+	var release func()
+	cmd, err = startWithHook(cmd, new(cgroup.Group), func(pid int) (err error) {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 		if text := string(status); !strings.Contains(text, "(tracing stop)") || !strings.Contains(text, "\nUid:\t0\t") {
 			t.Errorf("it runs before it is tied:\n%s", text)
 		}
-		untether, err = tether(pid)
+		release, err = killOnExit(pid)
 		return err
 	})
 	if err != nil {
@@ -41,8 +41,8 @@ func TestAChildIsTiedBeforeItChangesItsUser(t *testing.T) {
 	if user, _ := bufio.NewReader(out).ReadString('\n'); user != "54321\n" {
 		t.Errorf("it runs as %q", user)
 	}
-	untether()
+	release()
 	if err := cmd.Wait(); fmt.Sprint(err) != "signal: killed" {
-		t.Errorf("once the tether was gone it ended with %v", err)
+		t.Errorf("after release it ended with %v", err)
 	}
 }

@@ -16,10 +16,10 @@ import (
 
 // A process is a Firecracker that cannot outlive us.
 type process struct {
-	cmd    *exec.Cmd
-	ended  chan struct{} // closed once it is reaped and its output is read
-	result error         // of Wait; valid once ended
-	ours   atomic.Bool   // the kill is
+	cmd        *exec.Cmd
+	ended      chan struct{} // closed once it is reaped and its output is read
+	result     error         // of Wait; valid once ended
+	killedByUs atomic.Bool
 }
 
 func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, error) {
@@ -36,17 +36,18 @@ func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, err
 		// The parent-death signal follows the thread that started the child.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		untether := func() {}
-		defer func() { untether() }()
+		release := func() {}
+		defer func() { release() }()
 		var err error
-		p.cmd, err = startTied(cmd, group, func(pid int) error {
-			undo, err := tether(pid)
+		p.cmd, err = startWithHook(cmd, group, func(pid int) error {
+			undo, err := killOnExit(pid)
 			if err == nil {
-				untether = undo
+				release = undo
 			}
 			return err
 		})
-		if started <- err; err == nil {
+		started <- err
+		if err == nil {
 			p.result = p.cmd.Wait()
 		}
 	}()
@@ -57,7 +58,7 @@ func spawn(cmd *exec.Cmd, group *cgroup.Group, console io.Writer) (*process, err
 }
 
 func (p *process) kill() error {
-	p.ours.Store(true)
+	p.killedByUs.Store(true)
 	if err := p.cmd.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return fmt.Errorf("kill Firecracker: %w", err)
 	}
@@ -73,7 +74,7 @@ func (p *process) killed() bool {
 		return false
 	}
 	exit, ok := errors.AsType[*exec.ExitError](p.result)
-	if !ok || p.ours.Load() {
+	if !ok || p.killedByUs.Load() {
 		return false
 	}
 	signal := exit.Sys().(syscall.WaitStatus).Signal()

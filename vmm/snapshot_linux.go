@@ -18,7 +18,7 @@ import (
 const (
 	stateFile  = "state"
 	memoryFile = "memory"
-	sealFile   = "seal"
+	stampFile  = "seal"
 )
 
 // save ends the VM, and leaves a snapshot of it in dir.
@@ -30,20 +30,20 @@ func (a api) save(ctx context.Context, dir string) error {
 		return err
 	}
 	for _, name := range []string{stateFile, memoryFile} {
-		if err := adopt(filepath.Join(a.folder, name), filepath.Join(dir, name)); err != nil {
+		if err := moveOut(filepath.Join(a.folder, name), filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
-	seal, err := sealOf(dir)
+	current, err := snapshotStamp(dir)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, sealFile), []byte(seal), 0o600)
+	return os.WriteFile(filepath.Join(dir, stampFile), []byte(current), 0o600)
 }
 
-// adopt takes a file from a Firecracker that has ended, so that any jail can
+// moveOut takes a file from a Firecracker that has ended, so that any jail can
 // read it and none can write it.
-func adopt(from, to string) error {
+func moveOut(from, to string) error {
 	info, err := os.Lstat(from)
 	if err != nil {
 		return err
@@ -54,9 +54,9 @@ func adopt(from, to string) error {
 	return errors.Join(os.Chown(from, os.Geteuid(), os.Getegid()), os.Chmod(from, 0o444), os.Rename(from, to))
 }
 
-// sealOf changes with any write to a snapshot. Hashing the memory would take
+// snapshotStamp changes with any write to a snapshot. Hashing the memory would take
 // longer than restoring it.
-func sealOf(dir string) (string, error) {
+func snapshotStamp(dir string) (string, error) {
 	return stamp(filepath.Join(dir, stateFile), filepath.Join(dir, memoryFile))
 }
 
@@ -73,15 +73,18 @@ func stamp(files ...string) (string, error) {
 }
 
 // provideSnapshot puts an intact snapshot in place.
-func provideSnapshot(place site, dir string) error {
-	seal, err := sealOf(dir)
+func provideSnapshot(work workDir, dir string) error {
+	current, err := snapshotStamp(dir)
 	if err != nil {
 		return err
 	}
-	if recorded, _ := os.ReadFile(filepath.Join(dir, sealFile)); string(recorded) != seal {
+	if recorded, _ := os.ReadFile(filepath.Join(dir, stampFile)); string(recorded) != current {
 		return fmt.Errorf("%s has changed since it was saved", dir)
 	}
-	return errors.Join(provide(place, filepath.Join(dir, stateFile), stateFile), provide(place, filepath.Join(dir, memoryFile), memoryFile))
+	return errors.Join(
+		provide(work, filepath.Join(dir, stateFile), stateFile),
+		provide(work, filepath.Join(dir, memoryFile), memoryFile),
+	)
 }
 
 // Fingerprint returns a text that is the same for two configs only if a snapshot

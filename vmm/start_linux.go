@@ -48,19 +48,19 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		return err
 	}
 	vm.onClose(func() error { return os.RemoveAll(base) })
-	var place site = plainSite{config.Programs, base}
+	var work workDir = plainDir{config.Programs, base}
 	if vm.jailed {
 		j, err := newJail(config.Programs, base, config.fileBytes())
 		if err != nil {
 			return err
 		}
 		vm.onClose(j.release)
-		place = j
+		work = j
 	}
-	if err := furnish(place, config); err != nil {
+	if err := placeFiles(work, config); err != nil {
 		return err
 	}
-	listener, err := listen(place, config.Port)
+	listener, err := listen(work, config.Port)
 	if err != nil {
 		return err
 	}
@@ -72,13 +72,14 @@ func (vm *VM) boot(ctx context.Context, config Config) error {
 		return err
 	}
 	vm.onClose(group.Close)
-	firecracker, err := spawn(place.command(config.arguments()...), group, &paced{to: vm.console})
+	firecracker, err := spawn(work.command(config.arguments()...), group, &throttledWriter{to: vm.console})
 	if err != nil {
 		return err
 	}
 	vm.onClose(firecracker.kill)
 	vm.killed = func() bool { return firecracker.killed() && group.OOMKills() == 0 }
-	if control := (api{place.dir(), firecracker}); config.Savable {
+	control := api{work.dir(), firecracker}
+	if config.Savable {
 		vm.save = control.save
 	} else if config.From != "" {
 		if err := control.load(ctx); err != nil {
@@ -134,34 +135,34 @@ func (c Config) fileBytes() int64 {
 	return 4 << 10
 }
 
-// furnish puts the drives in place, and the snapshot or else the kernel and the
+// placeFiles puts the drives in the working folder, and the snapshot or else the kernel and the
 // machine's description.
-func furnish(place site, config Config) error {
+func placeFiles(work workDir, config Config) error {
 	for i, path := range config.Drives {
-		if err := provide(place, path, driveFile(i)); err != nil {
+		if err := provide(work, path, driveFile(i)); err != nil {
 			return fmt.Errorf("use a drive: %w", err)
 		}
 	}
 	if config.From != "" {
-		if err := provideSnapshot(place, config.From); err != nil {
+		if err := provideSnapshot(work, config.From); err != nil {
 			return fmt.Errorf("use the snapshot: %w", err)
 		}
 		return nil
 	}
-	if err := provide(place, config.Kernel, kernelFile); err != nil {
+	if err := provide(work, config.Kernel, kernelFile); err != nil {
 		return fmt.Errorf("use the kernel: %w", err)
 	}
 	description, err := json.Marshal(config.machine())
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(place.dir(), machineFile), description, 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(work.dir(), machineFile), description, 0o600); err != nil {
 		return err
 	}
-	return place.grant(machineFile)
+	return work.chown(machineFile)
 }
 
-func provide(place site, path, name string) error {
+func provide(work workDir, path, name string) error {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return err
@@ -176,13 +177,13 @@ func provide(place site, path, name string) error {
 	if !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a regular file", path)
 	}
-	return place.show(path, info, name)
+	return work.expose(path, info, name)
 }
 
 // listen opens the socket to which Firecracker relays the guest's connections
 // to port.
-func listen(place site, port uint32) (*net.UnixListener, error) {
-	dir, err := os.Open(place.dir())
+func listen(work workDir, port uint32) (*net.UnixListener, error) {
+	dir, err := os.Open(work.dir())
 	if err != nil {
 		return nil, err
 	}
@@ -190,10 +191,10 @@ func listen(place site, port uint32) (*net.UnixListener, error) {
 	name := fmt.Sprintf("%s_%d", vsockFile, port)
 	listener, err := net.ListenUnix("unix", socketIn(dir, name))
 	if err != nil {
-		return nil, fmt.Errorf("make a socket in %s: %w", place.dir(), err)
+		return nil, fmt.Errorf("make a socket in %s: %w", work.dir(), err)
 	}
 	listener.SetUnlinkOnClose(false) // by then the descriptor's number means something else
-	if err := place.grant(name); err != nil {
+	if err := work.chown(name); err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

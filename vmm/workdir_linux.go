@@ -8,31 +8,31 @@ import (
 	"syscall"
 )
 
-// A site is a folder, and a way to run Firecracker with it as the working folder.
-type site interface {
+// A workDir is a folder, and a way to run Firecracker with it as the working folder.
+type workDir interface {
 	dir() string
-	// show lets Firecracker read the regular file at path under name.
-	show(path string, info fs.FileInfo, name string) error
-	// grant hands Firecracker a file that we made in the folder.
-	grant(name string) error
+	// expose lets Firecracker read the regular file at path under name.
+	expose(path string, info fs.FileInfo, name string) error
+	// chown makes Firecracker the owner of a file that we made in the folder.
+	chown(name string) error
 	command(args ...string) *exec.Cmd
 }
 
-// A plainSite runs Firecracker as the present user, with no jailer.
-type plainSite struct {
+// A plainDir runs Firecracker as the present user, with no jailer.
+type plainDir struct {
 	programs Programs
 	folder   string
 }
 
-func (s plainSite) dir() string { return s.folder }
+func (s plainDir) dir() string { return s.folder }
 
-func (s plainSite) show(path string, _ fs.FileInfo, name string) error {
+func (s plainDir) expose(path string, _ fs.FileInfo, name string) error {
 	return os.Symlink(path, filepath.Join(s.folder, name))
 }
 
-func (plainSite) grant(string) error { return nil }
+func (plainDir) chown(string) error { return nil }
 
-func (s plainSite) command(args ...string) *exec.Cmd {
+func (s plainDir) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.programs.Firecracker, args...)
 	cmd.Dir = s.folder
 	cmd.SysProcAttr = &syscall.SysProcAttr{}
