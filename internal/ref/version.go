@@ -46,5 +46,5 @@ func Release(text, version string) string {
 		return text
 	}
 	r, _ := Parse(text) // which sets Pin in any case
-	return strings.TrimSuffix(strings.TrimSuffix(text, r.Pin), "@") + "@" + version
+	return r.WithPin(version)
 }
