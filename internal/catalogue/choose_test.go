@@ -42,8 +42,9 @@ func (o outcome) report(name string) *report.Report {
 	}
 	r.Server.Launch.Given.Args = strings.Fields(o.args)
 	if o.verdict == fail {
-		r.Findings = []finding.Finding{finding.New(finding.PathTraversal, "read", "path", "It read a decoy.", finding.Evidence{})}
-		r.Findings[0].Severity = finding.High
+		r.Findings = []finding.Finding{{
+			Class: finding.PathTraversal, Severity: finding.High, Confidence: finding.Confirmed, Tool: "read", Parameter: "path",
+		}}
 	}
 	if o.edit != nil {
 		o.edit(r)

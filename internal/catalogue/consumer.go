@@ -92,7 +92,8 @@ func (c *consumer) consume(ctx context.Context) error {
 	return nil
 }
 
-// Work implements [river.Worker]. River acts on its return by the ticket's id alone, which is why a job that is taken over gets a new ticket.
+// Work implements [river.Worker]. River acts on its return by the ticket's id alone,
+// which is why a job that is taken over gets a new ticket.
 func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -102,9 +103,7 @@ func (c *consumer) Work(ctx context.Context, ticket *river.Job[ticketArgs]) erro
 
 	var job *Job
 	err := c.db.persist(ctx, func(ctx context.Context) (err error) {
-		if job, err = first(all(ctx, c.db.engine, scanJob, selectJob+"WHERE ticket = $1", ticket.ID)); errors.Is(err, ErrNotFound) {
-			return errTakenOver
-		}
+		job, err = readJob(ctx, c.db.engine, "WHERE ticket = $1", ticket.ID)
 		return err
 	})
 	if err == nil {
@@ -159,7 +158,8 @@ func (c *consumer) NextRetry(ticket *river.Job[ticketArgs]) time.Time {
 	return time.Now().Add(c.pause(ticket.Attempt))
 }
 
-// pause returns the wait after so many attempts. It is spread out, so that jobs that failed together are not tried together again.
+// pause returns the wait after so many attempts. It is spread out,
+// so that jobs that failed together are not tried together again.
 func (c *consumer) pause(attempts int) time.Duration {
 	wait := c.backoff
 	for range attempts - 1 {
@@ -168,7 +168,8 @@ func (c *consumer) pause(attempts int) time.Duration {
 	return wait + rand.N(wait/2)
 }
 
-// persist tries a step for as long as the database is away, so that work outlasts its restart. It tries once even if ctx has ended.
+// persist tries a step for as long as the database is away, so that work outlasts its restart.
+// It tries once even if ctx has ended.
 func (db *DB) persist(ctx context.Context, step func(context.Context) error) error {
 	bounded := func(step func(context.Context) error) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*silence)
@@ -181,7 +182,8 @@ func (db *DB) persist(ctx context.Context, step func(context.Context) error) err
 			return err
 		}
 		if bounded(db.Ping) == nil {
-			if refusals++; refusals == 5 {
+			refusals++
+			if refusals == 5 {
 				return err
 			}
 		}

@@ -33,8 +33,8 @@ type engine interface {
 	exclusively(ctx context.Context, do func() error) error
 	// migrateRiver applies River's migrations.
 	migrateRiver(ctx context.Context) error
-	// words fills in the parts of a statement that differ between the databases.
-	words() *strings.Replacer
+	// dialect fills in the parts of a statement that differ between the databases.
+	dialect(sql string) string
 	close() error
 }
 

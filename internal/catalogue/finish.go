@@ -30,7 +30,7 @@ func (e ending) String() string {
 // finish commits a job's end, its result and its ticket as one, or fails with errTakenOver.
 func (db *DB) finish(ctx context.Context, job *Job, ticket *river.Job[ticketArgs], end ending) error {
 	return db.engine.transact(ctx, func(tx transaction) error {
-		err := db.lockJob(ctx, tx, ticket.ID)
+		_, err := db.lockJob(ctx, tx, ticket.ID)
 		if err != nil {
 			return err
 		}
@@ -54,11 +54,16 @@ func (db *DB) finish(ctx context.Context, job *Job, ticket *river.Job[ticketArgs
 	})
 }
 
-// lockJob locks the job that has a ticket, or fails with errTakenOver.
-func (db *DB) lockJob(ctx context.Context, tx transaction, ticket int64) error {
-	err := one(ctx, tx, db.engine.words().Replace("SELECT id FROM job WHERE ticket = $1 {for update}"), []any{ticket}, new(int64))
+// lockJob locks and returns the job that has a ticket, or fails with errTakenOver.
+func (db *DB) lockJob(ctx context.Context, tx transaction, ticket int64) (*Job, error) {
+	return readJob(ctx, tx, db.engine.dialect("WHERE ticket = $1 {for update}"), ticket)
+}
+
+// readJob returns the job that a condition selects by its ticket, or fails with errTakenOver.
+func readJob(ctx context.Context, from reader, condition string, ticket int64) (*Job, error) {
+	job, err := first(all(ctx, from, scanJob, selectJob+condition, ticket))
 	if errors.Is(err, ErrNotFound) {
-		return errTakenOver
+		return nil, errTakenOver
 	}
-	return err
+	return job, err
 }

@@ -95,15 +95,19 @@ func (db *DB) submit(ctx context.Context, batch *string, list []Submission) (id 
 	return id, err
 }
 
-const selectJob = "SELECT id, spec, state, coalesce(ticket, 0), attempts, error, coalesce(result_id, 0), outcome, submitted, finished, coalesce(batch_key, '') FROM job "
+const selectJob = `SELECT id, spec, state, coalesce(ticket, 0), attempts, error, coalesce(result_id, 0), outcome,
+	submitted, finished, coalesce(batch_key, '') FROM job `
 
 func scanJob(row scanner) (j Job, err error) {
 	var spec string
 	var submitted, finished int64
-	if err := row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome, &submitted, &finished, &j.Key); err != nil {
+	err = row.Scan(&j.ID, &spec, &j.State, &j.ticket, &j.Attempts, &j.Error, &j.ResultID, &j.Outcome,
+		&submitted, &finished, &j.Key)
+	if err != nil {
 		return j, err
 	}
-	j.Submitted, j.Finished = timeOf(submitted), timeOf(finished)
+	j.Submitted = timeOf(submitted)
+	j.Finished = timeOf(finished)
 	err = json.Unmarshal([]byte(spec), &j.Spec)
 	return j, err
 }
@@ -124,7 +128,8 @@ func (db *DB) Job(ctx context.Context, id int64) (*Job, error) {
 	if ticket.State == rivertype.JobStateRunning || ticket.State == rivertype.JobStateCompleted {
 		j.State = Running
 	}
-	j.Attempts, j.Error = j.Attempts+ticket.Attempt, cmp.Or(lastError(ticket), j.Error)
+	j.Attempts += ticket.Attempt
+	j.Error = cmp.Or(lastError(ticket), j.Error)
 	return j, nil
 }
 

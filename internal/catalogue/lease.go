@@ -26,18 +26,20 @@ type holding struct {
 // keepLeases renews the consumer's leases and takes over those that have expired, until ctx ends.
 func (c *consumer) keepLeases(ctx context.Context) {
 	const beats = 6 // in a lease
-	// When the database has been away, the others get half a lease to renew theirs.
-	for heard := 0; ctx.Err() == nil; sleep(ctx, c.Lease/beats) {
-		beat, cancel := context.WithTimeout(ctx, max(c.Lease/3, time.Second))
+	bounded := func(step func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, max(c.Lease/3, time.Second))
+		defer cancel()
+		return step(ctx)
+	}
+	for renewals := 0; ctx.Err() == nil; sleep(ctx, c.Lease/beats) {
 		began := time.Now()
-		err := c.renew(beat)
-		cancel()
-		if heard++; err != nil || time.Since(began) > c.Lease/2 {
-			heard = 0
-		} else if heard > beats/2 {
-			beat, cancel := context.WithTimeout(ctx, max(c.Lease/3, time.Second))
-			err = c.takeOver(beat, expired, c.Lease.Milliseconds())
-			cancel()
+		err := bounded(c.renew)
+		renewals++
+		// When the database has been away, the others get half a lease to renew theirs.
+		if err != nil || time.Since(began) > c.Lease/2 {
+			renewals = 0
+		} else if renewals > beats/2 {
+			err = bounded(func(ctx context.Context) error { return c.takeOver(ctx, expired, c.Lease.Milliseconds()) })
 		}
 		if err != nil && ctx.Err() == nil && c.Warn != nil {
 			c.Warn("renew the leases: " + errorLine(err.Error()))
@@ -51,13 +53,15 @@ func (c *consumer) renew(ctx context.Context) error {
 	var tickets []int64
 	for key := range c.held.Range {
 		h := key.(*holding)
-		holdings, tickets = append(holdings, h), append(tickets, h.ticket)
+		holdings = append(holdings, h)
+		tickets = append(tickets, h.ticket)
 	}
 	if len(tickets) == 0 {
 		return c.db.Ping(ctx)
 	}
+	renewal := c.db.engine.dialect("UPDATE river_job SET attempted_at = {now} WHERE id IN " + idList(tickets) + " RETURNING id")
 	err := c.db.engine.transact(ctx, func(tx transaction) (err error) {
-		tickets, err = all(ctx, tx, scanID, c.db.engine.words().Replace("UPDATE river_job SET attempted_at = {now} WHERE id IN "+idList(tickets)+" RETURNING id"))
+		tickets, err = all(ctx, tx, scanID, renewal)
 		return err
 	})
 	for _, h := range holdings {
@@ -70,7 +74,7 @@ func (c *consumer) renew(ctx context.Context) error {
 
 // takeOver gives a new ticket to each job whose ticket is lost, or ends the job if it has no attempt left.
 func (c *consumer) takeOver(ctx context.Context, lost string, arg any) error {
-	lost = c.db.engine.words().Replace(lost)
+	lost = c.db.engine.dialect(lost)
 	ids, err := all(ctx, c.db.engine, scanID, "SELECT id FROM river_job WHERE "+lost, arg)
 	if err != nil {
 		return err
@@ -80,7 +84,8 @@ func (c *consumer) takeOver(ctx context.Context, lost string, arg any) error {
 		if err == nil {
 			err = c.replace(ctx, ticket, lost, arg)
 		}
-		if err != nil && !errors.Is(err, rivertype.ErrNotFound) && !errors.Is(err, ErrNotFound) { // else it is no longer lost
+		noLongerLost := errors.Is(err, rivertype.ErrNotFound) || errors.Is(err, ErrNotFound) || errors.Is(err, errTakenOver)
+		if err != nil && !noLongerLost {
 			return err
 		}
 	}
@@ -94,10 +99,12 @@ func (c *consumer) replace(ctx context.Context, old *rivertype.JobRow, lost stri
 	}
 	var job *Job
 	err := c.db.engine.transact(ctx, func(tx transaction) (err error) {
-		if job, err = first(all(ctx, tx, scanJob, c.db.engine.words().Replace(selectJob+"WHERE ticket = $1 {for update}"), old.ID)); err != nil {
+		job, err = c.db.lockJob(ctx, tx, old.ID)
+		if err != nil {
 			return err
 		}
-		if err := one(ctx, tx, "DELETE FROM river_job WHERE "+lost+" AND id = $2 RETURNING id", []any{arg, old.ID}, new(int64)); err != nil {
+		err = one(ctx, tx, "DELETE FROM river_job WHERE "+lost+" AND id = $2 RETURNING id", []any{arg, old.ID}, new(int64))
+		if err != nil {
 			return err
 		}
 		job.Attempts += old.Attempt
@@ -106,7 +113,8 @@ func (c *consumer) replace(ctx context.Context, old *rivertype.JobRow, lost stri
 				job.Attempts, problem, time.Now().UnixMilli(), job.ID)
 			return err
 		}
-		// It keeps its place in the queue, unless it may be what kills the workers: then it is parted from the jobs that die with it.
+		// It keeps its place in the queue, unless it may be what kills the workers:
+		// then it is parted from the jobs that die with it.
 		options := &river.InsertOpts{Priority: old.Priority, MaxAttempts: old.MaxAttempts - old.Attempt}
 		at := old.ScheduledAt
 		if job.Attempts > 2 {
@@ -117,10 +125,12 @@ func (c *consumer) replace(ctx context.Context, old *rivertype.JobRow, lost stri
 			return err
 		}
 		// River would hold a ticket that is inserted with a time until its leader's next round.
-		if _, err := tx.exec(ctx, c.db.engine.words().Replace("UPDATE river_job SET scheduled_at = {$1 ms ago} WHERE id = $2"), time.Since(at).Milliseconds(), fresh.Job.ID); err != nil {
+		schedule := c.db.engine.dialect("UPDATE river_job SET scheduled_at = {$1 ms ago} WHERE id = $2")
+		if _, err := tx.exec(ctx, schedule, time.Since(at).Milliseconds(), fresh.Job.ID); err != nil {
 			return err
 		}
-		_, err = tx.exec(ctx, "UPDATE job SET ticket = $1, attempts = $2, error = $3 WHERE id = $4", fresh.Job.ID, job.Attempts, problem, job.ID)
+		_, err = tx.exec(ctx, "UPDATE job SET ticket = $1, attempts = $2, error = $3 WHERE id = $4",
+			fresh.Job.ID, job.Attempts, problem, job.ID)
 		return err
 	})
 	if err == nil {

@@ -53,7 +53,7 @@ func (db *DB) apply(ctx context.Context, version int, name string) error {
 		return err
 	}
 	return db.engine.transact(ctx, func(tx transaction) error {
-		if _, err := tx.exec(ctx, db.engine.words().Replace(string(script))); err != nil {
+		if _, err := tx.exec(ctx, db.engine.dialect(string(script))); err != nil {
 			return err
 		}
 		_, err := tx.exec(ctx, "INSERT INTO proofcell_migration VALUES ($1)", version)

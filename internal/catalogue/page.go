@@ -54,7 +54,8 @@ func parsePosition(text string) (p position, err error) {
 	}
 	data, decodeErr := base64.RawURLEncoding.DecodeString(text)
 	id, term, _ := strings.Cut(string(data), " ")
-	if p.id, err = strconv.ParseInt(id, 10, 64); decodeErr != nil || err != nil || !storable(term) {
+	p.id, err = strconv.ParseInt(id, 10, 64)
+	if decodeErr != nil || err != nil || !storable(term) {
 		return p, fault.Input("the page's position is not one that the catalogue gave")
 	}
 	p.term = term
@@ -67,7 +68,8 @@ func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted, size := Filters(), pageSize(q.Limit)
+	wanted := Filters()
+	size := pageSize(q.Limit)
 	if q.Verdict != "" {
 		if !slices.Contains(wanted, q.Verdict) {
 			return nil, fault.Input("%.40q is not a verdict: use pass, fail, inconclusive or lapsed", q.Verdict)
@@ -76,11 +78,13 @@ func (db *DB) Catalogue(ctx context.Context, q Query) (*Page, error) {
 	}
 	// Each verdict has its own range of an index. The start of each is read, and they are merged.
 	each := "SELECT name AS term, result_id AS id FROM server WHERE verdict = '%s' AND NOT delisted AND name > $1 ORDER BY name LIMIT %d"
-	resultID, args := "merged.id", []any{after.term}
+	resultID := "merged.id"
+	args := []any{after.term}
 	if text := searchable(q.Search); text != "" {
 		each = `SELECT term, server_id AS id FROM suffix WHERE verdict = '%s' AND (term, server_id) > ($1, $2) AND term < $3 AND shared < $4
 			ORDER BY term, server_id LIMIT %d`
-		resultID, args = "(SELECT result_id FROM server WHERE id = merged.id)", []any{max(after.term, text), after.id, text + string(unicode.MaxRune), len(text)}
+		resultID = "(SELECT result_id FROM server WHERE id = merged.id)"
+		args = []any{max(after.term, text), after.id, text + string(unicode.MaxRune), len(text)}
 	}
 	var ranges []string
 	for _, verdict := range wanted {

@@ -62,11 +62,14 @@ func (e *postgresEngine) close() error {
 	return nil
 }
 
-func (e *postgresEngine) words() *strings.Replacer {
-	return strings.NewReplacer("{id}", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "{bytes}", "bytea", "{sorted}", `COLLATE "C"`, "{clustered}", "",
-		"{now}", "now()", "{$1 ms ago}", "now() - $1::bigint * interval '1 millisecond'",
-		"{holder}", "attempted_by[cardinality(attempted_by)]", "{for update}", "FOR UPDATE")
-}
+var postgresDialect = strings.NewReplacer(
+	"{id}", "bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY",
+	"{bytes}", "bytea", "{sorted}", `COLLATE "C"`, "{clustered}", "",
+	"{now}", "now()", "{$1 ms ago}", "now() - $1::bigint * interval '1 millisecond'",
+	"{holder}", "attempted_by[cardinality(attempted_by)]", "{for update}", "FOR UPDATE",
+)
+
+func (e *postgresEngine) dialect(sql string) string { return postgresDialect.Replace(sql) }
 
 func (e *postgresEngine) client(config *river.Config) (riverClient, error) {
 	return river.NewClient(riverpgxv5.New(e.pool), config)

@@ -161,7 +161,7 @@ func TestRenewalKeepsALeaseAndStopsTheAuditOfALostOne(t *testing.T) {
 		stop := c.start(t)
 		<-g.entered
 		age := func() {
-			check(t, db.change(ctx, db.engine.words().Replace("UPDATE river_job SET attempted_at = {$1 ms ago}"), 2*c.Lease.Milliseconds()))
+			check(t, db.change(ctx, db.engine.dialect("UPDATE river_job SET attempted_at = {$1 ms ago}"), 2*c.Lease.Milliseconds()))
 		}
 		age()
 		check(t, errors.Join(c.renew(ctx), c.takeOver(ctx, expired, c.Lease.Milliseconds())))

@@ -67,7 +67,8 @@ type Schedule struct {
 	Attempts int `json:"attempts,omitempty"`
 	// Force probes the server even if it is unchanged.
 	Force bool `json:"force,omitempty"`
-	// Aside keeps the result from displacing a pass as its server's current one. Of a repository or an image, it is current only if there is no other.
+	// Aside keeps the result from displacing a pass as its server's current one.
+	// Of a repository or an image, it is current only if there is no other.
 	Aside bool `json:"aside,omitempty"`
 	// Refresh is the age at which a cached install is made again, to see whether the dependencies have changed.
 	Refresh time.Duration `json:"refresh,omitempty"`

@@ -69,15 +69,19 @@ func openSQLite(ctx context.Context, path string) (_ engine, err error) {
 
 func (e *sqliteEngine) close() error { return errors.Join(e.readers.Close(), e.writer.Close()) }
 
-func (e *sqliteEngine) words() *strings.Replacer {
-	return strings.NewReplacer("{id}", "integer PRIMARY KEY AUTOINCREMENT", "{bytes}", "blob", "{sorted}", "", "{clustered}", "WITHOUT ROWID",
-		"{now}", "datetime('now', 'subsec')", "{$1 ms ago}", "datetime('now', 'subsec', (-$1 / 1000.0) || ' seconds')",
-		"{holder}", "attempted_by ->> '$[#-1]'", "{for update}", "")
-}
+var sqliteDialect = strings.NewReplacer(
+	"{id}", "integer PRIMARY KEY AUTOINCREMENT",
+	"{bytes}", "blob", "{sorted}", "", "{clustered}", "WITHOUT ROWID",
+	"{now}", "datetime('now', 'subsec')", "{$1 ms ago}", "datetime('now', 'subsec', (-$1 / 1000.0) || ' seconds')",
+	"{holder}", "attempted_by ->> '$[#-1]'", "{for update}", "",
+)
+
+func (e *sqliteEngine) dialect(sql string) string { return sqliteDialect.Replace(sql) }
 
 func (e *sqliteEngine) client(config *river.Config) (riverClient, error) {
 	// River's listener for SQLite is itself a poll, twenty times a second.
-	config.PollOnly, config.FetchPollInterval = true, 250*time.Millisecond
+	config.PollOnly = true
+	config.FetchPollInterval = 250 * time.Millisecond
 	return river.NewClient(riversqlite.New(e.writer), config)
 }
 

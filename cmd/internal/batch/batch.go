@@ -2,6 +2,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,23 +64,28 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	b := &worker.Batch{Name: out.path, Worker: o.Worker, Idle: o.Idle, Shared: o.Shared, Ended: r.record}
 	staying := 0
 	for i, row := range rows {
-		item, err := r.item(row)
+		item, err := o.item(row)
 		if err == nil {
 			err = b.Check(item)
 		}
 		s := &r.summary.Rows[i]
-		if *s = (Row{Line: row.Line, Target: row.Entry.Target, Entry: row.Entry.Name, Status: Pending}); err != nil {
-			s.Status, s.Reason = BadRow, err.Error()
+		*s = Row{Line: row.Line, Target: row.Entry.Target, Entry: row.Entry.Name, Status: Pending}
+		if err != nil {
+			s.Status = BadRow
+			s.Reason = err.Error()
 			r.Problem(row.Line, s.Reason)
 			continue
 		}
 		s.file = out.name(item)
-		if b.Items, r.rows = append(b.Items, item), append(r.rows, s); b.Stays(item) {
+		b.Items = append(b.Items, item)
+		r.rows = append(r.rows, s)
+		if b.Stays(item) {
 			staying++
 		}
 	}
 	if o.Shared && staying > 0 {
-		r.Note(fmt.Sprintf("%d of %d servers stay on this host, since they need its files, its flags or the values of variables", staying, len(b.Items)))
+		r.Note(fmt.Sprintf("%d of %d servers stay on this host, since they need its files, its flags or the values of variables",
+			staying, len(b.Items)))
 	}
 	claimed, err := out.claim(r.summary.Rows)
 	if err != nil {
@@ -99,27 +105,22 @@ func Run(ctx context.Context, db *catalogue.DB, rows []list.Row, o Options) (*Su
 	return r.summary, errors.Join(err, removeErr, r.summary.write(out))
 }
 
-func (r *run) item(row list.Row) (worker.Item, error) {
+// item returns what a row asks for, under the options that hold for all.
+func (o Options) item(row list.Row) (worker.Item, error) {
 	if row.Err != nil {
 		return worker.Item{}, row.Err
 	}
-	if slices.ContainsFunc(row.Variables, func(name string) bool { return !slices.Contains(r.Variables, name) }) {
+	if slices.ContainsFunc(row.Variables, func(name string) bool { return !slices.Contains(o.Variables, name) }) {
 		return worker.Item{}, fault.Input("it names a variable without a value, and --pass-env does not allow that name")
 	}
-	q := audit.FromEntry(row.Entry, r.Base)
-	spec := catalogue.Spec{
-		Target: q.Target, Variables: row.Variables, Bin: q.Bin, Requires: q.Requires,
-		Backends: q.Backends, RetryWeaker: q.RetryWeaker, Limits: q.Limits, Timeout: q.Timeout, Seed: q.Seed, FailOn: q.FailOn, DenyLicenses: q.DenyLicenses,
-		Entry: q.Entry, Changes: q.Changes, Warnings: q.Warnings, Unauditable: q.Unauditable, Schedule: r.Schedule,
-		Launcher: q.Launcher, Untrusted: q.Untrusted,
-	}
+	request := audit.FromEntry(row.Entry, o.Base)
+	request.Launch = launchOf(row, o.Base.Launch)
 	if len(row.Backends) > 0 {
-		spec.Backends = row.Backends
+		request.Backends = row.Backends
 	}
-	if row.Priority != 0 {
-		spec.Priority = row.Priority
-	}
-	return worker.NewItem(spec, launchOf(row, r.Base.Launch)), nil
+	schedule := o.Schedule
+	schedule.Priority = cmp.Or(row.Priority, schedule.Priority)
+	return worker.NewItem(request, row.Variables, schedule), nil
 }
 
 // launchOf joins a row's launch with the one that the command line gives for all.
@@ -135,28 +136,31 @@ func launchOf(row list.Row, forAll secret.Launch) secret.Launch {
 // record writes the files of a job that has ended, and fills in its rows.
 func (r *run) record(ctx context.Context, job *catalogue.Job, items []int) error {
 	row := *r.rows[items[0]]
-	if row.Status, row.Reason = Status(job.State), job.Error; job.State == catalogue.Failed {
+	row.Status = Status(job.State)
+	row.Reason = job.Error
+	switch job.State {
+	case catalogue.Failed:
 		row.Reason = fmt.Sprintf("no result after attempt %d: %s", job.Attempts, job.Error)
-	} else if job.State == catalogue.Done {
+	case catalogue.Done:
 		row.Status = Status(job.Outcome)
 		if err := r.export(ctx, job.ResultID, &row); err != nil {
 			return err
 		}
 	}
-	for _, i := range items {
+	if job.State != catalogue.Done {
 		// An earlier run's report would pass for this one's.
-		if job.State != catalogue.Done {
-			if err := r.out.remove(r.rows[i].file); err != nil {
-				return err
-			}
+		if err := r.out.remove(row.file); err != nil {
+			return err
 		}
 	}
 	for _, i := range items {
 		row.Line = r.rows[i].Line
-		if *r.rows[i] = row; job.State != catalogue.Done {
+		*r.rows[i] = row
+		if job.State != catalogue.Done {
 			r.Problem(row.Line, row.Reason)
 		}
-		if r.ended++; job.Finished.After(r.began) {
+		r.ended++
+		if job.Finished.After(r.began) {
 			r.waitedFor++
 		}
 	}

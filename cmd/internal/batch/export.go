@@ -41,25 +41,27 @@ func (r *run) export(ctx context.Context, resultID int64, row *Row) error {
 		row.Certificate = certificate
 	}
 	// The report goes last, so that whoever sees it finds the rest.
-	for _, file := range []struct {
-		name    string
-		content []byte
-	}{{path.Join(sbomsDir, row.file), sbom}, {certificate + ".provenance", c.Provenance}, {certificate, c.Certificate}, {row.file, text}} {
-		if err := r.out.put(file.name, file.content); err != nil {
-			return err
-		}
+	err = errors.Join(
+		r.out.put(path.Join(sbomsDir, row.file), sbom),
+		r.out.put(certificate+".provenance", c.Provenance),
+		r.out.put(certificate, c.Certificate),
+	)
+	if err != nil {
+		return err
 	}
 	row.Report = row.file
-	return nil
+	return r.out.put(row.file, text)
 }
 
-// certificate returns a certificate on a result's whole report, or nil. It signs a new one unless the key has signed one that is good for a while yet.
+// certificate returns a certificate on a result's whole report, or nil.
+// It signs a new one unless the key has signed one that is good for a while yet.
 func (r *run) certificate(ctx context.Context, resultID int64, whole []byte) (*catalogue.Certificate, error) {
 	result, err := r.db.Result(ctx, resultID)
 	if err != nil || result.Digest == "" {
 		return nil, err
 	}
-	if result.CertificateID != "" && (r.Key == nil || result.KeyID == r.Key.Public().ID() && time.Until(result.Expires) >= r.Validity/2) {
+	needsNew := r.Key != nil && (result.KeyID != r.Key.Public().ID() || time.Until(result.Expires) < r.Validity/2)
+	if result.CertificateID != "" && !needsNew {
 		stored, err := r.db.Certificate(ctx, result.CertificateID)
 		if err != nil {
 			return nil, err

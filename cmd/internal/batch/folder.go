@@ -72,11 +72,12 @@ func (f *folder) name(item worker.Item) string {
 	if filepath.IsAbs(title) {
 		title = filepath.Base(title)
 	}
-	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' })
-	slug := strings.Join(words, "-")
+	isSeparator := func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.' }
+	slug := strings.Join(strings.FieldsFunc(strings.ToLower(title), isSeparator), "-")
 	slug = cmp.Or(strings.Trim(slug[:min(len(slug), longest)], ".-"), "server")
 	name := slug + "-" + cache.Key(s.Entry, s.Target, cache.Key(s.Args...), cache.Key(slices.Concat(s.Settings, s.Variables)...))[:8]
-	if f.names[name]++; f.names[name] > 1 { // it differs only in what may be secret
+	f.names[name]++
+	if f.names[name] > 1 { // it differs only in what may be secret
 		name = fmt.Sprintf("%s-%d", name, f.names[name])
 	}
 	return name + ".json"

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"proofcell/cmd/internal/audit"
 	"proofcell/guest/wire"
 	"proofcell/internal/cache"
 	"proofcell/internal/catalogue"
@@ -22,17 +23,12 @@ type Item struct {
 	launch secret.Launch
 }
 
-// NewItem returns the item that starts a server as launch says. Its job has only the names of the private variables.
-func NewItem(spec catalogue.Spec, launch secret.Launch) Item {
-	spec.Command = launch.Command()
-	spec.Args = launch.Args()
-	spec.Settings = launch.Settings()
-	for _, v := range launch.Variables() {
-		if v.Public() {
-			spec.Settings = append(spec.Settings, v.String())
-		}
-	}
-	return Item{spec, launch}
+// NewItem returns the item for a request. The variables are those of a worker's that the server is to get too.
+func NewItem(r audit.Request, variables []string, schedule catalogue.Schedule) Item {
+	spec := specOf(r)
+	spec.Variables = variables
+	spec.Schedule = schedule
+	return Item{spec, r.Launch}
 }
 
 // A Batch is a list of servers that is audited to its end, however often it is interrupted.

@@ -16,7 +16,7 @@ const (
 	maxCells     = 8
 )
 
-// room is what a host has to spare. Zero memory or disk is unknown.
+// A room is what a host has to spare. Memory and disk are zero if they are not known.
 type room struct {
 	cores        int
 	memory, disk int64

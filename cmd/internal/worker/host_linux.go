@@ -18,7 +18,8 @@ func freeDisk(dir string) int64 {
 	return max(1, int64(fs.Bavail*uint64(fs.Bsize)))
 }
 
-// freeMemory returns the bytes that the host has available, within the limits of this process's cgroups, or 0 if that is unknown.
+// freeMemory returns the bytes that the host has available,
+// within the limits of this process's cgroups, or 0 if that is unknown.
 func freeMemory() int64 {
 	info, _ := os.ReadFile("/proc/meminfo")
 	_, rest, _ := strings.Cut(string(info), "MemAvailable:")

@@ -48,6 +48,23 @@ func requestOf(s catalogue.Spec) audit.Request {
 	}
 }
 
+// specOf is the reverse of requestOf. It has the public form of the launch, less the variables that are private.
+func specOf(r audit.Request) catalogue.Spec {
+	settings := r.Launch.Settings()
+	for _, v := range r.Launch.Variables() {
+		if v.Public() {
+			settings = append(settings, v.String())
+		}
+	}
+	return catalogue.Spec{
+		Target: r.Target, Command: r.Launch.Command(), Args: r.Launch.Args(), Settings: settings,
+		Bin: r.Bin, Requires: r.Requires, Launcher: r.Launcher, Untrusted: r.Untrusted,
+		Backends: r.Backends, RetryWeaker: r.RetryWeaker, Limits: r.Limits, Timeout: r.Timeout, Seed: r.Seed,
+		FailOn: r.FailOn, DenyLicenses: r.DenyLicenses,
+		Entry: r.Entry, Changes: r.Changes, Warnings: r.Warnings, Unauditable: r.Unauditable,
+	}
+}
+
 // sharedKind is the kind of the jobs that any worker with one of the back ends may take.
 func sharedKind(backends []string) string {
 	demanded := sandbox.Names()
