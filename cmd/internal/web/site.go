@@ -68,7 +68,7 @@ type Site struct {
 
 // New returns a site. What is wrong with the config is an input fault.
 func New(ctx context.Context, db *catalogue.DB, c Config) (_ *Site, err error) {
-	s := &Site{config: c, db: db, slots: make(chan struct{}, max(4, 2*runtime.NumCPU()))}
+	s := &Site{config: c, db: db, traffic: newTraffic(), slots: make(chan struct{}, max(4, 2*runtime.NumCPU()))}
 	if c.Rate < 1 || c.MaxQueued < 1 {
 		return nil, fault.Input("the rate and the number of queued jobs must be above zero")
 	}

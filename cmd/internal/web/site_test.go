@@ -141,7 +141,7 @@ func TestMetrics(t *testing.T) {
 	f.expect("GET /servers/"+escaped(r.Server), "", "", 200)
 	f.expect("EVIL /"+url.PathEscape(hostile), "", "", 404)
 	text := f.expect("GET /metrics", "", "", 200, `proofcell_servers{verdict="fail"} 1`, `proofcell_jobs{state="queued"} 1`,
-		`proofcell_http_requests_total{route="/servers/{name}",code="200"} 1`, `_bucket{route="other",le="+Inf"} 1`).body
+		`proofcell_http_requests_total{code="200",route="/servers/{name}"} 1`, `_bucket{route="other",le="+Inf"} 1`).body
 	valid := regexp.MustCompile(`^(# HELP \w+ .+|# TYPE \w+ (gauge|counter|histogram)|\w+\{\w+="[^"\\]*"(,\w+="[^"\\]*")*\} [\d.e+-]+)\n$`)
 	for line := range strings.Lines(text) {
 		if !valid.MatchString(line) || strings.Contains(strings.ToLower(line), "evil") {
