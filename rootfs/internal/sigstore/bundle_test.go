@@ -213,3 +213,20 @@ func FuzzVerify(f *testing.F) {
 		}
 	})
 }
+
+func TestBundlesOfOtherVersions(t *testing.T) {
+	s := samples(t)["v1"]
+	root := rootOf(t, s.root)
+	early := bundleOf(t, s.bundle)
+	early.VerificationMaterial.TlogEntries[0].InclusionProof.Checkpoint = nil
+	if _, err := root.Verify(early); err != nil {
+		t.Errorf("with a proof that has no checkpoint: %v", err)
+	}
+	withNewField := bytes.Replace(s.bundle, []byte("{"), []byte(`{"later": 1,`), 1)
+	if _, err := root.Verify(bundleOf(t, withNewField)); err != nil {
+		t.Errorf("with an unknown field: %v", err)
+	}
+	later := bundleOf(t, s.bundle)
+	later.VerificationMaterial.TlogEntries[0].CanonicalizedBody = []byte(`{"kind": "later", "apiVersion": "1.0.0"}`)
+	refuses(t, root, later, "cannot be read", false)
+}
