@@ -4,11 +4,13 @@ package rootfs
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"proofcell/internal/cache"
 	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs/internal/part"
+	"proofcell/rootfs/internal/plugin"
 )
 
 // ClientPart returns a part that has a real client's package at its top.
@@ -22,4 +24,14 @@ func ClientPart(t *testing.T, store *cache.Store, client string) part.Part {
 	})
 	buildtest.Must(t, err)
 	return part
+}
+
+func TestWorkspacesPastTheLimitsAreRefused(t *testing.T) {
+	for text, files := range map[string]buildtest.Files{
+		"patterns of its workspaces are over": {"package.json": `{"workspaces":[` + strings.Repeat(`"packages/a",`, 2000) + `"last"]}`},
+		"pnpm-workspace.yaml is over":         {"package.json": "{}", "pnpm-workspace.yaml": strings.Repeat("#\n", 128<<10) + "packages: [last]"},
+	} {
+		_, err := recognise(&plugin.Code{Files: os.DirFS(files.Folder(t))}, plugin.Options{})
+		buildtest.WantInputFault(t, err, text)
+	}
 }

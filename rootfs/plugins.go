@@ -9,6 +9,7 @@ import (
 	"proofcell/rootfs/internal/git"
 	"proofcell/rootfs/internal/golang"
 	"proofcell/rootfs/internal/mcpb"
+	"proofcell/rootfs/internal/npm"
 	"proofcell/rootfs/internal/oci"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
@@ -16,7 +17,7 @@ import (
 
 // sources has the source of each kind of reference. Its errors are input faults.
 var sources = map[ref.Kind]func(ref.Ref) (plugin.Source, error){
-	ref.NPM:   npmSource,
+	ref.NPM:   npm.NewSource,
 	ref.PyPI:  pypiSource,
 	ref.Git:   func(r ref.Ref) (plugin.Source, error) { return git.NewSource(r, markWorkspace), nil },
 	ref.OCI:   oci.NewSource,
@@ -27,7 +28,7 @@ var sources = map[ref.Kind]func(ref.Ref) (plugin.Source, error){
 // recognise it, those with a manifest come first, and otherwise this order holds.
 var ecosystems = []plugin.Ecosystem{
 	executable.Recognise,
-	nodeProject,
+	npm.Recognise,
 	pythonProject,
 	golang.Recognise,
 }
@@ -38,18 +39,18 @@ func ecosystemsFor(c *plugin.Code, o plugin.Options) []plugin.Ecosystem {
 	case c.Format == plugin.Wheel || c.Format == plugin.SourcePackage:
 		return []plugin.Ecosystem{distributionProject}
 	case c.Format == plugin.MCPBundle:
-		return []plugin.Ecosystem{mcpb.Ecosystems{Node: nodeProject, Python: pythonProject}.Recognise}
+		return []plugin.Ecosystem{mcpb.Ecosystems{Node: npm.Recognise, Python: pythonProject}.Recognise}
 	case c.PythonMember != "" || o.Launcher.Python.Program != "":
 		return []plugin.Ecosystem{pythonProject}
 	case c.Workspace != "":
-		return []plugin.Ecosystem{nodeProject}
+		return []plugin.Ecosystem{npm.Recognise}
 	}
 	return ecosystems
 }
 
 // markWorkspace records in c that a folder of a repository is a member of an npm or uv workspace, if it is.
 func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
-	member, err := isWorkspace(files, dir)
+	member, err := npm.IsWorkspace(files, dir)
 	switch {
 	case err != nil:
 		return false, err
@@ -64,5 +65,5 @@ func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
 }
 
 func folderSource(dir string) folder.Source {
-	return folder.Source{Dir: dir, Recognise: recognise, HasDependencies: hasDependencies}
+	return folder.Source{Dir: dir, Recognise: recognise, HasDependencies: npm.HasDependencies}
 }

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 	"proofcell/internal/ref"
 
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/registry"
 )

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"cmp"
@@ -19,8 +19,8 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// nodeProject recognises a package.json, or JavaScript files without one.
-func nodeProject(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
+// Recognise recognises a package.json, or JavaScript files without one.
+func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	dir := cmp.Or(c.Workspace, ".")
 	m, err := readManifest(c.Files, dir)
 	if errors.Is(err, fs.ErrNotExist) {

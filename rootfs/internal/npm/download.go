@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/hostbase"
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/registry"

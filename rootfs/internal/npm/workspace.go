@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"encoding/json"
@@ -11,7 +11,7 @@ import (
 
 	"gopkg.in/yaml.v3"
 
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 )
 
@@ -73,7 +73,7 @@ func (r monorepo) findMembers(files fs.FS, dir string, included, excluded globs)
 	}
 }
 
-func isWorkspace(files fs.FS, dir string) (bool, error) {
+func IsWorkspace(files fs.FS, dir string) (bool, error) {
 	if !part.IsFile(files, path.Join(dir, "package.json")) {
 		return false, nil
 	}

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"errors"
@@ -14,7 +14,7 @@ import (
 	"proofcell/internal/launcher"
 	"proofcell/internal/textfile"
 	"proofcell/rootfs/internal/hostbase"
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 )
 
 // readNPMRC returns the settings of a file of the user's own, which need not exist.

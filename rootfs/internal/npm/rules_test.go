@@ -1,6 +1,6 @@
 //go:build linux
 
-package rootfs
+package npm
 
 import (
 	"encoding/json"
@@ -126,16 +126,6 @@ func TestWorkspacePatterns(t *testing.T) {
 	buildtest.Must(t, err)
 	if diff := cmp.Diff(want, slices.Sorted(maps.Keys(r.members))); diff != "" {
 		t.Error(diff)
-	}
-}
-
-func TestWorkspacesPastTheLimitsAreRefused(t *testing.T) {
-	for text, files := range map[string]buildtest.Files{
-		"patterns of its workspaces are over": {"package.json": `{"workspaces":[` + strings.Repeat(`"packages/a",`, 2000) + `"last"]}`},
-		"pnpm-workspace.yaml is over":         {"package.json": "{}", "pnpm-workspace.yaml": strings.Repeat("#\n", 128<<10) + "packages: [last]"},
-	} {
-		_, err := recognise(&plugin.Code{Files: os.DirFS(files.Folder(t))}, plugin.Options{})
-		buildtest.WantInputFault(t, err, text)
 	}
 }
 

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"encoding/json"
@@ -220,8 +220,8 @@ func mentionsIn(m manifest) map[string]string {
 	return mentions
 }
 
-// hasDependencies reports whether the project in dir has anything to install.
-func hasDependencies(files fs.FS, dir string) bool {
+// HasDependencies reports whether the project in dir has anything to install.
+func HasDependencies(files fs.FS, dir string) bool {
 	m, err := readManifest(files, dir)
 	return err == nil && (len(m.dependencies(false)) > 0 || m["workspaces"] != nil)
 }

@@ -1,4 +1,4 @@
-package npm
+package client
 
 import (
 	"encoding/json"

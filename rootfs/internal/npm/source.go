@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"cmp"
@@ -19,7 +19,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/provenance"
@@ -30,7 +30,7 @@ import (
 // An npmPackage is a name and a version, tag or range.
 type npmPackage struct{ name, wanted string }
 
-func npmSource(r ref.Ref) (plugin.Source, error) {
+func NewSource(r ref.Ref) (plugin.Source, error) {
 	return npmPackage{r.Name, cmp.Or(r.Pin, anyVersion)}, nil
 }
 

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"bytes"
@@ -11,7 +11,7 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 )
 

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 )
@@ -52,7 +52,7 @@ func withMonorepo(ctx context.Context, env plugin.Env, n npmJob) (npmJob, error)
 		related := func(other string) bool {
 			return strings.HasPrefix(name+"/", other+"/") || strings.HasPrefix(other, name+"/")
 		}
-		if !slices.ContainsFunc(wanted, related) || plugin.LeaveOut(root.FS(), name, info, hasDependencies) {
+		if !slices.ContainsFunc(wanted, related) || plugin.LeaveOut(root.FS(), name, info, HasDependencies) {
 			return false, nil
 		}
 		if !info.IsDir() {

@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 
 	"deps.dev/util/semver"
 
-	"proofcell/rootfs/internal/npm"
+	npm "proofcell/rootfs/internal/npm/client"
 )
 
 // anyVersion is what a bare name asks for.

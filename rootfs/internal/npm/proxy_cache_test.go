@@ -1,4 +1,4 @@
-package rootfs
+package npm
 
 import (
 	"crypto/sha512"
