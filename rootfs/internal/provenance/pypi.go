@@ -11,7 +11,7 @@ import (
 	protodsse "github.com/sigstore/protobuf-specs/gen/pb-go/dsse"
 	protorekor "github.com/sigstore/protobuf-specs/gen/pb-go/rekor/v1"
 
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/internal/ref"
 	"proofcell/rootfs/internal/sigstore"
 )
 
@@ -105,7 +105,7 @@ func canonicalFile(name string) string {
 	for i := max(len(fields)-tagFields, 0); isWheel && i < len(fields); i++ {
 		fields[i] = strings.Join(slices.Sorted(strings.SplitSeq(fields[i], ".")), ".")
 	}
-	return pypi.Normalize(strings.Join(fields, "-") + name[len(stem):])
+	return ref.PyPIName(strings.Join(fields, "-") + name[len(stem):])
 }
 
 // A publisher is whom the index took the file from.
