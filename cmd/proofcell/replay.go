@@ -2,11 +2,11 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"proofcell/cmd/internal/audit"
 	"proofcell/internal/fault"
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
@@ -39,19 +39,12 @@ func replayCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			r, guessed, err := auditor.Replay(cmd.Context(), old, wanted, request)
+			replayed, err := auditor.Replay(cmd.Context(), old, wanted, request)
 			display.Clear()
 			if err != nil {
 				return err
 			}
-			differs := ""
-			switch {
-			case len(old.Sandbox.Live) > 0 && !request.Live:
-				differs = "The audit was live, and this replay had only decoys. Add --live to call the real hosts again."
-			case guessed:
-				differs = "A decoy stood in for a secret that the report withholds. Give the arguments again after --, or --command."
-			}
-			return showReplay(r, wanted, differs)
+			return showReplay(wanted, replayed)
 		},
 	}
 	f.register(cmd)
@@ -77,48 +70,19 @@ func findFinding(file, id string) (*report.Report, finding.Finding, error) {
 	return nil, finding.Finding{}, fault.Input("%s has no finding %q; it has [%s]", file, id, inert.Clip(strings.Join(ids, " "), 300))
 }
 
-// showReplay gives the outcome. differs, if not empty, says what the server had in the audit and lacked now.
-func showReplay(r *report.Report, wanted finding.Finding, differs string) error {
-	i := slices.IndexFunc(r.Findings, func(f finding.Finding) bool {
-		return finding.ID("", f) == finding.ID("", wanted) && (f.Confidence == finding.Confirmed || wanted.Confidence != finding.Confirmed)
-	})
+func showReplay(wanted finding.Finding, replayed audit.Replayed) error {
 	name := inert.Line(wanted.ID + " " + report.Where(wanted))
-	if i >= 0 {
+	switch {
+	case replayed.Finding != nil:
 		fmt.Printf("STILL THERE  %s\n", name)
-		for _, fact := range render.Timeline(r.Findings[i]) {
+		for _, fact := range render.Timeline(*replayed.Finding) {
 			fmt.Printf("  %-10s| %s\n", fact.Label, inert.Line(inert.Clip(fact.Text, 400)))
 		}
 		return exitFail
-	}
-	if differs != "" && wanted.Evidence.Phase != finding.Static && wanted.Evidence.Phase != finding.Build {
-		fmt.Printf("INCONCLUSIVE  %s\n  %s\n", name, differs)
-		return exitInconclusive
-	}
-	if why := unchecked(r, wanted); why != "" {
-		fmt.Printf("INCONCLUSIVE  %s\n  It could not be checked: %s.\n", name, inert.Line(why))
-		return exitInconclusive
-	}
-	untested := func(t report.Tested) bool { return t.Name == wanted.Tool && (!t.Probed || !t.Reached) }
-	if r.Coverage.Calls == 0 && wanted.Evidence.Phase != finding.Static || slices.ContainsFunc(slices.Concat(r.Coverage.Tools, r.Coverage.Others), untested) {
-		fmt.Printf("INCONCLUSIVE  %s\n  The server did not start, or the tool could not be tested.\n", name)
+	case replayed.Doubt != "":
+		fmt.Printf("INCONCLUSIVE  %s\n  %s\n", name, replayed.Doubt)
 		return exitInconclusive
 	}
 	fmt.Printf("GONE  %s\n", name)
 	return nil
-}
-
-// unchecked says why the layer that made a static finding has not run this time, if so.
-func unchecked(r *report.Report, wanted finding.Finding) string {
-	layers := map[finding.Class]string{
-		finding.VulnerableDependency: "dependencies", finding.EmbeddedSecret: "secrets", finding.License: "licences", finding.SuspiciousCode: "behaviour",
-	}
-	for _, skipped := range r.Coverage.NotRun {
-		if skipped.Layer == layers[wanted.Class] {
-			return skipped.Reason
-		}
-	}
-	if wanted.Class == finding.Provenance && r.Target.Provenance == "unverified" {
-		return r.Target.ProvenanceReason
-	}
-	return ""
 }

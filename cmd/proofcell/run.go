@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"proofcell/cmd/internal/audit"
+	"proofcell/cmd/internal/guard"
 	"proofcell/internal/clientconfig"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
@@ -24,6 +24,7 @@ func (s serverStatus) Error() string { return exitCode(s).Error() }
 func runCommand() *cobra.Command {
 	var f cellFlags
 	var server string
+	var copies []string
 	cmd := &cobra.Command{
 		Use:   "run TARGET [flags] [-- SERVER_ARGS...]",
 		Short: "Run a server in a cell, as a stdio server for any MCP client",
@@ -31,7 +32,7 @@ func runCommand() *cobra.Command {
 		Example: "  proofcell run npm:NAME --allow-host api.example.com --env API_KEY=\"$API_KEY\"\n" +
 			"  proofcell run npm:@modelcontextprotocol/server-filesystem --copy ./docs:/workspace/docs -- /workspace/docs",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			request, err := runRequest(&f, server, cmd, args)
+			request, err := runRequest(&f, server, copies, cmd, args)
 			if err != nil {
 				return err
 			}
@@ -40,7 +41,8 @@ func runCommand() *cobra.Command {
 				return err
 			}
 			// Plain lines, since the server's own log shares the stream.
-			if auditor.Step = func(text string) { fmt.Fprintln(os.Stderr, "proofcell:", text) }; f.quiet {
+			auditor.Step = func(text string) { fmt.Fprintln(os.Stderr, "proofcell:", text) }
+			if f.quiet {
 				auditor.Step = nil
 			}
 			var stdout io.Writer = os.Stdout
@@ -49,7 +51,8 @@ func runCommand() *cobra.Command {
 			}
 			// A client that has closed its pipes must not end proofcell before the server has saved.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			exit, err := auditor.Relay(cmd.Context(), request, os.Stdin, stdout, inert.NewWriter(os.Stderr))
+			client := guard.Streams{Stdin: os.Stdin, Stdout: stdout, Stderr: inert.NewWriter(os.Stderr)}
+			exit, err := guard.Run(cmd.Context(), auditor, request, client)
 			if err != nil {
 				return err
 			}
@@ -62,21 +65,22 @@ func runCommand() *cobra.Command {
 	f.register(cmd)
 	f.registerCommand(cmd)
 	cmd.Flags().StringVar(&server, "server", "", "the `NAME` of the server to run, if a config has several")
-	cmd.Flags().StringArrayVar(&f.request.Copies, "copy", nil, "give the server a copy of a file or folder, as `SRC:DEST`; its changes are not copied back")
+	cmd.Flags().StringArrayVar(&copies, "copy", nil, "give the server a copy of a file or folder, as `SRC:DEST`; its changes are not copied back")
 	cmd.Flags().Lookup("allow-host").Usage = "let the server reach `NAME[:PORT]` over TCP, and dependencies come from it; without a port, 80 and 443"
 	cmd.Flags().Lookup("timeout").Usage = "bounds the build (default 5m)"
 	return cmd
 }
 
-func runRequest(f *cellFlags, server string, cmd *cobra.Command, args []string) (audit.Request, error) {
-	request, err := f.parseTarget(cmd, args)
+func runRequest(f *cellFlags, server string, copies []string, cmd *cobra.Command, args []string) (guard.Request, error) {
+	parsed, err := f.parseTarget(cmd, args)
+	request := guard.Request{Request: parsed, Copies: copies}
 	switch {
 	case err != nil:
 		return request, err
 	case request.Target == "":
 		return request, fault.Input("give a target; see `proofcell run --help`")
 	case clientconfig.Is(request.Target):
-		return audit.FromConfigForUse(request.Target, server, request)
+		return guard.FromConfig(request.Target, server, request)
 	}
 	return request, nil
 }

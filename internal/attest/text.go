@@ -82,7 +82,7 @@ func (c *Claims) describeCoverage(t *table) {
 		labelled("not reached:", words(v.Unreached)), labelled("stand-ins:", words(v.StandIns)),
 	}
 	for _, layer := range v.NotRun {
-		lines = append(lines, "not run: "+layer.Layer+" ("+layer.Reason+")")
+		lines = append(lines, "not run: "+string(layer.Layer)+" ("+layer.Reason+")")
 	}
 	t.add("coverage", lines...)
 }

@@ -42,6 +42,42 @@ type Tested struct {
 
 // NotRun is a layer that says nothing about the target.
 type NotRun struct {
-	Layer  string `json:"layer"`
+	Layer  Layer  `json:"layer"`
 	Reason string `json:"reason"`
+}
+
+// A Layer is a part of an audit that can be missing while the others run.
+type Layer string
+
+// The layers that read the target's files.
+const (
+	DependencyLayer Layer = "dependencies"
+	SecretLayer     Layer = "secrets"
+	LicenseLayer    Layer = "licences"
+	BehaviourLayer  Layer = "behaviour"
+)
+
+// StaticLayers lists the layers that read the target's files.
+func StaticLayers() []Layer {
+	return []Layer{DependencyLayer, SecretLayer, LicenseLayer, BehaviourLayer}
+}
+
+var layerOfClass = map[finding.Class]Layer{
+	finding.VulnerableDependency: DependencyLayer,
+	finding.EmbeddedSecret:       SecretLayer,
+	finding.License:              LicenseLayer,
+	finding.SuspiciousCode:       BehaviourLayer,
+}
+
+// Unchecked says why the target's files were not wholly checked for a class, or returns "".
+func (r *Report) Unchecked(class finding.Class) string {
+	for _, skipped := range r.Coverage.NotRun {
+		if skipped.Layer == layerOfClass[class] {
+			return skipped.Reason
+		}
+	}
+	if class == finding.Provenance {
+		return r.Target.ProvenanceReason // which only an unverified one has
+	}
+	return ""
 }

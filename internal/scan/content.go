@@ -9,6 +9,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/lazy"
+	"proofcell/internal/report"
 	"proofcell/internal/scan/internal/behaviour"
 	"proofcell/internal/scan/internal/secret"
 )
@@ -47,8 +48,8 @@ func scanContent(ctx context.Context, t *tree, files []file, g *gaps) []finding.
 
 func (c *contentScan) scan(ctx context.Context, f file) {
 	cut := func(cause string, text []byte) {
-		if c.gaps.add(cause, f.name, secretLayer); behaviour.LanguageOf(f.name, text) != 0 {
-			c.gaps.add(cause, f.name, behaviourLayer)
+		if c.gaps.add(cause, f.name, report.SecretLayer); behaviour.LanguageOf(f.name, text) != 0 {
+			c.gaps.add(cause, f.name, report.BehaviourLayer)
 		}
 	}
 	if c.read > maxContent {
@@ -66,7 +67,7 @@ func (c *contentScan) scan(ctx context.Context, f file) {
 	const costly = "checked in part, since it takes too much work"
 	secrets, complete := c.secrets.Scan(ctx, f.name, text)
 	if !complete {
-		c.gaps.add(costly, f.name, secretLayer)
+		c.gaps.add(costly, f.name, report.SecretLayer)
 	}
 	lang := behaviour.LanguageOf(f.name, text)
 	secrets = slices.DeleteFunc(secrets, func(m secret.Match) bool { return lang != 0 && m.Generic() && isReference(text, m) })
@@ -76,7 +77,7 @@ func (c *contentScan) scan(ctx context.Context, f file) {
 			return slices.ContainsFunc(secrets, func(m secret.Match) bool { return m.Start <= offset && offset < m.End })
 		})
 		if !complete {
-			c.gaps.add(costly, f.name, behaviourLayer)
+			c.gaps.add(costly, f.name, report.BehaviourLayer)
 		}
 		c.results.addHits(f.name, text, hits)
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"proofcell/internal/finding"
+	"proofcell/internal/report"
 )
 
 // No manifest hides its package, and no code or list of files hides a secret, unless the facts say what was cut.
@@ -32,14 +33,14 @@ func FuzzFiles(f *testing.F) {
 			"program", "\x7fELF"+buildMagic+content+padding,
 		)})
 		for _, ecosystem := range []string{"npm", "PyPI"} {
-			if !slices.ContainsFunc(facts.Components, func(c Component) bool { return c.Ecosystem == ecosystem && c.Name != "" }) && !facts.isCut(dependencyLayer) {
+			if !slices.ContainsFunc(facts.Components, func(c Component) bool { return c.Ecosystem == ecosystem && c.Name != "" }) && !facts.isCut(report.DependencyLayer) {
 				t.Errorf("the %s package is not among %+v", ecosystem, facts.Components)
 			}
 		}
 		found := slices.ContainsFunc(facts.Findings, func(f finding.Finding) bool {
 			return f.Class == finding.EmbeddedSecret && f.Evidence.File == "index.js"
 		})
-		if !found && !slices.ContainsFunc(facts.Incomplete, func(line string) bool { return strings.Contains(line, "index.js") }) {
+		if !found && !slices.ContainsFunc(facts.Incomplete, func(g Gap) bool { return strings.Contains(g.Reason, "index.js") }) {
 			t.Errorf("the secret was missed: %+v", facts)
 		}
 		var sbom bytes.Buffer

@@ -6,26 +6,27 @@ import (
 	"strings"
 
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
 )
 
-type layer string
+// A Gap is what a bound kept one layer from checking.
+type Gap struct {
+	Layer  report.Layer `json:"layer"`
+	Reason string       `json:"reason"`
+}
 
-const (
-	dependencyLayer layer = "dependencies"
-	secretLayer     layer = "secrets"
-	behaviourLayer  layer = "behaviour"
-)
+func (g Gap) String() string { return string(g.Layer) + ": " + g.Reason }
 
 // gaps collects what was not checked, in one entry for each layer and cause.
 type gaps struct{ all []*gap }
 
 type gap struct {
-	layer        layer
+	layer        report.Layer
 	cause, first string
 	count        int
 }
 
-func (g *gaps) add(cause, file string, layers ...layer) {
+func (g *gaps) add(cause, file string, layers ...report.Layer) {
 	for _, l := range layers {
 		i := slices.IndexFunc(g.all, func(o *gap) bool { return o.layer == l && o.cause == cause })
 		if i < 0 {
@@ -35,22 +36,22 @@ func (g *gaps) add(cause, file string, layers ...layer) {
 	}
 }
 
-func (g *gaps) list() []string {
-	var lines []string
+func (g *gaps) list() []Gap {
+	var list []Gap
 	for _, one := range g.all {
-		line := fmt.Sprintf("%s: %s: %s", one.layer, one.cause, shown(one.first))
+		reason := one.cause + ": " + shown(one.first)
 		if one.count > 1 {
-			line += fmt.Sprintf(" and %d more", one.count-1)
+			reason += fmt.Sprintf(" and %d more", one.count-1)
 		}
-		lines = append(lines, line)
+		list = append(list, Gap{one.layer, reason})
 	}
-	slices.Sort(lines)
-	return lines
+	slices.SortFunc(list, func(a, b Gap) int { return strings.Compare(a.String(), b.String()) })
+	return list
 }
 
 // shown makes a name from the target fit for a sentence.
 func shown(text string) string { return inert.Line(inert.Clip(text, 240)) }
 
-func (f *Facts) isCut(l layer) bool {
-	return slices.ContainsFunc(f.Incomplete, func(line string) bool { return strings.HasPrefix(line, string(l)+": ") })
+func (f *Facts) isCut(l report.Layer) bool {
+	return slices.ContainsFunc(f.Incomplete, func(g Gap) bool { return g.Layer == l })
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/package-url/packageurl-go"
 
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
 	"proofcell/internal/scan/internal/osv"
 )
 
@@ -78,7 +79,7 @@ func takeInventory(ctx context.Context, t *tree, g *gaps) *inventory {
 	return inv
 }
 
-func (inv *inventory) cut(cause, name string) { inv.gaps.add(cause, name, dependencyLayer) }
+func (inv *inventory) cut(cause, name string) { inv.gaps.add(cause, name, report.DependencyLayer) }
 
 func (inv *inventory) add(p *pkg) {
 	if p == nil {

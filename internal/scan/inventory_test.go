@@ -25,7 +25,7 @@ func TestNPM(t *testing.T) {
 		`pkg:npm/util@2.0.0 [GPL-3.0-only] [] via "" line 4`,
 		`pkg:npm/web@1.0.0 [GPL-3.0-only OR MIT] [pkg:npm/util@1.0.0] via "" line 3`)
 	expect(t, parameters(facts.Findings), "src/a.js shell-from-input")
-	expect(t, facts.Incomplete)
+	expect(t, each(facts.Incomplete, Gap.String))
 }
 
 const site3 = "env/lib/python3.12/site-packages/"
@@ -43,7 +43,7 @@ func TestPyPI(t *testing.T) {
 		`pkg:pypi/my-server@1.0 [MIT] [pkg:pypi/web-kit@2.0] via "" line 0`,
 		`pkg:pypi/web-kit@2.0 [Apache-2.0] [] via "" line 4`)
 	expect(t, parameters(facts.Findings), "mine/a.py github-pat", "env/bin/tool shell-from-input", "mine/a.py eval")
-	expect(t, append(facts.Incomplete, facts.Manifest), "my_server-1.0.dist-info/METADATA")
+	expect(t, append(each(facts.Incomplete, Gap.String), facts.Manifest), "my_server-1.0.dist-info/METADATA")
 }
 
 func TestPythonProjectIsReadDespiteARecord(t *testing.T) {
@@ -89,7 +89,7 @@ func TestGoModules(t *testing.T) {
 	}
 	facts := run(t, Input{Own: ".", Ecosystem: "Go", Files: filesOf("new", program("\x02"), "old", program("\x00"))})
 	expect(t, each(facts.all(), Component.label), "m", "c/d v2.0.0", "e v1.0.0", "stdlib v1.22.0-rc.1")
-	expect(t, facts.Incomplete, "dependencies: a program is from a Go older than 1.18: old")
+	expect(t, each(facts.Incomplete, Gap.String), "dependencies: a program is from a Go older than 1.18: old")
 }
 
 func TestMalformedManifests(t *testing.T) {
@@ -100,5 +100,5 @@ func TestMalformedManifests(t *testing.T) {
 		"node_modules/d", "-> b",
 	)})
 	expect(t, each(facts.all(), func(c Component) string { return c.PURL }), "pkg:generic/unnamed", "pkg:npm/a", "pkg:npm/b@1.0.0")
-	expect(t, facts.Incomplete, "dependencies: a manifest is malformed or over 1 MiB: node_modules/a/package.json")
+	expect(t, each(facts.Incomplete, Gap.String), "dependencies: a manifest is malformed or over 1 MiB: node_modules/a/package.json")
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/internal/report"
 	"proofcell/internal/scan/internal/osv"
 )
 
@@ -89,7 +90,9 @@ func (inv *inventory) named(in Input) *pkg {
 
 func relative(root, name string) string { return strings.TrimPrefix(name, root+"/") }
 
-func (own *ownFiles) cut(cause, name string) { own.gaps.add(cause, name, secretLayer, behaviourLayer) }
+func (own *ownFiles) cut(cause, name string) {
+	own.gaps.add(cause, name, report.SecretLayer, report.BehaviourLayer)
+}
 
 func (own *ownFiles) add(name, root string) {
 	if len(own.files) == maxOwnFiles || own.size > maxOwnNames {

@@ -8,6 +8,7 @@ import (
 
 	"proofcell/internal/finding"
 	"proofcell/internal/inert"
+	"proofcell/internal/report"
 	"proofcell/internal/scan/internal/behaviour"
 	"proofcell/internal/scan/internal/secret"
 )
@@ -21,7 +22,7 @@ const (
 // results gathers matches into one finding for each file and rule.
 type results struct {
 	gaps    *gaps
-	byLayer map[layer][]*finding.Finding
+	byLayer map[report.Layer][]*finding.Finding
 }
 
 func suspect(class finding.Class, parameter, summary string, evidence finding.Evidence) finding.Finding {
@@ -45,7 +46,7 @@ func (r *results) addSecrets(name string, text []byte, matches []secret.Match) {
 		if m.Generic() {
 			f.Severity = finding.Low
 		}
-		r.add(secretLayer, f)
+		r.add(report.SecretLayer, f)
 	}
 }
 
@@ -60,14 +61,14 @@ func (r *results) addHits(name string, text []byte, hits []behaviour.Hit) {
 		f := suspect(finding.SuspiciousCode, name+" "+h.Rule.Name, fmt.Sprintf("%s %s.", shown(name), h.Rule.Does),
 			finding.Evidence{File: name, Line: line, Events: []string{event}})
 		f.Severity, f.CWE, f.Remedy = h.Rule.Severity, h.Rule.CWE, h.Rule.Remedy
-		r.add(behaviourLayer, f)
+		r.add(report.BehaviourLayer, f)
 	}
 }
 
 // add keeps a finding or merges its event. When a layer is full, the worst are kept.
-func (r *results) add(l layer, f finding.Finding) {
+func (r *results) add(l report.Layer, f finding.Finding) {
 	if r.byLayer == nil {
-		r.byLayer = map[layer][]*finding.Finding{}
+		r.byLayer = map[report.Layer][]*finding.Finding{}
 	}
 	kept := r.byLayer[l]
 	if i := slices.IndexFunc(kept, func(o *finding.Finding) bool { return o.Parameter == f.Parameter }); i >= 0 {
@@ -97,7 +98,7 @@ func addEvent(f *finding.Finding, event string) {
 
 func (r *results) list() []finding.Finding {
 	var all []finding.Finding
-	for _, f := range slices.Concat(r.byLayer[secretLayer], r.byLayer[behaviourLayer]) {
+	for _, f := range slices.Concat(r.byLayer[report.SecretLayer], r.byLayer[report.BehaviourLayer]) {
 		all = append(all, *f)
 	}
 	slices.SortFunc(all, func(a, b finding.Finding) int {

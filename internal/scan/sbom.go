@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"proofcell/internal/report"
+
 	cdx "github.com/CycloneDX/cyclonedx-go"
 )
 
@@ -28,7 +30,7 @@ func (f *Facts) WriteSBOM(w io.Writer) error {
 		},
 		Components: &components, Dependencies: &edges,
 	}
-	if f.isCut(dependencyLayer) {
+	if f.isCut(report.DependencyLayer) {
 		bom.Compositions = &[]cdx.Composition{{Aggregate: cdx.CompositionAggregateIncomplete, Assemblies: &[]cdx.BOMReference{cdx.BOMReference(target.BOMRef)}}}
 	}
 	if err := cdx.NewBOMEncoder(w, cdx.BOMFileFormatJSON).SetPretty(true).Encode(bom); err != nil {

@@ -21,7 +21,7 @@ import (
 )
 
 // RulesVersion changes whenever the same files may give other [Facts].
-const RulesVersion = "a69b828a4e2a"
+const RulesVersion = "fd29dea003b7"
 
 // An Input is an installed target.
 type Input struct {
@@ -45,9 +45,8 @@ type Facts struct {
 	Manifest string `json:"manifest,omitempty"`
 	// Findings are the secrets and the suspicious code.
 	Findings []finding.Finding `json:"findings"`
-	// Incomplete says what a bound cut short. Each entry starts with its layer:
-	// "dependencies: ", "secrets: " or "behaviour: ".
-	Incomplete []string `json:"incomplete,omitempty"`
+	// Incomplete says what a bound cut short.
+	Incomplete []Gap `json:"incomplete,omitempty"`
 }
 
 // A Component is one version of a package. Its text comes from the target.

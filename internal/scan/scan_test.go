@@ -108,7 +108,7 @@ func TestBounds(t *testing.T) {
 		len(facts.Findings[1].Evidence.Events) != maxEvents+1 {
 		t.Errorf("got %d findings, the second with %q", len(facts.Findings), facts.Findings[1].Evidence.Events)
 	}
-	expect(t, each(facts.Incomplete, func(line string) string { return line[:strings.LastIndex(line, ":")] }),
+	expect(t, each(each(facts.Incomplete, Gap.String), func(line string) string { return line[:strings.LastIndex(line, ":")] }),
 		"behaviour: a path is too long", "behaviour: only the first 16 MiB were read", "behaviour: over 200 findings, so matches were left out",
 		"dependencies: a path is too long", "secrets: a path is too long", "secrets: only the first 16 MiB were read")
 }

@@ -1,23 +1,20 @@
 // Package audit is the pipeline: a target goes in, and a report comes out.
+//
+// A request is checked and becomes a plan. The stages install the target, start and probe it, and read its files.
+// Each takes values and returns what it saw, and only [newReport] puts those together.
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 
 	"proofcell/internal/fault"
-	"proofcell/internal/finding"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
-	"proofcell/internal/scan"
-	"proofcell/internal/secret"
-	"proofcell/internal/version"
-	"proofcell/probe"
-	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
 
@@ -31,164 +28,122 @@ type Auditor struct {
 	Trace func(string)
 }
 
-// A job is one audit.
-type job struct {
-	*Auditor
-	Request
-	report *report.Report
-	// redactor is for all that the running server has a say in.
-	redactor *secret.Redactor
-
-	sandbox  *sandbox.Sandbox
-	holds    []func() error // on each sandbox that it has had
-	image    *rootfs.Image
-	records  []probe.Record // of the build
-	scanning *scanning
-	exit     exit
-	scripts  scriptClock
-
-	// What kept the probe from running to its end, if anything.
-	cause    report.Cause
-	obstacle string
+// An obstacle is what kept the probe from running to its end. The zero value is none.
+type obstacle struct {
+	cause  report.Cause
+	reason string
 }
-
-var errTimeout = fmt.Errorf("the time ran out: %w", context.DeadlineExceeded)
 
 // Run audits one server. Whatever the server does is in the report. An error is
 // bad input, for which [fault.IsInput] holds, or a failure of the host.
 func (a *Auditor) Run(ctx context.Context, request Request) (_ *report.Report, err error) {
 	began := time.Now()
-	j, err := a.newJob(request)
+	p, err := newPlan(request)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = j.finish(err) }()
+	defer func() { err = a.explain(p, err) }()
 
-	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
+	seen := observation{obstacle: obstacle{report.Unauditable, p.Unauditable}, static: unscanned(noImage)}
+	if p.Unauditable == "" {
+		if seen, err = a.observe(ctx, p); err != nil {
+			return nil, err
+		}
+	}
+	r := newReport(p, seen, began)
+	if err := starved(r, seen.scriptTime); err != nil {
+		return nil, err
+	}
+	return r, rememberGrant(ctx, a.Host.Store, p, r)
+}
+
+// observe runs the stages until the plan's time runs out. The end of ctx is an interruption.
+func (a *Auditor) observe(ctx context.Context, p plan) (seen observation, err error) {
+	limited, cancel := p.withTimeout(ctx)
 	defer cancel()
-	if j.Unauditable != "" {
-		j.cause, j.obstacle = report.Unauditable, j.Unauditable
-	} else if err := j.audit(ctx, limited); err != nil {
-		return nil, err
+	at, err := a.openSite(ctx, p)
+	if err != nil {
+		return seen, err
 	}
-	if err := j.addStatic(); err != nil {
-		return nil, err
+	defer func() { err = errors.Join(err, at.close()) }()
+	var notices notices
+	if at.tunnel, err = liveTunnel(p, at.network, notices.add); err != nil {
+		return seen, err
 	}
 
-	r := j.report
-	j.addBuildRecords()
-	finding.Identify(cmp.Or(r.Target.Name, r.Target.Ref), r.Findings)
-	scan.Link(r.Findings)
-	if j.Accept != nil {
-		j.Accept(r, began)
+	clock := new(buildClock)
+	image, stageErr := a.installer(p, at, clock).install(limited, p.options())
+	if stageErr == nil {
+		image.startScan(limited, a.Host.Store)
+		seen.attempts, image, stageErr = a.probeOnBackends(limited, p, at, image, clock)
+		defer func() { err = errors.Join(err, image.close()) }()
+		seen.installation = image.describe()
 	}
-	r.Decide(j.cause, j.obstacle)
-	if err := j.scripts.starved(r); err != nil {
-		return nil, err
+	used := at.backend
+	if len(seen.attempts) > 0 {
+		last := seen.attempts[len(seen.attempts)-1]
+		used = last.backend
+		seen.obstacle = last.obstacle
 	}
-	if r.Verdict != report.Inconclusive && j.cause == "" {
-		r.Server.Stderr = ""
-	}
-	j.redactor.Fields(r)
-	r.Timings.Total = time.Since(began).Milliseconds()
-	return r, j.remember(ctx)
-}
-
-// audit builds, scans and probes until limited ends. The end of ctx is an interruption.
-func (j *job) audit(ctx, limited context.Context) (err error) {
-	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, j.detach()) }()
-	if err := j.attach(ctx); err != nil {
-		return err
-	}
-	err = j.build(limited, j.options())
-	if err == nil {
-		j.startScan(limited)
-		err = j.probe(limited)
-	}
-	for err == nil && j.RetryWeaker && j.failedToStart() && j.weaken(limited) {
-		err = j.probe(limited)
-	}
-	wrongHash, tampered := errors.AsType[*rootfs.IntegrityError](err)
-	mismatch, mismatched := errors.AsType[*rootfs.MismatchError](err)
-	switch failure, unbuilt := errors.AsType[*rootfs.BuildError](err); {
+	switch {
 	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case j.sandbox.Killed() != nil:
-		return j.sandbox.Killed()
-	case err != nil && limited.Err() != nil:
-		j.cause, j.obstacle = report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"
-	case fault.IsHost(err):
-		return err
-	case tampered:
-		j.tampered(wrongHash)
-	case unbuilt:
-		return j.unbuilt(failure)
-	case mismatched:
-		j.mismatched(mismatch)
+		return seen, context.Cause(ctx)
+	case used.Killed() != nil:
+		return seen, used.Killed()
+	case stageErr == nil:
+	case limited.Err() != nil:
+		seen.obstacle = obstacle{report.TimedOut, "the time ran out before the server was probed; a longer --timeout would help"}
+	case fault.IsHost(stageErr) || image != nil:
+		return seen, stageErr
 	default:
-		return err
+		if seen.installation, seen.obstacle, err = describeFailure(stageErr); err != nil {
+			return seen, err
+		}
 	}
-	return nil
+
+	seen.backend = at.backend
+	seen.notices = notices.list()
+	seen.buildTime, seen.scriptTime = clock.read()
+	seen.static, err = readStatic(a.Host.Store, p, image)
+	return seen, err
 }
 
-func (a *Auditor) newJob(request Request) (*job, error) {
-	if err := request.complete(); err != nil {
-		return nil, err
+// probeOnBackends probes the server on the site's back end. If it does not start there and the plan allows
+// it, the weaker ones are tried in turn. It returns the image that is open at the end, whatever the error.
+func (a *Auditor) probeOnBackends(ctx context.Context, p plan, at site, image *build, clock *buildClock) (
+	attempts []attempt, _ *build, err error,
+) {
+	for {
+		var last attempt
+		last, image, err = a.probe(ctx, p, at, image, clock)
+		attempts = append(attempts, last)
+		started := last.obstacle.cause == "" || last.obstacle.cause == report.Stopped
+		weaker := p.Backends[slices.Index(p.Backends, at.backend.Name())+1:]
+		if err != nil || started || !p.RetryWeaker || len(weaker) == 0 {
+			return attempts, image, err
+		}
+		next, unusable := chooseBackend(ctx, a.Host, weaker)
+		if unusable != nil {
+			return attempts, image, nil
+		}
+		defer func() { err = errors.Join(err, next.release()) }()
+		a.step(p, "the server did not start under %s; trying %s", at.backend.Name(), next.Name())
+		at.backend = next
 	}
-	r := &report.Report{
-		Schema: report.Schema,
-		Audit: report.Audit{
-			Version: version.String(), Rules: version.Rules, Date: time.Now().UTC().Truncate(time.Second),
-			Seed: *request.Seed, FailOn: request.FailOn, TimeoutMS: request.Timeout.Milliseconds(),
-		},
-		Target:   report.Target{Ref: cmp.Or(request.target.String(), request.Target), Entry: request.Entry, Config: request.Config, Changes: request.Changes},
-		Warnings: request.Warnings,
-	}
-	r.Server.Launch.Given = request.given()
-	return &job{Auditor: a, Request: request, report: r, redactor: request.Launch.Redactor()}, nil
 }
 
-// finish gives back all that the job holds, and returns err with any remedy that the host needs.
-func (j *job) finish(err error) error {
-	err = errors.Join(err, j.release())
-	for _, release := range j.holds {
-		err = errors.Join(err, release())
-	}
-	err = j.redactor.Error(err)
+// explain returns err without the plan's secrets, and with any remedy that the host needs.
+func (a *Auditor) explain(p plan, err error) error {
+	err = p.redactor.Error(err)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		return fmt.Errorf("%w\nthe disk of %s is full: free some of it, as `proofcell cache prune` does, or set PROOFCELL_HOME to a folder on another", err, j.Host.Store.Home())
+		const remedy = "free some of it, as `proofcell cache prune` does, or set PROOFCELL_HOME to a folder on another"
+		return fmt.Errorf("%w\nthe disk of %s is full: %s", err, a.Host.Store.Home(), remedy)
 	}
 	return err
 }
 
-// release closes the image.
-func (j *job) release() error {
-	j.stopScan()
-	if j.image == nil {
-		return nil
+func (a *Auditor) step(p plan, format string, args ...any) {
+	if a.Step != nil {
+		a.Step(inert.Line(p.redactor.Text(fmt.Sprintf(format, args...))))
 	}
-	return j.image.Close()
-}
-
-func (j *job) step(format string, args ...any) {
-	if j.Step != nil {
-		j.Step(inert.Line(j.redactor.Text(fmt.Sprintf(format, args...))))
-	}
-}
-
-// tracer returns what the probe tells of each call, or nil.
-func (j *job) tracer() func(string) {
-	if j.Trace == nil {
-		return nil
-	}
-	return func(line string) { j.Trace(j.redactor.Text(line)) }
-}
-
-// timed adds the time until its result is called to a timing.
-func timed(timing *int64) func() {
-	began := time.Now()
-	return func() { *timing += time.Since(began).Milliseconds() }
 }

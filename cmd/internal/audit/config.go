@@ -17,14 +17,15 @@ import (
 // no server is passed over.
 func FromConfigs(files []string, only string, base Request) ([]Request, error) {
 	var requests []Request
-	entries, err := readConfigs(files, only)
+	entries, err := ReadConfigs(files, only)
 	for _, entry := range entries {
 		requests = append(requests, FromEntry(entry, base))
 	}
 	return requests, err
 }
 
-func readConfigs(files []string, only string) ([]clientconfig.Entry, error) {
+// ReadConfigs returns the entries that [FromConfigs] makes its requests of.
+func ReadConfigs(files []string, only string) ([]clientconfig.Entry, error) {
 	var chosen []clientconfig.Entry
 	var names []string
 	for _, file := range files {

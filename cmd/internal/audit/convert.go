@@ -2,12 +2,13 @@ package audit
 
 import (
 	"proofcell/internal/report"
+	"proofcell/internal/scan"
 	"proofcell/probe"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
 
-// convert gives each item of an engine's list the report's own type. A nil list stays nil.
+// convert returns what one makes of each item, and nil for an empty list.
 func convert[From, To any](list []From, one func(From) To) []To {
 	var converted []To
 	for _, item := range list {
@@ -24,10 +25,10 @@ func reportSkipped(skipped []sandbox.Skipped) []report.Skipped {
 	return convert(skipped, func(s sandbox.Skipped) report.Skipped { return report.Skipped(s) })
 }
 
-func reportServer(s probe.Server) report.Server {
+func reportServer(s probe.Server, launch report.Launch, log string) report.Server {
 	return report.Server{
 		Name: s.Name, Version: s.Version, Protocol: s.Protocol, Transport: s.Transport,
-		Instructions: s.Instructions, Resources: s.Resources, Prompts: s.Prompts,
+		Instructions: s.Instructions, Resources: s.Resources, Prompts: s.Prompts, Launch: launch, Stderr: log,
 		Tools: convert(s.Tools, func(t probe.Tool) report.Tool { return report.Tool(t) }),
 	}
 }
@@ -44,5 +45,11 @@ func reportCoverage(c probe.Coverage) report.Coverage {
 func reportChanges(changes []probe.Change) []report.FileChange {
 	return convert(changes, func(c probe.Change) report.FileChange {
 		return report.FileChange{Path: c.Path, Change: report.FileAction(c.Change), Tool: c.Tool}
+	})
+}
+
+func reportDependencies(components []scan.Component) []report.Dependency {
+	return convert(components, func(c scan.Component) report.Dependency {
+		return report.Dependency{Ecosystem: c.Ecosystem, Name: c.Name, Version: c.Version, License: c.License}
 	})
 }

@@ -3,50 +3,79 @@ package audit
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
+	"time"
 
 	"proofcell/internal/report"
 	"proofcell/probe"
+	"proofcell/sandbox"
 )
 
-// probe starts the server and attacks it.
-func (j *job) probe(ctx context.Context) error {
-	c := &cells{job: j, limits: j.limits()}
-	p, err := probe.New(probe.Config{
-		Open: c.open, OpenSavable: c.openSavable(), Seed: *j.Seed, Timeout: j.Timeout, Cells: j.Cells, Only: j.Only, Progress: j.Count, Trace: j.tracer(),
-		Subject: j.image.Name + " " + strings.Join(j.Launch.Names(), " "), Live: j.live(),
-	})
-	if err != nil {
-		return err
-	}
-	r := j.report
-	s := &starter{cells: c, probe: p}
-	err = s.start(ctx)
-	stop := timed(&r.Timings.Probe)
-	if err == nil && j.cause == "" {
-		j.step("probing its tools (%d)", p.Tools())
-		err = s.learn(ctx)
-	}
-	if err == nil && j.cause == "" {
-		err = p.Attack(ctx)
-	}
-	result, finishErr := p.Finish(ctx)
-	stop()
+// An attempt is what came of starting and probing the server on one back end.
+type attempt struct {
+	backend  backend
+	enforced *sandbox.Enforced // nil if no cell was opened
+	launch   report.Launch
+	result   probe.Result
+	obstacle obstacle
+	log      string // the end of the server's output
 
-	server := reportServer(result.Server)
-	server.Launch, server.Stderr = r.Server.Launch, r.Server.Stderr
-	r.Server, r.Coverage, r.FileChanges, r.Counts = server, reportCoverage(result.Coverage), reportChanges(result.Changes), report.Counts(result.Counts)
-	r.Capabilities, r.Warnings = result.Capabilities, slices.Concat(r.Warnings, result.Warnings)
-	j.addFindings(result.Findings)
-	if j.cause == "" {
-		r.Server.Stderr = result.Stderr
+	openTime, startTime, probeTime time.Duration
+}
+
+// probe starts the server and attacks it. Even with an error it returns what was seen, and the image
+// that is open at the end: a repair may have replaced the given one.
+func (a *Auditor) probe(ctx context.Context, p plan, at site, image *build, clock *buildClock) (attempt, *build, error) {
+	seen := attempt{backend: at.backend}
+	cells := &cells{sandbox: at.backend.Sandbox, tunnel: at.tunnel}
+	config := probe.Config{
+		Open: cells.open, Seed: *p.Seed, Timeout: p.Timeout, Cells: p.Cells, Only: p.Only, Progress: a.Count,
+		Subject: image.Name + " " + strings.Join(p.Launch.Names(), " "), Live: at.tunnel.live(),
+	}
+	// A snapshot lies on disk, where no secret may go, and a clone has no tunnel.
+	if at.backend.CanSave() && !p.Launch.Private() && !p.Live {
+		config.OpenSavable = cells.openSavable
+	}
+	if a.Trace != nil {
+		config.Trace = func(line string) { a.Trace(p.redactor.Text(line)) }
+	}
+	prober, err := probe.New(config)
+	if err != nil {
+		return seen, image, err
+	}
+	s := &starter{auditor: a, plan: p, installer: a.installer(p, at, clock), probe: prober, cells: cells, image: image}
+
+	began := time.Now()
+	built := clock.builds.read()
+	recipe, failure, err := s.start(ctx)
+	seen.openTime = cells.firstOpen
+	seen.startTime = time.Since(began) - seen.openTime - (clock.builds.read() - built)
+
+	began = time.Now()
+	if failure != nil {
+		seen.obstacle = failure.obstacle
+		seen.log = failure.log
+	} else if err == nil {
+		a.step(p, "probing its tools (%d)", prober.Tools())
+		seen.obstacle, err = s.learn(ctx, recipe)
+	}
+	if err == nil && seen.obstacle.cause == "" {
+		err = prober.Attack(ctx)
+	}
+	result, finishErr := prober.Finish(ctx)
+	seen.probeTime = time.Since(began)
+
+	seen.result = *result
+	seen.launch = s.shown
+	seen.enforced = cells.enforced
+	if seen.obstacle.cause == "" {
+		seen.log = result.Stderr
 	}
 	if result.Stopped != "" {
-		j.cause, j.obstacle = report.Stopped, "the probe stopped early: "+result.Stopped
+		seen.obstacle = obstacle{report.Stopped, "the probe stopped early: " + result.Stopped}
 		if ctx.Err() != nil {
-			j.cause = report.TimedOut
+			seen.obstacle.cause = report.TimedOut
 		}
 	}
-	return errors.Join(err, finishErr)
+	return seen, s.image, errors.Join(err, finishErr)
 }

@@ -5,19 +5,14 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"proofcell/cmd/internal/repair"
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
 	"proofcell/internal/scan"
 	"proofcell/internal/version"
 	"proofcell/rootfs"
 )
-
-// Check returns the input fault, if any, for which [Auditor.Run] would refuse the request.
-func (r Request) Check() error { return r.complete() }
 
 // Recheck saves the probe of a server that has not changed since earlier, a report
 // on the same request. It builds the image, with dependencies resolved no earlier
@@ -26,31 +21,38 @@ func (r Request) Check() error { return r.complete() }
 // advisories and policy, which may be the very same. Otherwise it returns nil, and
 // the server needs a Run.
 func (a *Auditor) Recheck(ctx context.Context, request Request, earlier *report.Report, since time.Time) (_ *report.Report, err error) {
-	j, err := a.newJob(request)
+	p, err := newPlan(request)
 	if err != nil || !repeatable(earlier) {
 		return nil, err
 	}
-	defer func() { err = j.finish(err) }()
-	limited, cancel := context.WithTimeoutCause(ctx, j.Timeout, errTimeout)
+	defer func() { err = a.explain(p, err) }()
+	limited, cancel := p.withTimeout(ctx)
 	defer cancel()
-	if err := j.chooseSandbox(ctx, j.Backends); err != nil {
+	at, err := a.openSite(ctx, p)
+	if err != nil {
 		return nil, err
 	}
-	if rank := slices.Index(j.Backends, earlier.Sandbox.Backend); rank < 0 || rank > slices.Index(j.Backends, j.sandbox.Name()) {
+	defer func() { err = errors.Join(err, at.close()) }()
+	rank := slices.Index(p.Backends, earlier.Sandbox.Backend)
+	if rank < 0 || rank > slices.Index(p.Backends, at.backend.Name()) {
 		return nil, nil
 	}
-	facts, err := j.inventory(limited, earlier, since)
-	if _, unbuilt := errors.AsType[*rootfs.BuildError](err); unbuilt || errors.As(err, new(*rootfs.IntegrityError)) ||
-		errors.As(err, new(*rootfs.MismatchError)) || errors.Is(err, errNoImage) {
+
+	facts, err := a.unchangedFacts(limited, p, at, earlier, since)
+	unbuilt := errors.As(err, new(*rootfs.BuildError)) || errors.As(err, new(*rootfs.IntegrityError)) ||
+		errors.As(err, new(*rootfs.MismatchError))
+	timedOut := err != nil && ctx.Err() == nil && limited.Err() != nil
+	if unbuilt || timedOut {
 		return nil, nil // a Run reports on it
 	}
-	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		return nil, nil
-	}
-	if facts == nil {
+	if facts == nil || err != nil {
 		return nil, err
 	}
-	return j.rematch(earlier, facts)
+	today, err := matchAdvisories(a.Host.Store, facts)
+	if err != nil {
+		return nil, err
+	}
+	return rejudge(p, earlier, facts, today), nil
 }
 
 // repeatable reports whether today's rules would give the same report again, which is not so of one that a busy host may have caused.
@@ -59,60 +61,67 @@ func repeatable(r *report.Report) bool {
 		!slices.Contains([]report.Cause{report.TimedOut, report.Stopped, report.EventsLost}, r.Cause)
 }
 
-// inventory builds the image, and returns what is in it if that is what earlier is about.
-func (j *job) inventory(ctx context.Context, earlier *report.Report, since time.Time) (facts *scan.Facts, err error) {
-	builder := j.builder(ctx)
-	builder.Watcher = j
-	if j.image, err = builder.BuildFresh(ctx, j.target, j.options(), since); err != nil || j.image.Digest != earlier.Target.Digest {
+// unchangedFacts builds the image, and returns what is in it if that is what earlier is about.
+func (a *Auditor) unchangedFacts(ctx context.Context, p plan, at site, earlier *report.Report, since time.Time) (
+	_ *scan.Facts, err error,
+) {
+	installer := a.installer(p, at, new(buildClock))
+	fresh, err := installer.builder(ctx).BuildFresh(ctx, p.target, p.options(), since)
+	if err != nil {
 		return nil, err
 	}
-	if p := j.image.Provenance; p.State != earlier.Target.Provenance || p.Reason != earlier.Target.ProvenanceReason || p.TrustedRoot != earlier.Target.TrustedRoot {
+	image := &build{Image: fresh}
+	defer func() { err = errors.Join(err, image.close()) }()
+	was, now := earlier.Target, image.describe().target
+	sameProvenance := now.Provenance == was.Provenance && now.ProvenanceReason == was.ProvenanceReason &&
+		now.TrustedRoot == was.TrustedRoot
+	if now.Digest != was.Digest || !sameProvenance {
 		return nil, nil
 	}
-	if recipe, ok := load[repair.Recipe](j.Host.Store, recipeKind, j.recipeKey()); ok {
-		// The server may have needed another runtime, or the dependencies of its day.
-		if _, err := (&starter{cells: &cells{job: j}}).prepare(ctx, recipe); err != nil {
-			return nil, err
+	// The server may have needed another runtime, or the dependencies of its day.
+	if recipe, ok := (recipeCache{a.Host.Store, p, image.Digest}).known(); ok {
+		if image, err = installer.reinstall(ctx, image, recipe); err != nil {
+			return nil, nil // a Run looks for another recipe
 		}
 	}
-	if facts, err = factsOf(ctx, j.Host.Store, j.image); err != nil || j.image.RuntimeVersion != earlier.Target.Runtime {
+	facts, err := factsOf(ctx, a.Host.Store, image.Image)
+	if err != nil || image.RuntimeVersion != was.Runtime {
 		return nil, err
 	}
-	app := func(parts []report.Part) string { return parts[len(parts)-1].Digest }
 	// Two installs of the same versions can differ in their bytes. Versions tell all only if each came from a registry.
-	sameVersions := len(j.AllowHosts) == 0 && len(facts.Incomplete) == 0 &&
+	sameVersions := len(p.AllowHosts) == 0 && len(facts.Incomplete) == 0 &&
 		slices.EqualFunc(facts.Components, earlier.Dependencies, func(c scan.Component, d report.Dependency) bool {
 			return c.Ecosystem == d.Ecosystem && c.Name == d.Name && c.Version == d.Version
 		})
-	if !sameVersions && app(reportParts(j.image.Parts)) != app(earlier.Target.Parts) {
+	sameBytes := image.Parts[len(image.Parts)-1].Digest == was.Parts[len(was.Parts)-1].Digest
+	if !sameVersions && !sameBytes {
 		return nil, nil
 	}
 	return facts, nil
 }
 
-// rematch returns a copy of earlier with the advisories and the policy applied again, or nil if that does not settle its verdict.
-func (j *job) rematch(earlier *report.Report, facts *scan.Facts) (*report.Report, error) {
-	if err := j.addAdvisories(facts); err != nil {
-		return nil, err
-	}
-	today, r := j.report, new(*earlier)
-	r.Findings, r.Warnings = slices.Clone(earlier.Findings), slices.Clone(earlier.Warnings)
-	if today.Audit.Advisories != "" && today.Audit.Advisories >= earlier.Audit.Advisories { // never by older data
-		r.Audit.Advisories = today.Audit.Advisories
-		r.Findings = append(slices.DeleteFunc(r.Findings, func(f finding.Finding) bool { return f.Class == finding.VulnerableDependency }), today.Findings...)
-		r.Coverage.NotRun = append(slices.DeleteFunc(slices.Clone(r.Coverage.NotRun), lacksAdvisories), today.Coverage.NotRun...)
+// rejudge returns a copy of earlier under today's advisories and the plan's policy, or nil if that does not settle its verdict.
+func rejudge(p plan, earlier *report.Report, facts *scan.Facts, today static) *report.Report {
+	r := new(*earlier)
+	r.Findings = slices.Clone(earlier.Findings)
+	r.Warnings = slices.Clone(earlier.Warnings)
+	if today.advisories != "" && today.advisories >= earlier.Audit.Advisories { // never by older data
+		r.Audit.Advisories = today.advisories
+		vulnerable := func(f finding.Finding) bool { return f.Class == finding.VulnerableDependency }
+		r.Findings = append(slices.DeleteFunc(r.Findings, vulnerable), distinct(today.findings)...)
 		finding.Identify(cmp.Or(r.Target.Name, r.Target.Ref), r.Findings)
+
+		// The dependency layer has just run again, so of its old gaps only those that the scan still has remain.
+		gaps := cutShort(facts)
+		outdated := func(n report.NotRun) bool { return n.Layer == report.DependencyLayer && !slices.Contains(gaps, n) }
+		r.Coverage.NotRun = append(slices.DeleteFunc(slices.Clone(r.Coverage.NotRun), outdated), today.notRun...)
 	}
-	if j.Accept != nil {
-		j.Accept(r, time.Now())
+	if p.Accept != nil {
+		p.Accept(r, time.Now())
 	}
 	r.Decide(earlier.Cause, earlier.Reason)
 	if earlier.Verdict == report.Fail && r.Verdict != report.Fail {
-		return nil, nil // a failing report does not say whether its probe ran to the end
+		return nil // a failing report does not say whether its probe ran to the end
 	}
-	return r, nil
-}
-
-func lacksAdvisories(n report.NotRun) bool {
-	return n.Layer == "dependencies" && strings.HasPrefix(n.Reason, "there is no OSV data")
+	return r
 }

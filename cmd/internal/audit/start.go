@@ -1,16 +1,13 @@
 package audit
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"proofcell/cmd/internal/repair"
-	"proofcell/guest/wire"
 	"proofcell/internal/fault"
 	"proofcell/internal/inert"
 	"proofcell/internal/report"
@@ -18,87 +15,144 @@ import (
 	"proofcell/rootfs"
 )
 
-// A starter tries recipes until the server starts.
+// A starter tries recipes on one probe. It keeps only what a try changes.
 type starter struct {
-	*cells
-	probe *probe.Probe
-	built repair.Recipe // the one that the image is for
-	last  repair.Recipe // the one tried last
+	auditor   *Auditor
+	plan      plan
+	installer installer
+	probe     *probe.Probe
+	cells     *cells
+
+	image *build        // of the latest try
+	shown report.Launch // the public form of the launch that the report is to show
 }
 
-// start gets the server running, or else sets the job's cause.
-func (s *starter) start(ctx context.Context) error {
-	j := s.job
-	built := j.report.Timings.Build
-	defer func() { j.report.Timings.Start -= j.report.Timings.Build - built }()
-	defer timed(&j.report.Timings.Start)()
-	facts, key := j.facts(), j.recipeKey()
-	j.step("starting the server under %s", j.sandbox.Name())
+// A failedStart is a server that no recipe started.
+type failedStart struct {
+	obstacle obstacle
+	log      string
+}
 
-	if known, ok := load[repair.Recipe](j.Host.Store, recipeKind, key); ok {
+// start gets the server running, and returns the recipe that did it. It tries the one that worked
+// last time, then the launch as it was given, and then one repair after another.
+func (s *starter) start(ctx context.Context) (repair.Recipe, *failedStart, error) {
+	facts := repairFacts(s.plan, s.image.Image)
+	recipes := recipeCache{s.auditor.Host.Store, s.plan, s.image.Digest}
+	s.auditor.step(s.plan, "starting the server under %s", s.cells.sandbox.Name())
+
+	if known, ok := recipes.known(); ok {
 		failure, err := s.try(ctx, known)
 		if failure == nil && err == nil {
-			return j.rememberStart(ctx, known)
+			return known, nil, recipes.remember(ctx, known)
 		}
 		if fault.IsHost(err) || err != nil && ctx.Err() != nil {
-			return err
+			return known, nil, err
 		}
-		_ = j.Host.Store.Remove(recipeKind, key) // if another run has it open, that one finds it stale too
+		recipes.forget()
 	}
+
 	search := repair.New(facts, func(r repair.Recipe) string { return s.help(ctx, r) })
-	giveUp := time.Now().Add(j.Timeout / 2)
-	var telling *probe.StartError
-	var tellingRecipe repair.Recipe
-	for recipe, more := (repair.Recipe{}), true; more; {
+	giveUp := time.Now().Add(s.plan.Timeout / 2)
+	var recipe, furthestRecipe repair.Recipe
+	var furthest *probe.StartError
+	for {
 		failure, err := s.try(ctx, recipe)
-		switch {
-		case err == nil && failure == nil:
-			return j.rememberStart(ctx, recipe)
-		case err != nil && (!errors.Is(err, errNoImage) || fault.IsHost(err) || ctx.Err() != nil):
-			return err
-		case failure != nil && (telling == nil || progress(failure, recipe) > progress(telling, tellingRecipe)):
-			telling, tellingRecipe = failure, recipe
+		if err == nil && failure == nil {
+			return recipe, nil, recipes.remember(ctx, recipe)
 		}
-		if more = time.Now().Before(giveUp); more {
-			recipe, more = search.Next(recipe, failure)
+		unbuildable := errors.Is(err, errNoImage) && !fault.IsHost(err) && ctx.Err() == nil
+		if err != nil && (!unbuildable || furthest == nil) {
+			return recipe, nil, err
 		}
-		if more {
-			j.step("it did not start; trying again: %s", recipe.Why[len(recipe.Why)-1])
+		if failure != nil && (furthest == nil || progress(failure, recipe) > progress(furthest, furthestRecipe)) {
+			furthest = failure
+			furthestRecipe = recipe
 		}
+		if time.Now().After(giveUp) {
+			break
+		}
+		next, more := search.Next(recipe, failure)
+		if !more {
+			break
+		}
+		recipe = next
+		s.auditor.step(s.plan, "it did not start; trying again: %s", recipe.Why[len(recipe.Why)-1])
 	}
-	cause, advice := repair.Diagnose(facts, tellingRecipe, telling)
-	s.describe(tellingRecipe)
-	j.cause, j.obstacle = report.Cause(cause), fmt.Sprintf("the server gave nothing to probe: %s; %s", inert.Clip(telling.Cause, 300), inert.Clip(advice, 300))
-	j.report.Server.Stderr = telling.Output
-	return nil
+
+	s.shown = shownLaunch(s.plan, s.image.Image, furthestRecipe)
+	cause, advice := repair.Diagnose(facts, furthestRecipe, furthest)
+	reason := fmt.Sprintf("the server gave nothing to probe: %s; %s", inert.Clip(furthest.Cause, 300), inert.Clip(advice, 300))
+	return furthestRecipe, &failedStart{obstacle{report.Cause(cause), reason}, furthest.Output}, nil
 }
 
-// learn finds the tools' valid calls. If half of them or more refuse for lack of
-// a variable, the server gets it, and keeps it if that helps.
-func (s *starter) learn(ctx context.Context) error {
+// learn finds the valid calls of a server that plain has started. If half of its tools or more
+// refuse for lack of a variable, the server gets it, and keeps it if that helps.
+func (s *starter) learn(ctx context.Context, plain repair.Recipe) (obstacle, error) {
 	refusals, err := s.probe.Learn(ctx)
-	plain := s.last
-	configured, asked := repair.Configure(s.facts(), plain, refusals)
+	configured, asked := repair.Configure(repairFacts(s.plan, s.image.Image), plain, refusals)
 	if err != nil || !asked || 2*len(refusals) < s.probe.Tools() || ctx.Err() != nil {
-		return err
+		return obstacle{}, err
 	}
-	s.step("its tools refuse; trying again: %s", configured.Why[len(configured.Why)-1])
+	s.auditor.step(s.plan, "its tools refuse; trying again: %s", configured.Why[len(configured.Why)-1])
 	accepted := s.probe.Tools() - len(refusals)
 	failure, err := s.try(ctx, configured)
 	if err == nil && failure == nil {
-		if refusals, err = s.probe.Learn(ctx); s.probe.Tools()-len(refusals) >= accepted {
-			return err
+		refusals, err = s.probe.Learn(ctx)
+		if s.probe.Tools()-len(refusals) >= accepted {
+			return obstacle{}, err
 		}
 	}
-	if err == nil {
-		failure, err = s.try(ctx, plain)
+	if err != nil {
+		return obstacle{}, err
 	}
+	failure, err = s.try(ctx, plain)
 	if failure != nil {
-		s.cause, s.obstacle = report.Stopped, "the server did not start again: "+inert.Clip(failure.Cause, 300)
-	} else if err == nil {
+		return obstacle{report.Stopped, "the server did not start again: " + inert.Clip(failure.Cause, 300)}, nil
+	}
+	if err == nil {
 		_, err = s.probe.Learn(ctx)
 	}
-	return err
+	return obstacle{}, err
+}
+
+// try returns neither a failure nor an error if the server started.
+func (s *starter) try(ctx context.Context, recipe repair.Recipe) (*probe.StartError, error) {
+	if err := s.prepare(ctx, recipe); err != nil {
+		return nil, err
+	}
+	s.shown = shownLaunch(s.plan, s.image.Image, recipe)
+	err := s.probe.Start(ctx, realLaunch(s.plan.Launch, s.image.Image, recipe))
+	if killed := s.cells.sandbox.Killed(); killed != nil {
+		return nil, killed
+	}
+	if failure, ok := errors.AsType[*probe.StartError](err); ok && !fault.IsHost(err) {
+		return failure, nil
+	}
+	return nil, err
+}
+
+// help returns what the recipe's program prints for --help.
+func (s *starter) help(ctx context.Context, recipe repair.Recipe) string {
+	if s.prepare(ctx, recipe) != nil {
+		return ""
+	}
+	launch := realLaunch(s.plan.Launch, s.image.Image, recipe)
+	command := s.plan.Launch.RevealCommand(program(s.image.Image, recipe).Argv)
+	launch.Argv = slices.Concat(command, recipe.Before, []string{"--help"})
+	return s.probe.Output(ctx, launch)
+}
+
+var errNoImage = errors.New("the recipe's image cannot be built here")
+
+// prepare gives the next cells the recipe's image and limits.
+func (s *starter) prepare(ctx context.Context, recipe repair.Recipe) (err error) {
+	if s.image, err = s.installer.reinstall(ctx, s.image, recipe); err != nil {
+		return errors.Join(errNoImage, err)
+	}
+	s.image.startScan(ctx, s.auditor.Host.Store)
+	s.cells.parts = s.image.Parts
+	s.cells.limits = s.plan.limitsFor(recipe)
+	return nil
 }
 
 // progress ranks failures by how far the server got. Among equals, more repairs
@@ -117,117 +171,19 @@ func progress(failure *probe.StartError, recipe repair.Recipe) int {
 	return rank
 }
 
-func (j *job) facts() repair.Facts {
+func repairFacts(p plan, image *rootfs.Image) repair.Facts {
 	facts := repair.Facts{
-		Name: j.image.Name, Readme: j.image.Readme(), Dir: j.image.Launch.Dir, Runtime: j.image.RuntimeVersion,
-		Dated: !j.image.Published.IsZero(), Args: j.Launch.Args(), Env: j.Launch.Names(),
+		Name: image.Name, Readme: image.Readme(), Dir: image.Launch.Dir, Runtime: image.RuntimeVersion,
+		Dated: !image.Published.IsZero(), Args: p.Launch.Args(), Env: p.Launch.Names(),
 	}
-	if len(j.Launch.Command()) == 0 && j.Bin == "" {
-		facts.Programs = len(j.image.Alternatives)
+	if len(p.Launch.Command()) == 0 && p.Bin == "" {
+		facts.Programs = len(image.Alternatives)
 	}
-	if j.Limits.Memory == 0 {
-		facts.Memory = j.limits().Memory
+	if p.Limits.Memory == 0 {
+		facts.Memory = p.CellLimits().Memory
 	}
-	if j.Limits.Tasks == 0 {
-		facts.Tasks = j.limits().Tasks
+	if p.Limits.Tasks == 0 {
+		facts.Tasks = p.CellLimits().Tasks
 	}
 	return facts
-}
-
-var errNoImage = errors.New("the recipe's image cannot be built here")
-
-// try returns neither a failure nor an error if the server started.
-func (s *starter) try(ctx context.Context, recipe repair.Recipe) (*probe.StartError, error) {
-	launch, err := s.prepare(ctx, recipe)
-	if err != nil {
-		return nil, err
-	}
-	s.describe(recipe)
-	s.last = recipe
-	err = s.probe.Start(ctx, launch)
-	if killed := s.sandbox.Killed(); killed != nil {
-		return nil, killed
-	}
-	if failure, ok := errors.AsType[*probe.StartError](err); ok && !fault.IsHost(err) {
-		return failure, nil
-	}
-	return nil, err
-}
-
-// help returns what the recipe's program prints for --help.
-func (s *starter) help(ctx context.Context, recipe repair.Recipe) string {
-	launch, err := s.prepare(ctx, recipe)
-	if err != nil {
-		return ""
-	}
-	launch.Argv = slices.Concat(s.Launch.RevealCommand(s.program(recipe).Argv), recipe.Before, []string{"--help"})
-	return s.probe.Output(ctx, launch)
-}
-
-// prepare gives the job the recipe's image and limits, and returns its launch.
-func (s *starter) prepare(ctx context.Context, recipe repair.Recipe) (probe.Launch, error) {
-	if recipe.Runtime != s.built.Runtime || recipe.Period != s.built.Period {
-		if err := s.build(ctx, s.optionsFor(recipe)); err != nil {
-			return probe.Launch{}, errors.Join(errNoImage, err)
-		}
-		s.built = recipe
-		s.startScan(ctx)
-	}
-	s.limits = s.limitsFor(recipe)
-	return s.launch(recipe), nil
-}
-
-// optionsFor returns what builds a recipe's image. The job must have the target's image already.
-func (j *job) optionsFor(recipe repair.Recipe) rootfs.Options {
-	options := j.options()
-	options.Runtime = recipe.Runtime
-	if recipe.Period {
-		options.Before = j.image.Published.Add(24 * time.Hour)
-	}
-	return options
-}
-
-// limitsFor returns the user's limits over the recipe's, and those over the defaults.
-func (j *job) limitsFor(recipe repair.Recipe) wire.Limits {
-	limits := j.limits()
-	limits.Memory = cmp.Or(j.Limits.Memory, recipe.Memory, limits.Memory)
-	limits.Tasks = cmp.Or(j.Limits.Tasks, recipe.Tasks, limits.Tasks)
-	return limits
-}
-
-func (j *job) program(recipe repair.Recipe) probe.Launch {
-	program := j.image.Launch
-	if recipe.Program > 0 && recipe.Program <= len(j.image.Alternatives) {
-		program = j.image.Alternatives[recipe.Program-1]
-	}
-	return probe.Launch{Argv: program.Argv, Dir: program.Dir, Env: program.Env}
-}
-
-// launch puts what the user gave over the recipe, and that over the image. The result holds the user's secrets.
-func (j *job) launch(recipe repair.Recipe) probe.Launch {
-	launch := j.program(recipe)
-	launch.Argv = slices.Concat(j.Launch.RevealCommand(launch.Argv), recipe.Before, j.Launch.RevealArgs(), recipe.After)
-	launch.Env = slices.Concat(launch.Env, pairs(recipe.Env), j.Launch.RevealEnv())
-	launch.Files = recipe.Files
-	launch.Populated = recipe.Populated
-	return launch
-}
-
-func pairs(env map[string]string) []string {
-	var list []string
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		list = append(list, name+"="+env[name])
-	}
-	return list
-}
-
-// describe puts the public form of a recipe's launch in the report.
-func (j *job) describe(recipe repair.Recipe) {
-	program := j.program(recipe)
-	j.redactor.Fields(&recipe) // it was made from what the server said
-	shown := &j.report.Server.Launch
-	shown.Argv = slices.Concat(program.Argv, recipe.Before, j.Launch.Args(), recipe.After)
-	shown.Dir = program.Dir
-	shown.Env = slices.Concat(pairs(recipe.Env), j.Launch.Env())
-	shown.Repairs = recipe.Why
 }

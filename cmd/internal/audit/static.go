@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"proofcell/internal/cache"
@@ -24,31 +23,29 @@ type scanning struct {
 	err    error
 }
 
-func (j *job) startScan(ctx context.Context) {
+// startScan does nothing if the scan has been started.
+func (b *build) startScan(ctx context.Context, s *cache.Store) {
+	if b.scan != nil {
+		return
+	}
 	ctx, cancel := context.WithCancel(ctx)
-	s, image := &scanning{cancel: cancel, done: make(chan struct{})}, j.image
-	j.scanning = s
+	running := &scanning{cancel: cancel, done: make(chan struct{})}
+	b.scan = running
 	go func() {
-		defer close(s.done)
-		s.facts, s.err = factsOf(ctx, j.Host.Store, image)
+		defer close(running.done)
+		running.facts, running.err = factsOf(ctx, s, b.Image)
 	}()
 }
 
-// stopScan must come before the image is closed.
-func (j *job) stopScan() {
-	if j.scanning != nil {
-		j.scanning.cancel()
-		<-j.scanning.done
-		j.scanning = nil
+func (s *scanning) stop() {
+	if s != nil {
+		s.cancel()
+		<-s.done
 	}
 }
 
-func factsKey(target report.Target) string {
-	return cache.Key(scan.RulesVersion, target.Digest, target.Parts[len(target.Parts)-1].Digest)
-}
-
 func factsOf(ctx context.Context, s *cache.Store, image *rootfs.Image) (*scan.Facts, error) {
-	key := factsKey(report.Target{Digest: image.Digest, Parts: reportParts(image.Parts)})
+	key := cache.Key(scan.RulesVersion, image.Digest, image.Parts[len(image.Parts)-1].Digest)
 	if facts, ok := load[*scan.Facts](s, factsKind, key); ok && facts != nil {
 		return facts, nil
 	}
@@ -56,101 +53,83 @@ func factsOf(ctx context.Context, s *cache.Store, image *rootfs.Image) (*scan.Fa
 	if err != nil {
 		return nil, err
 	}
-	facts, err := scan.Run(ctx, scan.Input{Files: files, Own: image.Own, Ecosystem: image.Ecosystem, Name: image.Name, Version: image.Version})
+	input := scan.Input{Files: files, Own: image.Own, Ecosystem: image.Ecosystem, Name: image.Name, Version: image.Version}
+	facts, err := scan.Run(ctx, input)
 	if err != nil {
 		return nil, err
 	}
 	return facts, store(ctx, s, factsKind, key, image.Ref, facts)
 }
 
-var staticLayers = []string{"dependencies", "secrets", "licences", "behaviour"}
-
-func (j *job) notRun(reason string, layers ...string) {
-	for _, layer := range layers {
-		j.report.Coverage.NotRun = append(j.report.Coverage.NotRun, report.NotRun{Layer: layer, Reason: reason})
-	}
+// static is what the static layers found.
+type static struct {
+	rules, manifest string
+	advisories      string // the date of the OSV data
+	dependencies    []report.Dependency
+	findings        []finding.Finding
+	notRun          []report.NotRun
 }
 
-// addStatic waits for the static layers, and adds what they found.
-func (j *job) addStatic() error {
-	j.report.Audit.DenyLicenses = j.DenyLicenses
-	if j.scanning == nil {
-		j.notRun("there is no image to read", staticLayers...)
-		return nil
-	}
-	<-j.scanning.done
-	facts, r := j.scanning.facts, j.report
-	if err := j.scanning.err; errors.Is(err, context.DeadlineExceeded) {
-		j.notRun("the time ran out", staticLayers...)
-		return nil
-	} else if err != nil {
-		return err
-	}
-	r.Audit.StaticRules, r.Target.Manifest = scan.RulesVersion, facts.Manifest
-	for _, c := range facts.Components {
-		r.Dependencies = append(r.Dependencies, report.Dependency{Ecosystem: c.Ecosystem, Name: c.Name, Version: c.Version, License: c.License})
-	}
-	for _, note := range facts.Incomplete {
-		layer, reason, _ := strings.Cut(note, ": ")
-		j.notRun("cut short: "+reason, layer)
-	}
-	j.addFindings(slices.Concat(facts.Findings, facts.Licenses(j.DenyLicenses)))
-	if j.SBOM != nil {
-		if err := facts.WriteSBOM(j.SBOM); err != nil {
-			return err
-		}
-	}
-	return j.addAdvisories(facts)
+const noImage = "there is no image to read"
+
+func unscanned(reason string) static {
+	notRun := func(layer report.Layer) report.NotRun { return report.NotRun{Layer: layer, Reason: reason} }
+	return static{notRun: convert(report.StaticLayers(), notRun)}
 }
 
-func (j *job) addAdvisories(facts *scan.Facts) error {
-	const remedy = "; `proofcell setup advisories` gets it"
-	advisories, err := scan.OpenAdvisories(j.Host.Store)
+// readStatic waits for the scan of an image, which may be nil, and writes the plan's SBOM.
+func readStatic(s *cache.Store, p plan, image *build) (static, error) {
+	if image == nil {
+		return unscanned(noImage), nil
+	}
+	<-image.scan.done
+	facts, err := image.scan.facts, image.scan.err
+	if errors.Is(err, context.DeadlineExceeded) {
+		return unscanned("the time ran out"), nil
+	}
+	if err == nil && p.SBOM != nil {
+		err = facts.WriteSBOM(p.SBOM)
+	}
+	if err != nil {
+		return static{}, err
+	}
+	found, err := matchAdvisories(s, facts)
+	found.rules = scan.RulesVersion
+	found.manifest = facts.Manifest
+	found.dependencies = reportDependencies(facts.Components)
+	found.findings = slices.Concat(facts.Findings, facts.Licenses(p.DenyLicenses), found.findings)
+	found.notRun = slices.Concat(cutShort(facts), found.notRun)
+	return found, err
+}
+
+func cutShort(facts *scan.Facts) []report.NotRun {
+	return convert(facts.Incomplete, func(gap scan.Gap) report.NotRun {
+		return report.NotRun{Layer: gap.Layer, Reason: "cut short: " + gap.Reason}
+	})
+}
+
+// matchAdvisories returns the vulnerable packages, and what the host has no OSV data for.
+func matchAdvisories(s *cache.Store, facts *scan.Facts) (static, error) {
+	lacks := func(what string) report.NotRun {
+		return report.NotRun{Layer: report.DependencyLayer, Reason: "there is no " + what + "; `proofcell setup advisories` gets it"}
+	}
+	advisories, err := scan.OpenAdvisories(s)
 	if errors.Is(err, scan.ErrNoAdvisories) {
-		j.notRun("there is no OSV data"+remedy, "dependencies")
-		return nil
-	} else if err != nil {
-		return err
+		return static{notRun: []report.NotRun{lacks("OSV data")}}, nil
+	}
+	if err != nil {
+		return static{}, err
 	}
 	defer func() { _ = advisories.Close() }()
-	var lacking []string
+	found := static{advisories: advisories.Date().Format(time.DateOnly)}
 	for _, c := range append([]scan.Component{facts.Target}, facts.Components...) {
-		if c.Ecosystem != "" && !advisories.Covers(c.Ecosystem) && !slices.Contains(lacking, c.Ecosystem) {
-			lacking = append(lacking, c.Ecosystem)
-			j.notRun("there is no OSV data for "+c.Ecosystem+remedy, "dependencies")
+		if c.Ecosystem == "" || advisories.Covers(c.Ecosystem) {
+			continue
+		}
+		if gap := lacks("OSV data for " + c.Ecosystem); !slices.Contains(found.notRun, gap) {
+			found.notRun = append(found.notRun, gap)
 		}
 	}
-	j.report.Audit.Advisories = advisories.Date().Format(time.DateOnly)
-	findings, err := advisories.Match(facts)
-	j.addFindings(findings)
-	return err
-}
-
-// tampered reports a package whose hash is not the one that its registry lists.
-func (j *job) tampered(mismatch *rootfs.IntegrityError) {
-	j.report.Target.Integrity = "wrong"
-	j.cause, j.obstacle = report.BuildFailed, "the package was not run, since its hash is not the one that its registry lists"
-	j.addFindings([]finding.Finding{finding.New(finding.Provenance, "", "integrity", "The package's hash is not the one that its registry lists.",
-		finding.Evidence{Phase: finding.Build, Events: []string{"the registry lists " + mismatch.Want, "the download has " + mismatch.Got}})})
-}
-
-// addProvenance reports how the package's upstream provenance checked out.
-func (j *job) addProvenance(p rootfs.Provenance) {
-	t := &j.report.Target
-	t.Provenance, t.ProvenanceReason, t.TrustedRoot, t.BuiltBy = p.State, p.Reason, p.TrustedRoot, nil
-	evidence := finding.Evidence{Phase: finding.Build}
-	switch {
-	case p.Attested != "":
-		evidence.Events = []string{p.Signer.Identity + " signed " + p.Attested, "the download has " + p.Downloaded}
-		j.addFindings([]finding.Finding{finding.New(finding.Provenance, "", "attested hash", "The package's hash is not the one that its builder signed.", evidence)})
-	case p.Invalid:
-		// A faulty registry or mirror gives the same signs as a forgery.
-		evidence.Events = []string{p.Reason}
-		f := finding.New(finding.Provenance, "", "attestation", "The attestation that its registry serves does not hold: "+p.Reason+".", evidence)
-		f.Confidence, f.Severity = finding.Suspected, finding.High
-		f.Remedy = "Compare this copy with its publisher's, and find out why the registry serves that attestation."
-		j.addFindings([]finding.Finding{f})
-	default:
-		t.BuiltBy = (*report.Signer)(p.Signer)
-	}
+	found.findings, err = advisories.Match(facts)
+	return found, err
 }

@@ -1,52 +1,85 @@
 package audit
 
 import (
-	"fmt"
-	"slices"
+	"context"
+	"errors"
 	"strings"
 
-	"proofcell/internal/clientconfig"
-	"proofcell/internal/fault"
+	"proofcell/guest/wire"
+	"proofcell/internal/roots"
+	"proofcell/internal/secret"
+	"proofcell/probe"
+	"proofcell/rootfs"
+	"proofcell/sandbox"
 )
 
-// FromConfigForUse returns the request that relays one server of a config, with base's flags on top.
-// It refuses an entry that would get a decoy or a sample where the config has the user's own key or folder.
-func FromConfigForUse(file, only string, base Request) (Request, error) {
-	entries, err := readConfigs([]string{file}, only)
-	switch {
-	case err != nil:
-		return Request{}, err
-	case len(entries) > 1:
-		return Request{}, fault.Input("%s declares %d servers: pick one with --server", file, len(entries))
-	case entries[0].Unauditable != "":
-		return Request{}, fault.Input("%s", entries[0].Unauditable)
-	}
-	listed := base
-	if err := listed.checkCopies(); err != nil {
-		return Request{}, err
-	}
-	copied := listed.copiedPlaces()
-	entry := entries[0].KeepingPaths(func(path string) bool { return within(path, copied) })
-	var remedies []string
-	for _, s := range entry.StandIns {
-		remedy := s.Where + " " + remedyFor(s, entry.Target)
-		if !slices.Contains(base.Launch.Names(), s.Variable) && !slices.Contains(remedies, remedy) {
-			remedies = append(remedies, remedy)
-		}
-	}
-	if len(remedies) > 0 {
-		return Request{}, fault.Input("%s would run with made-up values, since a config alone grants no key or folder: give them with --env and --copy\n%s",
-			entry.Name, strings.Join(remedies, "\n"))
-	}
-	return FromEntry(entry, base), nil
+// A Server is one that is ready for real use: installed, and with the launch that its audit on this host found.
+type Server struct {
+	Sandbox *sandbox.Sandbox
+	Parts   []rootfs.Part
+	Limits  wire.Limits
+	Tunnel  *Tunnel
+	// Command holds the user's secrets, and Files are what its placeholders name. There is no other decoy.
+	Command wire.Command
+	Files   []wire.File
+	// Redactor is for all that is shown and that the running server has a say in.
+	Redactor *secret.Redactor
+	// Step and Warn pass a line on to the auditor's and the request's, and are never nil.
+	Step, Warn func(string)
 }
 
-func remedyFor(s clientconfig.StandIn, target string) string {
-	switch {
-	case s.Path != "":
-		return fmt.Sprintf("names a file or folder: add --copy SRC:%s", s.Path)
-	case s.Variable != "":
-		return fmt.Sprintf("needs your own value: add --env %s=VALUE", s.Variable)
+// Use prepares a server and calls run, which opens its cell. The timeout bounds only the build.
+// All is given back once run has returned, and no error holds a secret.
+func (a *Auditor) Use(ctx context.Context, request Request, run func(Server) error) (err error) {
+	p, err := newPlan(request)
+	if err != nil {
+		return err
 	}
-	return fmt.Sprintf("needs your own value: give the arguments yourself, as in `proofcell run %s -- ARGS`", target)
+	defer func() { err = a.explain(p, err) }()
+	at, err := a.openSite(ctx, p)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, at.close()) }()
+	tunnel, err := p.route.openTunnel(at.network, p.warn)
+	if err != nil {
+		return err
+	}
+	if len(p.route.hosts) > 0 {
+		a.step(p, "the server may reach %s", strings.Join(p.route.destinations(), ", "))
+	}
+	given := p.Launch
+	if tunnel.Roots != nil { // Node has its authorities built in
+		given = secret.Split(secret.Parts{Settings: []string{"NODE_EXTRA_CA_CERTS=" + roots.Path}}).With(given)
+	}
+
+	limited, cancel := p.withTimeout(ctx)
+	defer cancel()
+	installer := a.installer(p, at, new(buildClock))
+	image, err := installer.install(limited, p.options())
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, image.close()) }()
+	recipe, lacking := recipeCache{a.Host.Store, p, image.Digest}.audited().ForUse(given.Args(), given.Names())
+	if len(recipe.Why) > 0 {
+		a.step(p, "starting it as its audit did, less made-up values: %s", strings.Join(recipe.Why, "; "))
+	}
+	if len(lacking) > 0 {
+		p.warn("its audit made up what it needed to start, so give it your own: " + strings.Join(lacking, ", "))
+	}
+	if image, err = installer.reinstall(limited, image, recipe); err != nil {
+		return err
+	}
+
+	launch, files, err := probe.Expand(realLaunch(given, image.Image, recipe), *p.Seed)
+	if err != nil {
+		return err
+	}
+	return run(Server{
+		Sandbox: at.backend.Sandbox, Parts: image.Parts, Limits: p.limitsFor(recipe), Tunnel: tunnel,
+		Command: wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: launch.Env, Direct: true, Untraced: true},
+		Files:   files, Redactor: p.redactor,
+		Step: func(text string) { a.step(p, "%s", text) }, Warn: p.warn,
+	})
 }

@@ -96,7 +96,7 @@ func writeSARIF(w io.Writer, set Set) error {
 			notify(r.Title() + ": tunnel on the network " + network)
 		}
 		for _, layer := range r.Coverage.NotRun {
-			notify(r.Title() + ": " + layer.Layer + " was not run: " + layer.Reason)
+			notify(r.Title() + ": " + string(layer.Layer) + " was not run: " + layer.Reason)
 		}
 		for _, warning := range r.Warnings {
 			notify(r.Title() + ": " + warning)

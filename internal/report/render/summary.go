@@ -66,7 +66,7 @@ func summary(r *report.Report) []Fact {
 	add("Policy", r.Audit.Policy, phrase.Prefixed("denies ", phrase.Some(r.Audit.DenyLicenses)))
 	var notRun []string
 	for _, layer := range c.NotRun {
-		notRun = append(notRun, layer.Layer+": "+layer.Reason)
+		notRun = append(notRun, string(layer.Layer)+": "+layer.Reason)
 	}
 	add("Not run", notRun...)
 	add("By design", capabilityLines(r.Capabilities)...)

@@ -1,11 +1,9 @@
-package audit
+package guard
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -18,7 +16,6 @@ import (
 	"proofcell/guest/wire"
 	"proofcell/internal/fault"
 	"proofcell/rootfs"
-	"proofcell/sandbox"
 )
 
 const (
@@ -49,25 +46,21 @@ type copiedEntry struct {
 	size int64
 }
 
-// checkCopies lists what is to be copied, and makes room for it.
-func (r *Request) checkCopies() error {
-	limits := r.limits()
-	room := limits.Memory / 2
-	r.copies = nil
-	for _, flag := range r.Copies {
+// listCopies lists what each SRC:DEST would copy, and returns how much of the cell's memory all of them take.
+func listCopies(flags []string, memory int64) (copies []copied, size int64, err error) {
+	room := memory / 2
+	for _, flag := range flags {
 		c, err := listCopy(flag, &room)
 		if errors.Is(err, errNoRoom) {
-			err = fmt.Errorf("the copies are kept in memory, and take more than half of its limit of %s; raise --memory, or copy less", units.BytesSize(float64(limits.Memory)))
+			err = fmt.Errorf("the copies are kept in memory, and take more than half of its limit of %s; raise --memory, or copy less",
+				units.BytesSize(float64(memory)))
 		}
 		if err != nil {
-			return fault.Input("--copy %s: %w", flag, err)
+			return nil, 0, fault.Input("--copy %s: %w", flag, err)
 		}
-		r.copies = append(r.copies, c)
+		copies = append(copies, c)
 	}
-	if used := limits.Memory/2 - room; used > 0 {
-		r.Limits.Scratch = limits.Scratch + used
-	}
-	return nil
+	return copies, memory/2 - room, nil
 }
 
 var errNoRoom = errors.New("no room")
@@ -166,117 +159,4 @@ func copyPlace(given string, source fs.FileInfo) (string, error) {
 
 func within(name string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(name+"/", dir+"/") })
-}
-
-func (j *job) plantCopies(ctx context.Context, cell *sandbox.Cell) error {
-	for _, c := range j.copies {
-		if len(c.skipped) > 0 {
-			j.warn(fmt.Sprintf("--copy %s leaves out %d sockets, pipes or devices, such as %s", c.flag, len(c.skipped), c.skipped[0]))
-		}
-		err := c.plant(&copier{send: func(files []wire.File) error { return cell.Plant(ctx, wire.World{Files: files}) }})
-		if refusal, ok := errors.AsType[*wire.AgentError](err); ok {
-			first, _, _ := strings.Cut(refusal.Message, "\n")
-			return fault.Input("--copy %s: the cell cannot take it: %.300s", c.flag, first)
-		} else if _, ok := errors.AsType[*fs.PathError](err); ok {
-			return fault.Input("--copy %s: %w", c.flag, err)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copiedPlaces returns where the copies are in the cell, and where SQLite keeps its changes to one that is a file.
-func (r *Request) copiedPlaces() []string {
-	var places []string
-	for _, c := range r.copies {
-		top := c.entries[0]
-		places = append(places, top.to)
-		if top.mode.IsRegular() {
-			places = append(places, top.to+"-wal")
-		}
-	}
-	return places
-}
-
-func (c copied) plant(out *copier) error {
-	root, err := os.OpenRoot(c.dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	for _, e := range c.entries {
-		file := wire.File{Path: e.to, Mode: e.mode | 0o400}
-		if e.mode.IsDir() {
-			file.Mode |= 0o700
-		}
-		writable := within(e.to, writablePlaces)
-		if !writable { // where the server is not the owner
-			file.Mode |= file.Mode & 0o500 >> 6
-		}
-		switch e.mode.Type() {
-		case fs.ModeDir:
-			if e.name == "." && !writable && len(c.entries) > 1 {
-				continue // it comes with its content, and may be one of the image's links, as /bin is
-			}
-			err = out.add(file)
-		case fs.ModeSymlink:
-			var target string
-			if target, err = root.Readlink(e.name); err == nil {
-				file.Content = []byte(target)
-				err = out.add(file)
-			}
-		default:
-			err = out.addContent(file, root, e)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return out.flush()
-}
-
-// A copier sends files to a cell in requests of a bounded size.
-type copier struct {
-	send  func([]wire.File) error
-	files []wire.File
-	size  int
-}
-
-// addContent adds a file in pieces, up to the size that it was listed with.
-func (c *copier) addContent(file wire.File, root *os.Root, e copiedEntry) error {
-	source, err := root.Open(e.name)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = source.Close() }()
-	for left := e.size; left > 0 || !file.Append; file.Append = true {
-		file.Content = make([]byte, min(left, copyChunk))
-		if _, err := io.ReadFull(source, file.Content); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return &fs.PathError{Op: "read", Path: e.name, Err: errors.New("it has shrunk since proofcell started")}
-		} else if err != nil {
-			return err
-		}
-		if err := c.add(file); err != nil {
-			return err
-		}
-		left -= int64(len(file.Content))
-	}
-	return nil
-}
-
-func (c *copier) add(file wire.File) error {
-	c.files, c.size = append(c.files, file), c.size+len(file.Path)+len(file.Content)+64
-	if c.size < copyChunk {
-		return nil
-	}
-	return c.flush()
-}
-
-func (c *copier) flush() error {
-	files := c.files
-	if c.files, c.size = nil, 0; len(files) == 0 {
-		return nil
-	}
-	return c.send(files)
 }

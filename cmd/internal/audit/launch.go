@@ -1,0 +1,48 @@
+package audit
+
+import (
+	"maps"
+	"slices"
+
+	"proofcell/cmd/internal/repair"
+	"proofcell/internal/report"
+	"proofcell/internal/secret"
+	"proofcell/probe"
+	"proofcell/rootfs"
+)
+
+// program returns the one of an image's programs that a recipe starts.
+func program(image *rootfs.Image, recipe repair.Recipe) rootfs.Launch {
+	if recipe.Program > 0 && recipe.Program <= len(image.Alternatives) {
+		return image.Alternatives[recipe.Program-1]
+	}
+	return image.Launch
+}
+
+// realLaunch puts what the user gave over the recipe, and that over the image. The result holds the user's secrets.
+func realLaunch(given secret.Launch, image *rootfs.Image, recipe repair.Recipe) probe.Launch {
+	program := program(image, recipe)
+	return probe.Launch{
+		Argv:      slices.Concat(given.RevealCommand(program.Argv), recipe.Before, given.RevealArgs(), recipe.After),
+		Dir:       program.Dir,
+		Env:       slices.Concat(program.Env, pairs(recipe.Env), given.RevealEnv()),
+		Files:     recipe.Files,
+		Populated: recipe.Populated,
+	}
+}
+
+// shownLaunch returns the public form of a recipe's launch.
+func shownLaunch(p plan, image *rootfs.Image, recipe repair.Recipe) report.Launch {
+	p.redactor.Fields(&recipe) // it was made from what the server said
+	program := program(image, recipe)
+	return report.Launch{
+		Argv:    slices.Concat(program.Argv, recipe.Before, p.Launch.Args(), recipe.After),
+		Dir:     program.Dir,
+		Env:     slices.Concat(pairs(recipe.Env), p.Launch.Env()),
+		Repairs: recipe.Why,
+	}
+}
+
+func pairs(env map[string]string) []string {
+	return convert(slices.Sorted(maps.Keys(env)), func(name string) string { return name + "=" + env[name] })
+}

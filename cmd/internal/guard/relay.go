@@ -1,0 +1,138 @@
+// Package guard runs a server for real use: in a cell, as it was audited, and with only what the user has granted.
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"proofcell/cmd/internal/audit"
+	"proofcell/guest/wire"
+	"proofcell/internal/fault"
+	"proofcell/internal/roots"
+	"proofcell/sandbox"
+)
+
+// signalGrace is how long a relayed server has to end after a signal.
+const signalGrace = 30 * time.Second
+
+// A Request asks to run one server.
+type Request struct {
+	audit.Request
+	// Copies are the files and folders that the server gets a copy of, as SRC:DEST.
+	Copies []string
+}
+
+// Streams are the client's ends of a server's standard streams.
+type Streams struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+}
+
+// Run runs a server in a cell with its standard streams joined to the client's, until it ends.
+// It sends the server nothing of its own and plants no decoy. The timeout bounds only the build.
+// When ctx ends, a running server gets the signal of the [fault.Interruption] that ended it, or SIGTERM.
+func Run(ctx context.Context, auditor *audit.Auditor, request Request, client Streams) (exit wire.Exit, err error) {
+	if err := request.Check(); err != nil {
+		return exit, err
+	}
+	limits := request.CellLimits()
+	copies, size, err := listCopies(request.Copies, limits.Memory)
+	if err != nil {
+		return exit, err
+	}
+	request.Limits.Scratch = limits.Scratch + size
+	err = auditor.Use(ctx, request.Request, func(server audit.Server) (err error) {
+		exit, err = relay(ctx, server, copies, client)
+		return err
+	})
+	return exit, err
+}
+
+// start gives a new cell its files and its tunnel, and starts the server.
+func start(ctx context.Context, cell *sandbox.Cell, server audit.Server, copies []copied) (wire.Stdio, error) {
+	files := server.Files
+	if added := server.Tunnel.Roots; added != nil {
+		content := slices.Concat([]byte("\n"), added)
+		files = append(files, wire.File{Path: roots.Path, Mode: 0o644, Content: content, Append: true})
+	}
+	if err := cell.Connect(ctx, server.Tunnel.Tunnel, false); err != nil {
+		return wire.Stdio{}, err
+	}
+	if err := cell.Plant(ctx, wire.World{Files: files}); err != nil {
+		return wire.Stdio{}, err
+	}
+	if err := plantCopies(ctx, cell, copies, server.Warn); err != nil {
+		return wire.Stdio{}, err
+	}
+	return cell.Start(ctx, server.Command)
+}
+
+func relay(ctx context.Context, server audit.Server, copies []copied, client Streams) (_ wire.Exit, err error) {
+	// Until the server runs, an interruption ends the cell. From then on the server ends it.
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	started := context.AfterFunc(ctx, end)
+	cell, err := server.Sandbox.Open(life, server.Parts, server.Limits)
+	if err != nil {
+		return wire.Exit{}, err
+	}
+	defer func() { err = errors.Join(err, cell.Close()) }()
+	defer context.AfterFunc(life, func() { _ = cell.Close() })()
+	stdio, err := start(life, cell, server, copies)
+	if err != nil {
+		return wire.Exit{}, err
+	}
+	started()
+	defer context.AfterFunc(ctx, func() {
+		passSignal(life, cell, context.Cause(ctx), server.Warn)
+		time.AfterFunc(signalGrace, end) // in case something still holds its streams
+	})()
+	server.Step("running under " + server.Sandbox.Name())
+
+	go func() {
+		_, _ = io.Copy(stdio.Stdin, client.Stdin) // the server may end first
+		_ = stdio.Stdin.Close()
+	}()
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		_ = server.Redactor.Copy(client.Stderr, stdio.Stderr) // clients save this in their logs
+		_, _ = io.Copy(io.Discard, stdio.Stderr)              // a server that is saving must not block on a closed log
+	})
+	copying.Go(func() {
+		if _, err := io.Copy(client.Stdout, stdio.Stdout); err != nil && !errors.Is(err, wire.ErrClosed) && !errors.Is(err, os.ErrClosed) {
+			go func() { _, _ = io.Copy(io.Discard, stdio.Stdout) }()
+			passSignal(life, cell, err, server.Warn) // the client has gone
+		}
+	})
+	exit, err := cell.Wait(life)
+	if len(copies) > 0 {
+		warnOfLostChanges(life, cell, server.Warn)
+	}
+	copying.Wait()
+	return exit, err
+}
+
+// passSignal asks the server to end, and kills it if it has not done so in time.
+func passSignal(ctx context.Context, cell *sandbox.Cell, cause error, warn func(string)) {
+	signal := syscall.SIGTERM
+	if interruption, ok := errors.AsType[fault.Interruption](cause); ok {
+		signal = interruption.Signal
+	}
+	grace, cancel := context.WithTimeout(ctx, signalGrace)
+	defer cancel()
+	if err := cell.Signal(grace, signal); err != nil {
+		_ = cell.Close() // it cannot be reached, and Wait says why
+		return
+	}
+	if _, err := cell.Wait(grace); errors.Is(err, context.DeadlineExceeded) {
+		warn(fmt.Sprintf("the server has not ended %s after the signal, and is killed", signalGrace))
+		_ = cell.Signal(ctx, syscall.SIGKILL) // if this fails, the cell has ended
+	}
+}
