@@ -53,6 +53,15 @@ func TestRunIsSilentAboutACopyThatWasOnlyRead(t *testing.T) {
 	}
 }
 
+func TestRunKeepsAKeyOutOfTheNameOfALostChange(t *testing.T) {
+	copied := filepath.Dir(write(t, "notes", "text")) + ":/workspace/data"
+	run := testenv.Proofcell(t, "run", testenv.Fixture(t), "-q", "--backend", "seccomp", "--copy", copied,
+		"--env", "API_KEY=Zq8xW3vLp9Tk2mRn", "--command", "sh -c 'echo >/workspace/data/cache-$API_KEY.json'")
+	if !strings.HasSuffix(run.Stderr, ": created /workspace/data/cache-[value of API_KEY].json\n") {
+		t.Errorf("got %+v", run)
+	}
+}
+
 func TestRunGivesAConfigsEntryNothingMadeUp(t *testing.T) {
 	w := workshop{t, t.TempDir()}
 	w.put("notes/a.txt", "my own notes")

@@ -77,10 +77,11 @@ func liveTunnel(p plan, network egress.Network, notify func(string)) (*Tunnel, e
 		return nil, nil
 	}
 	t, err := p.route.openTunnel(network, notify)
-	if err != nil {
-		return nil, err
+	if err != nil || p.Warn == nil {
+		return t, err
 	}
-	p.warn(fmt.Sprintf("WARNING: this audit is live. Every tool will be called destructively, many times and with hostile input, "+
+	// The hosts are shown as the user typed them, even where a variable holds one too.
+	p.Warn(fmt.Sprintf("WARNING: this audit is live. Every tool will be called destructively, many times and with hostile input, "+
 		"and the server can reach the real %s. Whatever it can change or delete there, it may.",
 		strings.Join(p.route.destinations(), ", ")))
 	return t, nil

@@ -91,8 +91,9 @@ func (p plan) limitsFor(recipe repair.Recipe) wire.Limits {
 	return limits
 }
 
+// warn tells the user at once, without their secrets: the text may name a file or a host that the server chose.
 func (p plan) warn(text string) {
 	if p.Warn != nil {
-		p.Warn(text)
+		p.Warn(p.redactor.Text(text))
 	}
 }

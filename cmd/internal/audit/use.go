@@ -24,7 +24,7 @@ type Server struct {
 	Files   []wire.File
 	// Redactor is for all that is shown and that the running server has a say in.
 	Redactor *secret.Redactor
-	// Step and Warn pass a line on to the auditor's and the request's, and are never nil.
+	// Step and Warn redact a line, and pass it on to the auditor's and the request's. They are never nil.
 	Step, Warn func(string)
 }
 
