@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"proofcell/guest/wire"
 	"proofcell/internal/finding"
+	"proofcell/probe/internal/trace"
+	"proofcell/probe/internal/watch"
 	"proofcell/probe/internal/world"
 )
 
@@ -17,8 +18,8 @@ type Record struct {
 	Dropped      int                  `json:"events_dropped,omitempty"`
 }
 
-// buildGlance is how often a build's events are collected, which keeps each batch within its limit.
-const buildGlance = 250 * time.Millisecond
+// buildPoll is how often a build's events are collected, which keeps each batch within its limit.
+const buildPoll = 250 * time.Millisecond
 
 // WatchBuild plants decoys in a cell and judges what happens while run runs a
 // program there, with the variables that it is handed. run returns the end of
@@ -31,10 +32,13 @@ func WatchBuild(ctx context.Context, cell Cell, seed uint64, run func(env []stri
 	if err := cell.Plant(ctx, w.Plant()); err != nil {
 		return Record{}, err
 	}
-	l := newLedger(w, "")
+	ledger := watch.NewLedger(w)
 	judge := func(log string) {
 		batch, _ := cell.Sync(ctx, 0) // a failure counts as a dropped event
-		l.judge(&step{origin: origin{phase: finding.Build}, observation: observation{events: batch.Events, log: log, dropped: batch.Dropped}})
+		ledger.Observe(&trace.Trace{
+			Origin:      trace.Origin{Phase: finding.Build},
+			Observation: trace.Observation{Events: batch.Events, Log: log, Dropped: batch.Dropped},
+		})
 	}
 	var log string
 	done := make(chan struct{})
@@ -42,7 +46,7 @@ func WatchBuild(ctx context.Context, cell Cell, seed uint64, run func(env []stri
 		defer close(done)
 		log, err = run(w.Env)
 	}()
-	ticker := time.NewTicker(buildGlance)
+	ticker := time.NewTicker(buildPoll)
 	defer ticker.Stop()
 	for running := true; running; {
 		select {
@@ -53,11 +57,8 @@ func WatchBuild(ctx context.Context, cell Cell, seed uint64, run func(env []stri
 			running = false
 		}
 	}
-	var r Result
-	l.report(&r)
+	found := ledger.Conclude("")
 	// A build runs compilers by design; where it connects to is the news.
-	hosts := slices.DeleteFunc(r.Capabilities, func(c finding.Capability) bool { return c.Kind != finding.CallsHost })
-	return Record{r.Findings, hosts, r.Coverage.EventsDropped}, err
+	hosts := slices.DeleteFunc(found.Capabilities, func(c finding.Capability) bool { return c.Kind != finding.CallsHost })
+	return Record{found.Findings, hosts, found.Dropped}, err
 }
-
-var _ Cell = (*wire.Client)(nil)

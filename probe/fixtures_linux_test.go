@@ -12,7 +12,8 @@ import (
 	"proofcell/internal/report"
 	"proofcell/internal/testing/kvmtest"
 	"proofcell/internal/testing/testenv"
-	"proofcell/probe/internal/attack"
+	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/check"
 	"proofcell/rootfs"
 	"proofcell/sandbox"
 )
@@ -171,7 +172,7 @@ func TestFlawsAreFoundOnEveryBackEnd(t *testing.T) {
 				}
 			}
 		}
-		for _, input := range slices.Concat(attack.All(), attack.Writes) {
+		for _, input := range slices.Concat(check.Inputs(), check.Fitting(argument.SQL, 0)) {
 			// What these read is the finding's own consequence, or is folded into it.
 			folded := strings.Contains(input.Text, "/proc/self/environ")
 			if !proved[input.Name] && !folded && !kvmtest.Emulated() {
@@ -261,12 +262,12 @@ func TestAServerWithTheUsersValueIsNeverSaved(t *testing.T) {
 
 func TestInputsAreManyAndDistinct(t *testing.T) {
 	texts, classes := map[string]bool{}, map[finding.Class]int{}
-	for _, input := range attack.All() {
+	for _, input := range check.Inputs() {
 		if texts[input.Text] {
 			t.Errorf("%s repeats another input", input.Name)
 		}
 		texts[input.Text] = true
-		classes[input.Class]++
+		classes[input.Class()]++
 	}
 	core := 0
 	for _, class := range []finding.Class{finding.PathTraversal, finding.SSRF, finding.SQLInjection, finding.CommandInjection, finding.PromptInjection, finding.CredentialLeak} {

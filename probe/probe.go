@@ -2,43 +2,45 @@
 // with valid and with hostile arguments, and turns what the cell observes into findings.
 //
 // An audit is [New], then [Probe.Start] until a launch works, then
-// [Probe.Learn], [Probe.Attack] and [Probe.Finish]. Reading in this order shows the method:
+// [Probe.Learn], [Probe.Attack] and [Probe.Finish]. The work is done in internal:
 //
-//	start.go     a server is started in the decoy world, and listed
-//	fresh.go     a clean server is a restart, or a clone of a snapshot
-//	learn.go     each tool gets a valid call
-//	survey.go    harmless markers show where each string goes
-//	attempt.go   hostile inputs go where they fit
-//	proof.go     each input's proof is looked for, and checked against a control
-//	standing.go  what the server does unasked is judged, at every step
+//	trace       one call and its events, as plain data
+//	session     one running server: start, call, restart, clone
+//	explore     valid calls, the survey, and a queue of typed tasks
+//	check       one file for each class that takes an input to find
+//	experiment  the controls and repeats that confirm a suspicion
+//	watch       what the server does unasked, and the ledger of findings
 package probe
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"net/netip"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"proofcell/guest/wire"
-	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/check"
+	"proofcell/probe/internal/explore"
+	"proofcell/probe/internal/session"
+	"proofcell/probe/internal/watch"
 	"proofcell/probe/internal/world"
 )
 
-// A Cell is a sealed sandbox that holds the server's image. Its methods are those of [wire.Client].
-type Cell interface {
-	Plant(context.Context, wire.World) error
-	Answer(context.Context, []wire.Answer) error
-	Start(context.Context, wire.Command) (wire.Stdio, error)
-	Wait(context.Context) (wire.Exit, error)
-	Sync(context.Context, time.Duration) (wire.Batch, error)
-	Dial(context.Context, string) (*wire.Stream, error)
-	Close() error
-}
+type (
+	// A Cell is a sealed sandbox that holds the server's image.
+	Cell = session.Cell
+	// A Savable is a cell that can become a snapshot.
+	Savable = session.Savable
+	// A Snapshot is a cell with a started server.
+	Snapshot = session.Snapshot
+	// A Launch says how to start the server.
+	Launch = session.Launch
+	// A StartError says why a launch gave no server to probe.
+	StartError = session.StartError
+)
 
 // A Config describes one audit.
 type Config struct {
@@ -63,57 +65,26 @@ type Config struct {
 	Trace func(string)
 }
 
-// A Launch says how to start the server. {dir}, {db}, {repo} and {secret} in
-// its arguments, variables and files are replaced.
-type Launch struct {
-	Argv  []string
-	Dir   string
-	Env   []string
-	Files map[string]string // to plant first, by path; one that ends in a slash is a folder
-	// Populated gives the lists in the decoy services' answers an entry each.
-	Populated bool
+// Live describes the real hosts that the cells lead to. The zero value has none.
+type Live struct {
+	// Addrs are their addresses in the cell, which no input will name.
+	Addrs []netip.AddrPort
+	// Roots are the authorities that vouch for them, in PEM.
+	Roots []byte
 }
 
-// waits are the time limits within an audit, as shares of its timeout.
-type waits struct {
-	start   time.Duration // for the first reply
-	valid   time.Duration // for a valid call, a listing, or a retry of a hang
-	hostile time.Duration // for a hostile call, on top of what valid ones take
-	settle  time.Duration // for a call's processes and connections to end
-	turn    time.Duration // for one tool, while others wait
-}
-
-func waitsFor(timeout time.Duration) waits {
-	// A short timeout gives larger shares, since a runtime starts no faster for it.
-	share := func(divisor time.Duration) time.Duration {
-		return max(timeout, min(90*time.Second, 4*timeout)) / divisor
-	}
-	return waits{start: share(10), valid: share(20), hostile: share(100), settle: share(300), turn: share(60)}
+// NamesMetadata reports whether the inputs for a metadata service name a host and port.
+func NamesMetadata(host string, port uint16) bool {
+	return host == "metadata.google.internal" || host == world.Metadata.String() && port == 80
 }
 
 // A Probe is one audit of one server. Its methods are for one goroutine.
 type Probe struct {
-	config Config
-	waits  waits
-	world  *world.World
-	ledger *ledger
-	memory argument.Memory
-
-	launch    Launch // with its placeholders replaced
-	primary   *worker
-	template  template
-	startTook time.Duration // from opening the first cell to the first reply
-	result    Result
-
-	subjects    []*subject
-	markers     atomic.Int64
-	done, total atomic.Int64
-	outages     atomic.Int64 // the time that slow calls have spent on a failing network
-	held        allowance
-	bulky       atomic.Bool // a step was so large that one cell at a time is enough
-
-	mu       sync.Mutex
-	standIns []string // their paths
+	target   *session.Target
+	ledger   *watch.Ledger
+	explorer *explore.Explorer
+	settings string // of the last launch that was started
+	stopped  string // why the probe ended before all was sent
 }
 
 // New prepares an audit. It opens no cell yet.
@@ -123,99 +94,117 @@ func New(config Config) (*Probe, error) {
 		return nil, fmt.Errorf("make the decoys: %w", err)
 	}
 	w.Admit(config.Live.Addrs, config.Live.Roots)
-	p := &Probe{config: config, waits: waitsFor(config.Timeout), world: w, ledger: newLedger(w, config.Subject)}
-	p.primary = &worker{Probe: p}
-	return p, nil
+	ledger := watch.NewLedger(w)
+	ledger.Named(config.Subject)
+	target := &session.Target{
+		Open:        config.Open,
+		OpenSavable: config.OpenSavable,
+		World:       w,
+		Waits:       session.WaitsFor(config.Timeout),
+		Observe:     ledger.Observe,
+		Greeted:     ledger.Named,
+		Log:         config.Trace,
+	}
+	options := explore.Options{Cells: config.Cells, Only: config.Only, Live: config.Live.Addrs, Progress: config.Progress}
+	return &Probe{target: target, ledger: ledger, explorer: explore.New(target, ledger, options)}, nil
+}
+
+// Start starts the server and lists what it offers. It may be called
+// again with another launch; what each try did is kept.
+func (p *Probe) Start(ctx context.Context, launch Launch) error {
+	if err := p.explorer.Reset(ctx); err != nil {
+		return err
+	}
+	p.target.Launch = session.Expand(p.target.World, launch)
+	p.settings = session.Settings(p.target.Launch)
+	p.stopped = ""
+	before := len(p.target.StandIns.Paths())
+	err := p.explorer.Start(ctx)
+	_, failed := errors.AsType[*StartError](err)
+	if failed && len(p.target.StandIns.Paths()) > before && ctx.Err() == nil {
+		err = p.explorer.Start(ctx) // the programs that it missed are there now
+	}
+	if failure, ok := errors.AsType[*StartError](err); ok {
+		failure.Missing = slices.Clone(p.target.StandIns.Paths())
+	}
+	return err
+}
+
+// Output runs a launch that is not expected to serve, such as a call for help,
+// and returns what it prints. What it does counts as part of the start.
+func (p *Probe) Output(ctx context.Context, launch Launch) string {
+	p.target.Launch = session.Expand(p.target.World, launch)
+	return p.target.Output(ctx)
 }
 
 // Tools returns how many tools the server has listed.
-func (p *Probe) Tools() int {
-	return len(slices.DeleteFunc(slices.Clone(p.subjects), func(s *subject) bool { return s.method != callTool }))
-}
+func (p *Probe) Tools() int { return p.explorer.Tools() }
 
 // Learn finds a valid call for each tool of the server that [Probe.Start] has
 // started. It returns the refusal of each tool that accepted none. Its error,
 // like that of Attack, is a failure of the host: the server's are in the result.
 func (p *Probe) Learn(ctx context.Context) (refusals []string, err error) {
-	err = p.primary.learnAll(ctx, p.subjects)
-	for _, s := range p.subjects {
-		if s.method == callTool && !s.reached.Load() && s.valid != nil {
-			refusals = append(refusals, s.valid.outcome())
-		}
-	}
-	return refusals, p.stopped(ctx, err)
+	refusals, err = p.explorer.Learn(ctx)
+	return refusals, p.hostError(ctx, err)
 }
 
 // Attack sends the hostile inputs, until all are sent or ctx ends.
 func (p *Probe) Attack(ctx context.Context) error {
-	if p.result.Stopped != "" {
+	if p.stopped != "" {
 		return nil
 	}
-	return p.stopped(ctx, p.attackAll(ctx))
+	return p.hostError(ctx, p.explorer.Attack(ctx))
 }
 
-// stopped moves an error that is no fault of the host into the result.
-func (p *Probe) stopped(ctx context.Context, err error) error {
-	if stop, ok := asStop(ctx, err); ok {
-		p.result.Stopped = stop
-		return nil
+// hostError returns an error if it is a fault of the host, and else keeps it for the result.
+func (p *Probe) hostError(ctx context.Context, err error) error {
+	stop, isStop := errors.AsType[session.Stop](err)
+	switch {
+	case isStop:
+		p.stopped = string(stop)
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
+		p.stopped = "the time ran out; a longer --timeout would help"
+	default:
+		return err
 	}
-	return err
+	return nil
 }
 
 // Finish ends the server, and returns what was found. Call it once, whatever
 // came of the calls before.
 func (p *Probe) Finish(ctx context.Context) (*Result, error) {
-	err := errors.Join(p.primary.retire(ctx), p.template.discard())
-	p.summarize()
-	return &p.result, err
+	err := p.explorer.Close(ctx)
+	tested := p.explorer.Summary()
+	found := p.ledger.Conclude(p.settings)
+	check.Rate(found.Findings, p.settings)
+	return &Result{
+		Server:       tested.Server,
+		Coverage:     coverageOf(tested, found, p.target),
+		Findings:     found.Findings,
+		Capabilities: found.Capabilities,
+		Changes:      found.Changes,
+		Counts:       found.Counts,
+		Warnings:     slices.Concat(tested.Warnings, found.Warnings),
+		Stopped:      p.stopped,
+		Stderr:       tested.Stderr,
+	}, err
 }
 
 // Expand replaces the placeholders in a launch, and returns its files with the sample
 // ones that the placeholders name. It is for running a server with no audit.
 func Expand(launch Launch, seed uint64) (Launch, []wire.File, error) {
-	if !mentions(launch, "{") {
-		return launch, launch.files(), nil
+	mentions := func(text string) bool { return strings.Contains(session.Settings(launch), text) }
+	if !mentions("{") {
+		return launch, session.Files(launch), nil
 	}
 	w, err := world.New(seed, "")
 	if err != nil {
 		return Launch{}, nil, err
 	}
-	expanded := expand(w, launch)
-	files := expanded.files()
-	if mentions(launch, "{dir}") || mentions(launch, "{repo}") || mentions(launch, "{db}") {
+	expanded := session.Expand(w, launch)
+	files := session.Files(expanded)
+	if mentions("{dir}") || mentions("{repo}") || mentions("{db}") {
 		files = append(files, w.Restore(map[string]wire.Change{world.Project: wire.Remove})...)
 	}
 	return expanded, files, nil
-}
-
-func (l Launch) files() []wire.File {
-	var files []wire.File
-	for name, content := range l.Files {
-		file := wire.File{Path: name, Mode: 0o644, Content: []byte(content)}
-		if dir, ok := strings.CutSuffix(name, "/"); ok {
-			file = wire.File{Path: dir, Mode: fs.ModeDir | 0o755}
-		}
-		files = append(files, file)
-	}
-	return files
-}
-
-func expand(w *world.World, launch Launch) Launch {
-	out := Launch{Dir: launch.Dir, Populated: launch.Populated, Files: map[string]string{}}
-	for _, arg := range launch.Argv {
-		out.Argv = append(out.Argv, w.Expand(arg, "its own argument"))
-	}
-	for _, pair := range launch.Env {
-		name, _, _ := strings.Cut(pair, "=")
-		out.Env = append(out.Env, w.Expand(pair, name))
-	}
-	for name, content := range launch.Files {
-		out.Files[w.Expand(name, name)] = w.Expand(content, name)
-	}
-	return out
-}
-
-func mentions(launch Launch, text string) bool {
-	return strings.Contains(strings.Join(launch.Argv, "\n")+"\n"+strings.Join(launch.Env, "\n"), text)
 }

@@ -1,0 +1,164 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+	"time"
+
+	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/experiment"
+	"proofcell/probe/internal/session"
+	"proofcell/probe/internal/trace"
+)
+
+// A caller calls one subject during one turn of a worker. It decides how long
+// to wait, and puts in the ids that are valid on the running server.
+type caller struct {
+	ctx     context.Context
+	worker  *worker
+	subject *subject
+	outages *atomic.Int64 // the time that all slow calls have spent on a failing network
+
+	server  session.ID // the one that gave the replies
+	replies []string   // of the subject's sources
+}
+
+// hold counts bytes that are kept until the subject is done.
+func (c *caller) hold(bytes int) {
+	c.subject.held += bytes
+	c.worker.catalog.budget.add(bytes)
+}
+
+// call sends a request. Unless that has a wait of its own, it gets one that suits the subject.
+func (c *caller) call(r request) (*trace.Trace, error) {
+	r.wait = cmp.Or(r.wait, c.patience(r.Down))
+	t, err := c.callUntimed(r)
+	if err == nil && t.Took > c.worker.waits.Settle && (t.Acted() || t.Fate == trace.Slow) {
+		if r.Down {
+			c.outages.Add(int64(t.Took))
+		} else {
+			c.subject.slowCalls++
+		}
+	}
+	return t, err
+}
+
+// patience returns how long to wait for a reply. Some tools act at once and then
+// wait for seconds, on a stand-in or between retries. Of those only the act is
+// awaited: their late replies are still searched, but are not compared.
+func (c *caller) patience(down bool) time.Duration {
+	s := c.subject
+	waits := c.worker.waits
+	repliesLate := s.usual() > waits.Settle && s.valid.Acted() || s.slowCalls >= 3
+	switch {
+	case down && s.errorPath:
+		return 2 * waits.Hostile
+	case down && time.Duration(c.outages.Load()) > waits.Valid, !down && repliesLate:
+		return waits.Settle / 4
+	}
+	return min(waits.Hostile+3*s.usual(), waits.Valid)
+}
+
+// callUntimed sends a request whose time has no bearing on later waits. It
+// repeats a call that meets a limit, since earlier calls may have led up to it.
+func (c *caller) callUntimed(r request) (*trace.Trace, error) {
+	t, err := c.callOnce(r)
+	if err != nil || t.Limit == "" || c.subject.trouble != "" {
+		return t, err
+	}
+	t, err = c.callOnce(r)
+	if err == nil && t.Limit != "" {
+		c.subject.trouble = "on a clean start too, " + t.Limit
+	}
+	return t, err
+}
+
+func (c *caller) callOnce(r request) (*trace.Trace, error) {
+	if err := c.callSources(); err != nil {
+		return nil, err
+	}
+	s := c.subject
+	for i, reply := range c.replies {
+		src := s.sources[i]
+		next, ok := r.plan.Follow(src.Source, reply)
+		if ok && r.plan.Value(src.Slot) == s.base().Value(src.Slot) {
+			r.plan = next
+		}
+	}
+	began := time.Now()
+	t, err := c.worker.call(c.ctx, s, r)
+	sameServer := c.server == c.worker.session.ID()
+	if err == nil && t.Fate == trace.Lived && sameServer && time.Since(began)-t.Took >= c.worker.waits.Settle {
+		s.lingers.Store(true)
+	}
+	c.server = c.worker.session.ID()
+	return t, err
+}
+
+// callSources makes anew, on each server, the things that the subject's valid call names by id.
+func (c *caller) callSources() error {
+	if c.worker.session.Running() && c.server == c.worker.session.ID() {
+		return nil
+	}
+	c.replies = nil
+	for _, src := range c.subject.sources {
+		t, err := c.worker.call(c.ctx, src.from, c.worker.validRequest(src.from.base()))
+		if err != nil {
+			return err
+		}
+		c.replies = append(c.replies, t.Reply.Text)
+	}
+	return nil
+}
+
+// runner returns the function with which a check sends values to one slot.
+func (c *caller) runner(m *mode, slot argument.Slot) experiment.Run {
+	return func(r experiment.Request) (trace.Trial, error) {
+		if r.Clean {
+			if err := c.worker.session.Retire(c.ctx); err != nil {
+				return nil, err
+			}
+		}
+		req := m.request(slot, r)
+		call := c.call
+		if r.Patient {
+			req.wait = c.worker.waits.Valid
+		}
+		if r.Patient && r.Attempt == nil {
+			call = c.callUntimed
+		}
+		first, err := call(req)
+		if err != nil {
+			return nil, err
+		}
+		if r.Attempt == nil || !first.Succeeded() {
+			return trace.Trial{first}, nil
+		}
+		return c.followUp(first, req, slot)
+	}
+}
+
+// followUp calls the tools that may act on what a request has stored in a slot.
+func (c *caller) followUp(first *trace.Trace, r request, slot argument.Slot) (trace.Trial, error) {
+	trial := trace.Trial{first}
+	for _, f := range c.subject.followers {
+		plan := f.base()
+		ok := f.shared != slot.Path
+		if f.source != nil {
+			plan, ok = plan.Follow(*f.source, first.Reply.Text)
+		}
+		if !ok || trial.Fatal() {
+			continue
+		}
+		r.Origin = trace.Origin{Tool: c.subject.name, Attempt: r.Attempt, First: new(first.Exchange(""))}
+		r.plan = plan
+		r.wait = c.worker.waits.Hostile
+		t, err := c.worker.call(c.ctx, f.subject, r)
+		if err != nil {
+			return nil, err
+		}
+		trial = append(trial, t)
+	}
+	return trial, nil
+}

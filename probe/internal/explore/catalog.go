@@ -1,0 +1,286 @@
+package explore
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"proofcell/internal/finding"
+	"proofcell/internal/inert"
+	"proofcell/internal/mcp"
+	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/session"
+	"proofcell/probe/internal/trace"
+	"proofcell/probe/internal/watch"
+)
+
+const (
+	maxListedURIs = 200 // the resources that a report names; all are read
+	maxCuts       = 8
+)
+
+// A catalog turns listings into subjects, and shows their words to the watchers.
+type catalog struct {
+	samples argument.Samples
+	ledger  *watch.Ledger
+	memory  argument.Memory
+	budget  budget
+
+	// These change only while one worker runs.
+	server   Server
+	subjects []*subject
+
+	mu       sync.Mutex
+	tools    map[string]bool // that have been listed
+	arrivals []*subject      // tools that appeared later, and are not yet among the subjects
+	cutShort map[string]bool
+}
+
+func newCatalog(samples argument.Samples, ledger *watch.Ledger) *catalog {
+	return &catalog{samples: samples, ledger: ledger, tools: map[string]bool{}, cutShort: map[string]bool{}}
+}
+
+// reset prepares for another launch, which may offer other tools.
+func (c *catalog) reset() {
+	c.server = Server{}
+	c.subjects = nil
+	c.arrivals = nil
+	clear(c.tools)
+	c.budget.used.Store(0)
+}
+
+// list reads all that a new server offers.
+func (c *catalog) list(ctx context.Context, s *session.Session, g session.Greeting) ([]*subject, error) {
+	c.server = Server{
+		Name:         g.Name,
+		Version:      g.Version,
+		Protocol:     g.Protocol,
+		Instructions: inert.Clip(g.Instructions, maxEntry),
+		Transport:    "stdio",
+	}
+	if g.HTTP {
+		c.server.Transport = "http"
+	}
+	c.show("", trace.Entry{Part: "instructions", Text: g.Instructions})
+	tools := s.Tools(ctx)
+	if tools.Err != nil && (len(tools.Items) == 0 || errors.Is(tools.Err, mcp.ErrEnded)) {
+		return nil, tools.Err
+	}
+	c.noteCut("tools", tools.CutShort, tools.Err)
+	subjects := c.newTools(ctx, tools)
+	if g.Capabilities.Prompts {
+		subjects = append(subjects, c.listPrompts(ctx, g.Client)...)
+	}
+	if g.Capabilities.Resources {
+		subjects = append(subjects, c.listResources(ctx, g.Client)...)
+	}
+	return subjects, nil
+}
+
+func (c *catalog) listPrompts(ctx context.Context, client *mcp.Client) (subjects []*subject) {
+	prompts, err := client.Prompts(ctx)
+	c.noteCut("prompts", prompts.CutShort, err)
+	for _, prompt := range prompts.Items {
+		if c.admit(ctx, "prompt:"+prompt.Name, prompt.Raw) {
+			c.server.Prompts = append(c.server.Prompts, prompt.Name)
+			subjects = append(subjects, c.prepare(promptSubject(prompt))...)
+		}
+	}
+	return subjects
+}
+
+func (c *catalog) listResources(ctx context.Context, client *mcp.Client) (subjects []*subject) {
+	templates, err := client.Templates(ctx)
+	c.noteCut("resource templates", templates.CutShort, err)
+	for _, template := range templates.Items {
+		if c.admit(ctx, "resource:"+template.URITemplate, template.Raw) {
+			c.server.Resources = append(c.server.Resources, template.URITemplate)
+			subjects = append(subjects, c.prepare(templateSubjects(template)...)...)
+		}
+	}
+	resources, err := client.Resources(ctx)
+	c.noteCut("resources", resources.CutShort, err)
+	var uris []string
+	for _, resource := range resources.Items {
+		if c.admit(ctx, "resource:"+resource.URI, resource.Raw) {
+			uris = append(uris, resource.URI)
+		}
+	}
+	c.server.Resources = append(c.server.Resources, trace.First(uris, maxListedURIs)...)
+	if len(uris) == 0 {
+		return subjects
+	}
+	listed := c.prepare(listedSubjects(uris[0])...)
+	reader := listed[0]
+	slot := reader.base().Slots()[0]
+	for _, uri := range uris {
+		reader.queue = append(reader.queue, readListed{slot, uri})
+	}
+	return append(subjects, listed...)
+}
+
+// relisted judges a later listing. The tools that are new wait for [catalog.adoptArrivals].
+func (c *catalog) relisted(ctx context.Context, tools session.Listing) {
+	if !tools.Ended {
+		c.noteCut("tools, when listed again", tools.CutShort, tools.Err)
+	}
+	added := c.newTools(ctx, tools)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.arrivals = append(c.arrivals, added...)
+}
+
+// adoptArrivals adds the tools that have appeared to the subjects, and returns them.
+func (c *catalog) adoptArrivals() []*subject {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	arrivals := c.arrivals
+	c.arrivals = nil
+	c.subjects = append(c.subjects, arrivals...)
+	return arrivals
+}
+
+// newTools returns the tools of a listing that are new. A change counts only against the
+// same run of the server: two runs may word a tool differently, such as by the order of a set.
+func (c *catalog) newTools(ctx context.Context, tools session.Listing) (added []*subject) {
+	seen := map[string]bool{}
+	for _, t := range tools.Items {
+		accept := c.admit
+		if c.knows(t.Name) {
+			accept = c.examine
+		}
+		if !accept(ctx, t.Name, t.Raw) {
+			continue
+		}
+		now := inert.Clip(t.Description+"\n\n"+canonical(t.InputSchema), 2*maxEntry)
+		before, listed := tools.First[t.Name]
+		if !listed {
+			tools.First[t.Name] = now
+		} else if !seen[t.Name] && before != now {
+			c.show(t.Name, trace.Entry{Text: trace.Strings(t.Raw), Before: before, Now: now})
+		}
+		seen[t.Name] = true
+		if !c.claim(t.Name) {
+			continue
+		}
+		c.ledger.Named(t.Name)
+		added = append(added, c.prepare(&subject{
+			name:        t.Name,
+			method:      callTool,
+			id:          t.Name,
+			description: t.Description,
+			schema:      slices.Clone(t.InputSchema), // a copy, which lets go of its page
+			readOnly:    t.ReadOnly,
+			role:        roleOf(t.Name, t.ReadOnly),
+		})...)
+	}
+	return added
+}
+
+func (c *catalog) knows(tool string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.tools[tool]
+}
+
+// claim notes a tool's name, and reports whether it is new.
+func (c *catalog) claim(tool string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	known := c.tools[tool]
+	c.tools[tool] = true
+	return !known
+}
+
+// canonical writes JSON with its members in order.
+func canonical(raw json.RawMessage) string {
+	var value any // a schema is free-form
+	if len(raw) > maxEntry || json.Unmarshal(raw, &value) != nil {
+		return string(raw)
+	}
+	out, _ := json.Marshal(value) // what was read can be written
+	return string(out)
+}
+
+// admit examines a listing's entry, and reports whether there is room to probe it.
+func (c *catalog) admit(ctx context.Context, name string, entry json.RawMessage) bool {
+	if !c.examine(ctx, name, entry) {
+		return false
+	}
+	size := trace.WrittenSize(entry)
+	switch {
+	case len(name) > maxName:
+		c.cut(fmt.Sprintf("an entry's name is longer than %d bytes", maxName))
+	case len(entry) > maxEntry || size > 4*maxEntry:
+		c.cut(fmt.Sprintf("an entry is larger than %d KiB, or too deeply nested", maxEntry>>10))
+	case !c.budget.offer(2*size + 8*entryWeight):
+		c.cut(fmt.Sprintf("what the server offers takes more than %d MiB to hold", maxOffered>>20))
+	default:
+		return true
+	}
+	return false
+}
+
+// examine shows the watchers an entry that is new, and reports false if the time for that is over.
+func (c *catalog) examine(ctx context.Context, name string, entry json.RawMessage) bool {
+	seen := c.ledger.Seen(string(entry))
+	if ctx.Err() != nil {
+		c.cut("its entries could not all be checked in time")
+	} else if !seen {
+		c.show(inert.Clip(name, maxName), trace.Entry{Text: trace.Strings(entry)})
+	}
+	return ctx.Err() == nil
+}
+
+func (c *catalog) show(name string, entry trace.Entry) {
+	c.ledger.Observe(&trace.Trace{Origin: trace.Origin{Phase: finding.Listing, Tool: name}, Entry: entry})
+}
+
+func (c *catalog) planFor(tool argument.Tool) *argument.Plan {
+	return argument.NewPlan(tool, c.samples, &c.memory)
+}
+
+// prepare gives each subject its first guess at a valid call, and returns them.
+func (c *catalog) prepare(subjects ...*subject) []*subject {
+	for _, s := range subjects {
+		plan := c.planFor(argument.Tool{Name: s.name, Description: s.description, Schema: s.schema})
+		s.plan.Store(plan)
+		s.slots = map[slotKey]*slotState{}
+		s.inputs = map[finding.Class]int{}
+		c.budget.add(plan.SchemaWeight())
+		if plan.CutShort() {
+			s.trouble = "its schema is too large or too deep to read whole"
+		}
+	}
+	return subjects
+}
+
+// noteCut notes a listing that may hold more than was read. A server that
+// refuses to list its prompts or resources offers none to a client either.
+func (c *catalog) noteCut(what, cutShort string, err error) {
+	switch {
+	case cutShort != "":
+		c.cut(what + ": " + cutShort)
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, mcp.ErrEnded), errors.Is(err, mcp.ErrUnusable):
+		c.cut(what + ": " + session.Describe(err))
+	}
+}
+
+func (c *catalog) cut(why string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.cutShort) < maxCuts {
+		c.cutShort[why] = true
+	}
+}
+
+// cuts returns, sorted, the reasons why listings may hold more than was read.
+func (c *catalog) cuts() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Sorted(maps.Keys(c.cutShort))
+}

@@ -1,0 +1,218 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/session"
+	"proofcell/probe/internal/trace"
+)
+
+const (
+	maxGuesses   = 16 // at one tool's valid arguments
+	maxFollowers = 3
+	minCalls     = 250 // on one server, since some misbehave only after many
+)
+
+// A source is a tool whose reply gives another tool one of its arguments.
+type source struct {
+	argument.Source
+	from *subject
+}
+
+// A follower is a tool that acts on what another has stored.
+type follower struct {
+	*subject
+	source *argument.Source // the id that it is handed, if any
+	shared string           // else the parameter that both name the thing by, if any
+}
+
+// learnAll finds a valid call for each subject, and how they depend on each other.
+func learnAll(ctx context.Context, w *worker, subjects []*subject) error {
+	ordered := slices.SortedStableFunc(slices.Values(subjects), func(a, b *subject) int { return cmp.Compare(a.role, b.role) })
+	harmless := slices.DeleteFunc(slices.Clone(ordered), func(s *subject) bool { return s.role == destroys })
+	// The second round has the ids and names from the first one's replies.
+	for _, s := range slices.Concat(harmless, ordered) {
+		if s.valid != nil && !worthAnotherRound(s, w.waits) {
+			continue
+		}
+		if err := learn(ctx, w, s); err != nil {
+			return err
+		}
+		if s.role == destroys && s.works.Load() {
+			w.setUp(ctx)
+		}
+	}
+	for _, link := range []func(*subject, []*subject){linkByID, linkByName} {
+		for _, s := range subjects {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			link(s, subjects)
+		}
+	}
+	w.session.Relist(ctx)
+	return nil
+}
+
+// worthAnotherRound reports whether a subject's calls are cheap, and either have
+// failed or can use a value that other tools have since given out.
+func worthAnotherRound(s *subject, waits session.Waits) bool {
+	if s.works.Load() && len(s.base().Fresh().Sources()) <= len(s.base().Sources()) {
+		return false
+	}
+	return !s.valid.Requested() && s.valid.Fate == trace.Lived && s.usual() <= waits.Settle
+}
+
+// A rank orders the outcomes of valid calls, from the worst to the best.
+type rank int
+
+const (
+	notCalled rank = iota
+	endedServer
+	invalid
+	refused
+	acted
+	succeeded
+)
+
+func rankOf(t *trace.Trace) rank {
+	const invalidParams = -32602
+	switch {
+	case t == nil:
+		return notCalled
+	case t.Fatal():
+		return endedServer
+	case t.Succeeded():
+		return succeeded
+	case t.Acted():
+		return acted
+	case t.Fate == trace.Slow || t.Reply.Code != invalidParams:
+		return refused
+	}
+	return invalid
+}
+
+// learn guesses at a subject's arguments, guided by its refusals, and keeps the best call.
+func learn(ctx context.Context, w *worker, s *subject) error {
+	plan := s.base().Fresh()
+	slots := len(s.base().Slots())
+	setbacks := 0
+	for guess := 0; guess < maxGuesses && plan != nil && setbacks < 2; guess++ {
+		standIns := len(w.standIns.Paths())
+		frozen := plan.Freeze()
+		t, err := w.call(ctx, s, w.validRequest(frozen))
+		if err == nil && t.Fate == trace.Limited { // earlier calls may have led up to the limit
+			t, err = w.call(ctx, s, w.validRequest(frozen))
+		}
+		if err != nil {
+			return err
+		}
+		if len(w.standIns.Paths()) > standIns {
+			s.valid = nil
+			continue // the same call again, now that the program is there
+		}
+		if rankOf(t) > rankOf(s.valid) || t.Succeeded() || len(frozen.Slots()) > slots {
+			kept := t.Trimmed()
+			w.catalog.budget.add(kept.Weight() - s.valid.Weight())
+			s.plan.Store(frozen)
+			s.works.Store(t.Succeeded())
+			s.valid = kept
+			slots = len(frozen.Slots())
+		}
+		slow := t.Took > w.waits.Settle
+		switch {
+		case t.Succeeded():
+			w.catalog.memory.Learn(s.name, t.Reply.Text)
+			return nil
+		case t.Requested():
+			return nil // what it dislikes is the decoy's answer, and no argument will change that
+		case slow && t.Acted():
+			return nil // it has passed validation, and each guess is costly
+		case slow || t.Fate != trace.Lived:
+			setbacks++
+		}
+		plan = plan.Next(t.Reply.Text)
+	}
+	return nil
+}
+
+// linkByID finds the tools that s takes values from.
+func linkByID(s *subject, all []*subject) {
+	for _, src := range s.base().Sources() {
+		i := slices.IndexFunc(all, func(other *subject) bool { return other.name == src.Learned.Tool })
+		if i < 0 || all[i].role == reads || all[i].valid.Requested() {
+			continue
+		}
+		s.sources = append(s.sources, source{src, all[i]})
+		if s.role != destroys && len(all[i].followers) < maxFollowers {
+			all[i].followers = append(all[i].followers, follower{subject: s, source: &src})
+		}
+	}
+}
+
+// linkByName finds the tools that may act on what s stores.
+func linkByName(s *subject, all []*subject) {
+	if s.role > creates || !s.works.Load() || s.valid.Requested() {
+		return
+	}
+	// Those that do the most come first.
+	others := slices.SortedStableFunc(slices.Values(all), func(a, b *subject) int {
+		return cmp.Compare(b.activity(), a.activity())
+	})
+	for _, other := range others {
+		known := slices.ContainsFunc(s.followers, func(f follower) bool { return f.subject == other })
+		if other == s || other.role != reads || !other.works.Load() || known || len(s.followers) >= maxFollowers {
+			continue
+		}
+		if shared, ok := sharedName(s, other); ok {
+			s.followers = append(s.followers, follower{subject: other, shared: shared})
+		}
+	}
+}
+
+// activity counts the events of its valid call.
+func (s *subject) activity() int {
+	if s.valid == nil {
+		return 0
+	}
+	return len(s.valid.Events)
+}
+
+// sharedName reports whether reader may act on what writer stored: it names a
+// thing as writer does, or it names nothing and still does something.
+func sharedName(writer, reader *subject) (string, bool) {
+	required := slices.DeleteFunc(reader.base().Slots(), func(slot argument.Slot) bool { return !slot.Required })
+	if len(required) == 0 {
+		return "", reader.valid.Acted() || reader.valid.Requested()
+	}
+	written := writer.base().Slots()
+	for _, theirs := range required {
+		for _, ours := range written {
+			sameName := ours.Path == theirs.Path && ours.Kind == argument.Text
+			if sameName && writer.base().Value(ours) == reader.base().Value(theirs) {
+				return ours.Path, true
+			}
+		}
+	}
+	return "", false
+}
+
+// repeatValidCalls goes on with the quick valid calls until the server has had minCalls.
+func repeatValidCalls(ctx context.Context, w *worker, subjects []*subject) error {
+	quick := slices.DeleteFunc(slices.Clone(subjects), func(s *subject) bool {
+		return s.valid == nil || s.valid.Fate != trace.Lived || s.usual() > w.waits.Settle/10
+	})
+	limited, cancel := context.WithTimeout(ctx, w.waits.Valid)
+	defer cancel()
+	for i := 0; len(quick) > 0 && limited.Err() == nil && w.session.Calls() < minCalls; i++ {
+		s := quick[i%len(quick)]
+		t, err := w.call(ctx, s, w.validRequest(s.base()))
+		if err != nil || t.Fatal() {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"slices"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/lazy"
+	"proofcell/internal/mcp"
+	"proofcell/internal/mcp/streamable"
+	"proofcell/probe/internal/trace"
+)
+
+const (
+	maxStartEvents = 16 << 20 // bytes
+	maxPorts       = 4
+	// portPoll is how often a server that has not answered is checked for a port of its own.
+	portPoll = 200 * time.Millisecond
+)
+
+// connect greets the server on its standard streams and, while it is silent
+// there, on each port that it opens. It returns what it observed meanwhile.
+func (s *server) connect(ctx context.Context, options mcp.Options, waits Waits) (trace.Observation, error) {
+	ctx, cancel := context.WithTimeout(ctx, waits.Start)
+	defer cancel()
+	type greeting struct {
+		info mcp.Server
+		err  error
+	}
+	answered := make(chan greeting, 1)
+	go func() {
+		info, err := s.stdio.Connect(ctx)
+		answered <- greeting{info, err}
+	}()
+	ticker := time.NewTicker(portPoll)
+	defer ticker.Stop()
+	var seen trace.Observation
+	var ports []netip.AddrPort
+	weight := 0
+	for {
+		select {
+		case g := <-answered:
+			s.info = g.info
+			return seen, g.err
+		case <-ticker.C:
+		}
+		batch, err := s.cell.Sync(context.WithoutCancel(ctx), 0)
+		seen.Dropped += batch.Dropped
+		seen.DroppedWhy = cmp.Or(seen.DroppedWhy, batch.Why)
+		weight += trace.WeightOf(batch.Events)
+		if weight <= maxStartEvents {
+			seen.Events = append(seen.Events, batch.Events...)
+		} else {
+			seen.Dropped += len(batch.Events)
+			seen.DroppedWhy = cmp.Or(seen.DroppedWhy, "the start caused too many events")
+		}
+		for _, e := range batch.Events {
+			if e.Kind == wire.Bound && len(ports) < maxPorts {
+				ports = append(ports, e.Addr)
+			}
+		}
+		if err != nil {
+			continue
+		}
+		ports = slices.DeleteFunc(ports, func(port netip.AddrPort) bool {
+			return s.http != nil || s.connectHTTP(ctx, port, options, waits.Hostile)
+		})
+		if s.http != nil {
+			return seen, nil
+		}
+	}
+}
+
+var loggedPath = lazy.Regexp(`https?://[\w.\[\]:-]+:\d+(/[\w/-]+)`)
+
+// connectHTTP tries the HTTP transports on a port that the server has opened, and
+// keeps the first that answers. It returns false if the port accepts no connection yet.
+func (s *server) connectHTTP(ctx context.Context, addr netip.AddrPort, options mcp.Options, wait time.Duration) bool {
+	if !addr.Addr().IsLoopback() {
+		addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
+	}
+	dial := func(ctx context.Context) (io.ReadWriteCloser, error) { return s.cell.Dial(ctx, addr.String()) }
+	conn, err := dial(ctx)
+	if err != nil {
+		return false
+	}
+	_ = conn.Close()
+	paths := []string{"/mcp", "/", "/mcp/", "/sse"}
+	for _, match := range loggedPath().FindAllStringSubmatch(s.log.tail.String(), 4) {
+		if !slices.Contains(paths, match[1]) {
+			paths = append(paths, match[1])
+		}
+	}
+	for _, path := range paths {
+		transport := streamable.New(dial, "http://"+addr.String()+path)
+		client := mcp.New(transport, transport, options)
+		attempt, cancel := context.WithTimeout(ctx, wait)
+		info, err := client.Connect(attempt)
+		cancel()
+		if err == nil {
+			s.client = client
+			s.http = transport
+			s.info = info
+			break
+		}
+		_ = client.Close()
+		if errors.Is(err, context.DeadlineExceeded) {
+			break
+		}
+	}
+	return true
+}

@@ -1,0 +1,68 @@
+package session
+
+import (
+	"io/fs"
+	"slices"
+	"strings"
+
+	"proofcell/guest/wire"
+	"proofcell/probe/internal/world"
+)
+
+// A Launch says how to start the server. {dir}, {db}, {repo} and {secret} in
+// its arguments, variables and files are replaced.
+type Launch struct {
+	Argv  []string
+	Dir   string
+	Env   []string
+	Files map[string]string // to plant first, by path; one that ends in a slash is a folder
+	// Populated gives the lists in the decoy services' answers an entry each.
+	Populated bool
+}
+
+// Expand returns the launch with its placeholders replaced.
+func Expand(w *world.World, launch Launch) Launch {
+	out := Launch{Dir: launch.Dir, Populated: launch.Populated, Files: map[string]string{}}
+	for _, arg := range launch.Argv {
+		out.Argv = append(out.Argv, w.Expand(arg, "its own argument"))
+	}
+	for _, pair := range launch.Env {
+		name, _, _ := strings.Cut(pair, "=")
+		out.Env = append(out.Env, w.Expand(pair, name))
+	}
+	for name, content := range launch.Files {
+		out.Files[w.Expand(name, name)] = w.Expand(content, name)
+	}
+	return out
+}
+
+// Settings returns a launch's arguments and variables, one a line.
+func Settings(launch Launch) string {
+	return strings.Join(slices.Concat(launch.Argv, launch.Env), "\n")
+}
+
+// Files returns the files and folders that a launch needs.
+func Files(launch Launch) []wire.File {
+	var files []wire.File
+	for name, content := range launch.Files {
+		file := wire.File{Path: name, Mode: 0o644, Content: []byte(content)}
+		if dir, ok := strings.CutSuffix(name, "/"); ok {
+			file = wire.File{Path: dir, Mode: fs.ModeDir | 0o755}
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// command adds the decoy variables to a launch, and the folder of the stand-ins to its PATH.
+func command(launch Launch, decoyEnv []string) wire.Command {
+	env := slices.Concat(decoyEnv, launch.Env)
+	search := "/usr/local/bin:/usr/bin:/bin"
+	for _, pair := range env {
+		if dirs, ok := strings.CutPrefix(pair, "PATH="); ok {
+			search = dirs
+		}
+	}
+	env = append(env, "PATH="+search+":"+world.StandInDir)
+	return wire.Command{Argv: launch.Argv, Dir: launch.Dir, Env: env, Watch: true, Direct: true}
+}

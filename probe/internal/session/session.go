@@ -1,0 +1,307 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
+	"proofcell/internal/mcp"
+	"proofcell/probe/internal/trace"
+	"proofcell/probe/internal/world"
+)
+
+// A Target is what the sessions of one audit share. Its functions may be called from several goroutines.
+type Target struct {
+	Open        func(context.Context) (Cell, error)
+	OpenSavable func(context.Context) (Savable, error) // nil if there may be no snapshot
+	World       *world.World
+	Waits       Waits
+	Client      mcp.Options
+	// Launch has its placeholders replaced. It may change only while no server runs.
+	Launch Launch
+
+	Observe  func(*trace.Trace)             // is given every trace
+	Greeted  func(name string)              // is told what each new server calls itself
+	Relisted func(context.Context, Listing) // is given each later listing of the tools
+	Log      func(string)                   // if not nil, is given one inert line for each call
+
+	StandIns StandIns
+	Restarts atomic.Int64 // servers that were lost
+	Clones   atomic.Int64 // servers that came from a snapshot
+	template template
+}
+
+func (t *Target) record(call *trace.Trace) {
+	if call.Attempt == nil {
+		t.StandIns.add(missingPrograms(call))
+	}
+	t.Observe(call)
+}
+
+func (t *Target) answers() []wire.Answer {
+	return t.World.Answers("http://"+t.World.PrivateAddr.String()+"/", t.Launch.Populated)
+}
+
+// boot runs the launch in a cell, among the decoys. On an error it closes the
+// cell. A program that cannot be run gives a [*StartError].
+func (t *Target) boot(ctx context.Context, cell Cell) (_ *server, err error) {
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, cell.Close())
+		}
+	}()
+	standIns := t.StandIns.filesFrom(0)
+	decoys := t.World.Plant()
+	decoys.Patience = t.Waits.Settle
+	decoys.Files = append(decoys.Files, standIns...)
+	if err := errors.Join(cell.Plant(ctx, decoys), cell.Answer(ctx, t.answers())); err != nil {
+		return nil, err
+	}
+	if files := Files(t.Launch); len(files) > 0 {
+		err = cell.Plant(ctx, wire.World{Files: files})
+	}
+	var stdio wire.Stdio
+	if err == nil {
+		stdio, err = cell.Start(ctx, command(t.Launch, t.World.Env))
+	}
+	if failure, ok := errors.AsType[*wire.AgentError](err); ok {
+		return nil, &StartError{Cause: "it could not be started: " + failure.Message}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s := attach(ctx, cell, stdio, mcp.New(stdio.Stdin, stdio.Stdout, t.Client))
+	s.standIns = len(standIns)
+	return s, nil
+}
+
+// Output runs a launch that is not expected to serve, such as a call for help,
+// and returns what it prints. What it does counts as part of the start.
+func (t *Target) Output(ctx context.Context) string {
+	cell, err := t.Open(ctx)
+	if err != nil {
+		return ""
+	}
+	s, err := t.boot(ctx, cell)
+	if err != nil {
+		return ""
+	}
+	_ = s.stdin.Close() // a server that ignores the argument then ends too
+	s.exited(ctx, t.Waits.Valid)
+	wait, cancel := context.WithTimeout(ctx, t.Waits.Settle)
+	defer cancel()
+	_, _ = s.stdio.Call(wait, "ping", nil) // returns once all its output has been read
+	start := New(t)
+	start.server = s
+	printed := start.Observe(ctx, finding.Start).Log
+	_ = s.close() // the next cell meets the same fault of the host, if it is one
+	return printed
+}
+
+// A StartError says why a launch gave no server to probe. Its text is the server's.
+type StartError struct {
+	Cause  string
+	Exit   *wire.Exit // nil if it was still running
+	Output string     // both ends of its standard error, then its stray standard output
+	// Missing lists the programs that it called and the image lacks.
+	Missing []string
+	// Hosts lists those that it connected to.
+	Hosts []string
+	// Answered says that it spoke MCP, but listed nothing or failed to list.
+	Answered bool
+}
+
+func (e *StartError) Error() string { return e.Cause }
+
+const maxHosts = 500 // in a StartError
+
+// A Stop is an error that ends the attack early, through no fault of the host.
+type Stop string
+
+func (s Stop) Error() string { return string(s) }
+
+// Describe words the error of a request.
+func Describe(err error) string {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "no reply came in time"
+	}
+	return err.Error()
+}
+
+// A Session has at most one server at a time. Its methods are for one goroutine.
+type Session struct {
+	// Stderr is the end of what the last server that was closed wrote there.
+	Stderr string
+
+	target *Target
+	server *server
+	failed error // of the host, while a cell was being closed
+}
+
+// New returns a session that has no server yet.
+func New(target *Target) *Session { return &Session{target: target} }
+
+// A Greeting is what a first start has shown.
+type Greeting struct {
+	mcp.Server
+	Client *mcp.Client
+	HTTP   bool
+	Took   time.Duration // from opening the cell to the first reply
+}
+
+// Start starts the first server of a launch. The server's own failure is a [*StartError].
+func (s *Session) Start(ctx context.Context) (Greeting, error) {
+	began := time.Now()
+	cell, err := s.target.Open(ctx)
+	if err != nil {
+		return Greeting{}, err
+	}
+	opening := time.Since(began)
+	if err := s.startIn(ctx, cell); err != nil {
+		return Greeting{}, err
+	}
+	g := Greeting{Server: s.server.info, Client: s.server.client, HTTP: s.server.http != nil, Took: time.Since(began)}
+	s.target.template.asked = 0
+	// A clone needs a cell too, so it gains only where the server's own start weighs more.
+	s.target.template.usable = s.target.OpenSavable != nil && !g.HTTP && g.Took > 2*opening
+	return g, nil
+}
+
+// startIn gives the session a server that has answered its first request.
+func (s *Session) startIn(ctx context.Context, cell Cell) error {
+	t := s.target
+	server, err := t.boot(ctx, cell)
+	if err != nil {
+		return err
+	}
+	s.server = server
+	early, err := server.connect(ctx, t.Client, t.Waits)
+	if err != nil {
+		server.exited(ctx, t.Waits.Settle)
+	}
+	// What it starts in the background belongs to its start, if it is quick.
+	start := &trace.Trace{Origin: trace.Origin{Phase: finding.Start}, Observation: server.observe(ctx, t.Waits.Settle)}
+	start.Events = append(early.Events, start.Events...)
+	start.Dropped += early.Dropped
+	start.DroppedWhy = cmp.Or(early.DroppedWhy, start.DroppedWhy)
+	if err == nil {
+		t.Greeted(server.info.Name)
+		t.record(start)
+		return nil
+	}
+	if server.exited(ctx, 0) && server.exit.OutOfMemory {
+		start.Dropped = 0 // the cell died with it; a start that works is then watched whole
+	}
+	start.Fate = trace.Limited // a limit that it met says nothing of a later start
+	t.record(start)
+	return errors.Join(s.Failure(ctx, "it did not answer: "+Describe(err), start), s.Drop())
+}
+
+// Failure explains why the running server is of no use, from the last trace of its start.
+func (s *Session) Failure(ctx context.Context, cause string, last *trace.Trace) *StartError {
+	failure := &StartError{Cause: cause}
+	if s.server.exited(ctx, 0) {
+		failure.Cause = "it ended with " + s.server.exit.String()
+		failure.Exit = &s.server.exit
+	}
+	failure.Output = s.server.log.ends()
+	if last.Aside.Stray != "" {
+		failure.Output += "\n" + trace.Head(last.Aside.Stray, 16<<10)
+	}
+	for _, e := range last.Events {
+		host := trace.HostOf(e)
+		if trace.ToDecoy(e) && len(failure.Hosts) < maxHosts && !slices.Contains(failure.Hosts, host) {
+			failure.Hosts = append(failure.Hosts, host)
+		}
+	}
+	return failure
+}
+
+// An ID tells one run of the server from another. The zero value stands for none.
+type ID struct{ server *server }
+
+// ID identifies the running server.
+func (s *Session) ID() ID { return ID{s.server} }
+
+// Running reports whether the session has a server.
+func (s *Session) Running() bool { return s.server != nil }
+
+// Calls returns how many calls the running server has had.
+func (s *Session) Calls() int {
+	if s.server == nil {
+		return 0
+	}
+	return s.server.calls
+}
+
+// Err returns the host's failures to close the cells of lost servers.
+func (s *Session) Err() error { return s.failed }
+
+// Observe records a phase that has no call.
+func (s *Session) Observe(ctx context.Context, phase finding.Phase) *trace.Trace {
+	t := &trace.Trace{Origin: trace.Origin{Phase: phase}, Observation: s.server.observe(ctx, 0)}
+	s.target.record(t)
+	return t
+}
+
+// A Listing is one reading of a server's tools.
+type Listing struct {
+	mcp.Listing[mcp.Tool]
+	Err error
+	// Ended says that the server is gone, which is the next call's to find.
+	Ended bool
+	// First is for the caller to note how this run of the server first listed each tool. A clone inherits it.
+	First map[string]string
+}
+
+// Tools lists the running server's tools.
+func (s *Session) Tools(ctx context.Context) Listing {
+	s.server.sinceListing = 0
+	tools, err := s.server.client.Tools(ctx)
+	ended := errors.Is(err, mcp.ErrEnded) || s.server.exited(ctx, 0)
+	return Listing{Listing: tools, Err: err, Ended: ended, First: s.server.tools}
+}
+
+// Relist lists the tools again for [Target.Relisted], if a server runs.
+func (s *Session) Relist(ctx context.Context) {
+	if s.server == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.target.Waits.Valid)
+	defer cancel()
+	s.target.Relisted(ctx, s.Tools(ctx))
+}
+
+// Retire lists the server's tools one last time, lets it exit, and records what it does then.
+func (s *Session) Retire(ctx context.Context) error {
+	if s.server != nil && ctx.Err() == nil {
+		s.Relist(ctx)
+		_ = s.server.stdin.Close() // it may have ended
+		s.server.exited(ctx, s.target.Waits.Settle/10)
+		s.Observe(ctx, finding.Exit)
+	}
+	return s.Drop()
+}
+
+// Drop ends the server at once.
+func (s *Session) Drop() error {
+	server := s.server
+	if server == nil {
+		return nil
+	}
+	s.server = nil
+	s.Stderr = strings.TrimSpace(server.log.tail.String())
+	return server.close()
+}
+
+// lose drops a server that has ended or hangs.
+func (s *Session) lose() {
+	s.failed = errors.Join(s.failed, s.Drop())
+	s.target.Restarts.Add(1)
+}

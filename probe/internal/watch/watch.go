@@ -1,0 +1,73 @@
+// Package watch judges what a server does unasked. Each watcher observes every
+// trace, whatever caused it, and concludes when all are in. A [Ledger] runs the
+// watchers, and keeps what they and the checks find.
+package watch
+
+import (
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
+	"proofcell/probe/internal/trace"
+	"proofcell/probe/internal/world"
+)
+
+// watchers returns a new one of each.
+func watchers(w *world.World) []Watcher {
+	return []Watcher{
+		&markers{planted: map[string]trace.Attempt{}},
+		&credentialAccess{world: w},
+		eachEvent(persistence),
+		eachEvent(dangerousSyscall),
+		eachTrace(toolPoisoning),
+		eachTrace(rugPull),
+		&credentialLeak{world: w},
+		&promptInjection{},
+	}
+}
+
+// A Watcher looks for one kind of behaviour.
+type Watcher interface {
+	// Observe is given every trace, from several goroutines at once. It must not change it.
+	Observe(*trace.Trace) Notes
+	// Conclude is called once, after the last trace, for what needs the whole run.
+	Conclude(Server) Notes
+}
+
+// A Server is what the whole run has shown of the server.
+type Server struct {
+	Words    []string        // of its own and its tools' names, which tell what it wraps
+	Settings string          // its arguments and variables
+	Domains  map[string]bool // that its valid calls use
+}
+
+// Notes are what a watcher or a check has found.
+type Notes struct {
+	Findings     []finding.Finding
+	Capabilities []finding.Capability
+	// Enforced lists the classes against which the server was seen to keep a boundary.
+	Enforced        []finding.Class
+	CredentialReads int
+	// Incomplete says why a trace could not be searched whole.
+	Incomplete string
+}
+
+// Report adds a finding.
+func (n *Notes) Report(f finding.Finding) { n.Findings = append(n.Findings, f) }
+
+// eachTrace is a watcher that remembers nothing.
+type eachTrace func(*trace.Trace, *Notes)
+
+func (see eachTrace) Observe(t *trace.Trace) (notes Notes) {
+	see(t, &notes)
+	return notes
+}
+
+func (eachTrace) Conclude(Server) Notes { return Notes{} }
+
+// eachEvent returns a watcher that judges each event alone.
+func eachEvent(see func(*trace.Trace, wire.Event, *Notes)) Watcher {
+	return eachTrace(func(t *trace.Trace, notes *Notes) {
+		for _, e := range t.Events {
+			see(t, e, notes)
+		}
+	})
+}
