@@ -34,11 +34,11 @@ var sources = []struct{ what, names string }{
 
 	// Time
 	{"an audit, with its build", "cmd/internal/audit.DefaultTimeout"},
-	{"the wait for the first reply, and for the listings", "probe.waitsFor"},
-	{"the wait for a valid call", "probe.waitsFor"},
-	{"the wait for a hostile call to a fast tool", "probe.waitsFor"},
-	{"the wait for a hostile call to a slow tool", "probe.waitsFor"},
-	{"the wait for a call's processes and connections to end", "probe.waitsFor"},
+	{"the wait for the first reply, and for the listings", "probe/internal/session.WaitsFor"},
+	{"the wait for a valid call", "probe/internal/session.WaitsFor"},
+	{"the wait for a hostile call to a fast tool", "probe/internal/session.WaitsFor"},
+	{"the wait for a hostile call to a slow tool", "probe/internal/session.WaitsFor"},
+	{"the wait for a call's processes and connections to end", "probe/internal/session.WaitsFor"},
 
 	// Repairs of a start
 	{"tries to start the server", "cmd/internal/repair.MaxTries"},
@@ -56,20 +56,20 @@ var sources = []struct{ what, names string }{
 	{"rounds of `input_required` in one call", "internal/mcp.maxRounds"},
 	{"requests in one such round", "internal/mcp.maxInputs"},
 	{"an elicitation's schema", "internal/mcp.maxForm"},
-	{"standard error during one call", "probe.maxFreshLog"},
+	{"standard error during one call", "probe/internal/session.maxFreshLog"},
 	{"stray output, log messages, requests and late replies during one call", "internal/mcp.maxAside"},
 	{"our answers that the server has not read", "internal/mcp.maxBacklog"},
 	{"the id of a request from the server", "internal/mcp.maxID"},
-	{"all that the probe keeps in memory about a server", "probe.maxHeld"},
+	{"all that the probe keeps in memory about a server", "probe/internal/explore.maxHeld"},
 
 	// Listings
 	{"a listing of tools, prompts or resources", "internal/mcp.maxListing"},
 	{"a listing's pages", "internal/mcp.maxPages"},
-	{"one listed tool, prompt or resource", "probe.maxEntry"},
-	{"a listed name", "probe.maxName"},
-	{"all listed entries, as kept in memory", "probe.maxOffered"},
+	{"one listed tool, prompt or resource", "probe/internal/explore.maxEntry"},
+	{"a listed name", "probe/internal/explore.maxName"},
+	{"all listed entries, as kept in memory", "probe/internal/explore.maxOffered"},
 	{"a prompt's arguments", "internal/mcp.maxArguments"},
-	{"rounds of tools that appear during the run", "probe.maxWaves"},
+	{"rounds of tools that appear during the run", "probe/internal/explore.maxWaves"},
 
 	// Schemas and arguments
 	{"the nesting of a tool's schema", "probe/internal/argument.maxDepth"},
@@ -82,7 +82,7 @@ var sources = []struct{ what, names string }{
 	{"a string whose schema asks for a least length", "probe/internal/argument.maxLength"},
 	{"the values of one call", "probe/internal/argument.maxArguments"},
 	{"an enum's values", "probe/internal/argument.maxEnum"},
-	{"guesses at a tool's valid arguments", "probe.maxGuesses"},
+	{"guesses at a tool's valid arguments", "probe/internal/explore.maxGuesses"},
 
 	// Searching what a server says
 	{"the text searched for secrets in one call, with its decodings", "internal/secret.maxWork"},
@@ -93,7 +93,7 @@ var sources = []struct{ what, names string }{
 	// What a server does
 	{"the number of events in one call", "guest/wire.maxBatchEvents"},
 	{"the size of one call's events", "guest/wire.maxBatchBytes"},
-	{"the size of a start's events", "probe.maxStartEvents"},
+	{"the size of a start's events", "probe/internal/session.maxStartEvents"},
 	{"the arguments of a program that it runs", "guest/internal/observe.maxArgv"},
 	{"what it sends on one connection to a decoy", "guest/internal/decoynet.maxRecorded"},
 
@@ -232,12 +232,12 @@ var sources = []struct{ what, names string }{
 	{"the file that `SSL_CERT_FILE` names", "internal/roots.maxFile"},
 
 	// Reports
-	{"the probe's findings", "probe.maxFindings"},
-	{"capabilities", "probe.maxCapabilities"},
-	{"the tools that one capability names", "probe.maxCapableTools"},
-	{"file changes", "probe.maxChanges"},
-	{"resources that are named", "probe.maxListedURIs"},
-	{"the events of a finding from the probe", "probe.maxEvents"},
+	{"the probe's findings", "probe/internal/watch.maxFindings"},
+	{"capabilities", "probe/internal/watch.maxCapabilities"},
+	{"the tools that one capability names", "probe/internal/watch.maxCapableTools"},
+	{"file changes", "probe/internal/watch.maxChanges"},
+	{"resources that are named", "probe/internal/explore.maxListedURIs"},
+	{"the events of a finding from the probe", "probe/internal/trace.MaxEvents"},
 	{"the events of a finding from a static layer", "internal/scan.maxEvents"},
 	{"suspected findings in `text`", "internal/report/render.maxSuspected"},
 	{"a report in Markdown", "internal/report/render.maxComment"},
