@@ -29,7 +29,8 @@ func Agent(ctx context.Context, store *cache.Store, exe string) (*Image, error) 
 	}
 
 	image := &Image{store: &part.Store{Cache: store}}
-	stored, err := image.store.Part(ctx, part.AgentRole, "the agent", []string{id, fmt.Sprint(program.Size)}, func() (part.FileSet, error) {
+	key := []string{id, fmt.Sprint(program.Size)}
+	stored, err := image.store.Part(ctx, part.AgentRole, "the agent", key, func() (part.FileSet, error) {
 		files := part.NewFileSet("/proc", "/dev", "/sys", "/mnt", "/tmp")
 		for i := range maxParts {
 			files.Add(fmt.Sprint("/parts/", i), part.File{Mode: part.ModeFolder})
@@ -43,7 +44,7 @@ func Agent(ctx context.Context, store *cache.Store, exe string) (*Image, error) 
 		_ = image.Close()
 		return nil, err
 	}
-	image.Parts = []part.Part{stored}
+	image.Parts = []Part{stored}
 	return image, nil
 }
 

@@ -22,9 +22,9 @@ import (
 type Builder struct {
 	Cache *cache.Store
 	// Runner is used only when something has to be downloaded or installed.
-	Runner part.Runner
+	Runner Runner
 	// Watcher is used only when code of the target or its dependencies has to run.
-	Watcher part.Watcher
+	Watcher Watcher
 	// Progress, if not nil, is told of each slow step, in one inert line.
 	Progress func(string)
 	// Network, if not nil, is where the hosts in AllowHosts are dialled from.
@@ -34,7 +34,7 @@ type Builder struct {
 // Build returns the image of target, which the caller must close. An error is an
 // input fault if the target or an option is wrong, and a [*BuildError] if the
 // target would not install or build.
-func (b *Builder) Build(ctx context.Context, target Target, options plugin.Options) (*Image, error) {
+func (b *Builder) Build(ctx context.Context, target Target, options Options) (*Image, error) {
 	env, err := b.newEnv(target, options)
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (b *Builder) Build(ctx context.Context, target Target, options plugin.Optio
 
 // Digest returns the Digest that target's image would have. It installs nothing.
 func (b *Builder) Digest(ctx context.Context, target Target) (string, error) {
-	env, err := b.newEnv(target, plugin.Options{})
+	env, err := b.newEnv(target, Options{})
 	if err != nil {
 		return "", err
 	}
@@ -67,11 +67,11 @@ func (b *Builder) Digest(ctx context.Context, target Target) (string, error) {
 
 // Compare returns what a verifier needs to know of a target. It installs nothing. Dependencies that
 // were installed in a folder after its audit cannot be checked, and pass only with skipInstalled.
-func (b *Builder) Compare(ctx context.Context, target Target, want folder.Certified, skipInstalled bool) (folder.Comparison, error) {
+func (b *Builder) Compare(ctx context.Context, target Target, want Certified, skipInstalled bool) (Comparison, error) {
 	f, isFolder := target.source.(folder.Source)
 	if !isFolder {
 		digest, err := b.Digest(ctx, target)
-		return folder.Comparison{Digest: digest}, err
+		return Comparison{Digest: digest}, err
 	}
 	env := b.services(target, nil, nil)
 	defer func() { _ = env.Store.Close() }()
@@ -79,7 +79,7 @@ func (b *Builder) Compare(ctx context.Context, target Target, want folder.Certif
 }
 
 // newEnv checks the options, and returns the services of one build. The caller closes their store.
-func (b *Builder) newEnv(target Target, o plugin.Options) (plugin.Env, error) {
+func (b *Builder) newEnv(target Target, o Options) (plugin.Env, error) {
 	if runtime.GOOS != "linux" {
 		return plugin.Env{}, errors.New("an image is assembled from a Linux host's files; run proofcell in Lima or WSL2")
 	}

@@ -2,15 +2,13 @@ package rootfs
 
 import (
 	"encoding/json"
-
-	"proofcell/rootfs/internal/plugin"
 )
 
 // A BuildError reports a target that exists, but would not install or build.
 type BuildError struct {
 	Name, Version, Digest string // as in [Image]
 	Integrity             string // likewise
-	Provenance            plugin.Provenance
+	Provenance            Provenance
 	Records               []json.RawMessage // of the watched steps that ran
 	Err                   error
 }

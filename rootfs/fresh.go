@@ -14,7 +14,7 @@ import (
 
 // BuildFresh is [Builder.Build], but resolves and installs the dependencies again
 // if the cache holds them from before since. An install that another audit has open stays.
-func (b *Builder) BuildFresh(ctx context.Context, target Target, options plugin.Options, since time.Time) (*Image, error) {
+func (b *Builder) BuildFresh(ctx context.Context, target Target, options Options, since time.Time) (*Image, error) {
 	image, err := b.Build(ctx, target, options)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,8 @@ func (b *Builder) BuildFresh(ctx context.Context, target Target, options plugin.
 	if err := image.Close(); err != nil {
 		return nil, err
 	}
-	if err := b.Cache.Remove(part.AppRole.Name, filepath.Base(filepath.Dir(dir))); err != nil && !errors.Is(err, cache.ErrInUse) {
+	err = b.Cache.Remove(part.AppRole.Name, filepath.Base(filepath.Dir(dir)))
+	if err != nil && !errors.Is(err, cache.ErrInUse) {
 		return nil, err
 	}
 	return b.Build(ctx, target, options)

@@ -14,8 +14,8 @@ import (
 // An Image is what a cell needs to run a target. Its files stay in the cache at
 // least until Close.
 type Image struct {
-	Parts  []part.Part // the base, then the app
-	Launch part.Launch
+	Parts  []Part // the base, then the app
+	Launch Launch
 
 	Ref string // the target, as it was given
 	// Name and Version are what the target calls itself, and so are hostile text.
@@ -27,7 +27,7 @@ type Image struct {
 	LeftOut []string
 
 	// Alternatives start the target's other programs, the likeliest first.
-	Alternatives []part.Launch
+	Alternatives []Launch
 	// Records are what the [Watcher] returned for each step that ran code of the
 	// target or its dependencies, in this build or in the one that was cached.
 	Records []json.RawMessage
@@ -40,10 +40,10 @@ type Image struct {
 	RuntimeVersion string    // such as "node 20.20.2"
 	// Integrity is "verified" if the hash that a registry lists was checked, or else "".
 	Integrity  string
-	Provenance plugin.Provenance
+	Provenance Provenance
 
-	files  part.Part // what Files returns
-	readme string    // its name there
+	files  Part   // what Files returns
+	readme string // its name there
 	store  *part.Store
 }
 

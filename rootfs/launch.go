@@ -17,9 +17,11 @@ import (
 // A script is put behind its interpreter, whose path in the script is seldom the
 // cell's. A program that the app lacks is left for locate.
 func resolveLaunch(cells *hostbase.Cells, files *part.Files, p *plugin.Project, argv []string) (part.Launch, error) {
-	launch, dirs := part.Launch{Argv: slices.Clone(argv), Dir: p.Dir}, hostbase.SystemPath
+	launch := part.Launch{Argv: slices.Clone(argv), Dir: p.Dir}
+	dirs := hostbase.SystemPath
 	if cells.Given != nil {
-		launch.Env, dirs = cells.Given.Environment(), cells.Given.Path()
+		launch.Env = cells.Given.Environment()
+		dirs = cells.Given.Path()
 	}
 	launch.Env = slices.Concat(launch.Env, []string{"PATH=" + strings.Join(slices.Concat(dirs, p.Bins), ":")}, p.Env)
 	const maxInterpreters = 4
@@ -53,7 +55,8 @@ func resolveLaunch(cells *hostbase.Cells, files *part.Files, p *plugin.Project, 
 			words = []string{p.Language.Program}
 		}
 		if words == nil {
-			return part.Launch{}, fault.Input("%q is neither a Linux executable nor a script; name its interpreter in --command", program)
+			return part.Launch{}, fault.Input("%q is neither a Linux executable nor a script; "+
+				"name its interpreter in --command", program)
 		}
 		launch.Argv = append(words, launch.Argv...)
 	}
@@ -88,9 +91,11 @@ func locate(given *hostbase.Container, base fs.FS, launch *part.Launch) error {
 		return nil
 	}
 	// A user's command may give the host's path of a program that the base has elsewhere.
-	names, remedy := []string{program, "/usr/bin/" + path.Base(program)}, "add it with --with"
+	names := []string{program, "/usr/bin/" + path.Base(program)}
+	remedy := "add it with --with"
 	if given != nil {
-		names, remedy = []string{program, given.LookPath(path.Base(program), "/")}, "give another --base"
+		names = []string{program, given.LookPath(path.Base(program), "/")}
+		remedy = "give another --base"
 		if l := hostbase.LanguageOf(program); l != nil {
 			names = append(names, given.LookPath(l.Program, "/"))
 		}

@@ -40,7 +40,8 @@ func recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 		return &plugin.Project{Dir: part.AppDir}, nil
 	}
 
-	reason := fault.Input("it holds no package.json, Python program, Go program or Linux executable; say how to start it with --command")
+	reason := fault.Input("it holds no package.json, Python program, Go program or Linux executable; " +
+		"say how to start it with --command")
 	for i, p := range projects {
 		if p.Builds {
 			return p, nil

@@ -92,7 +92,8 @@ func chooseRuntime(ctx context.Context, env plugin.Env, p *plugin.Project) (stri
 	}
 	name := strings.TrimSuffix(l.Program, "3")
 	if !hostbase.InRange(r.Version, o.Runtime) {
-		return "", fault.Input("the target needs %s %s, and there is only %s; install that, or give a --base that has it", name, o.Runtime, r.Version)
+		return "", fault.Input("the target needs %s %s, and there is only %s; install that, or give a --base that has it",
+			name, o.Runtime, r.Version)
 	}
 	if !hostbase.InRange(r.Version, p.Versions) {
 		env.Log.Note("the target asks for %s %.80s, and runs on %s", name, p.Versions, r.Version)

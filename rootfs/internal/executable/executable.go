@@ -1,3 +1,4 @@
+// Package executable is the ecosystem of programs that are built already.
 package executable
 
 import (
@@ -9,7 +10,7 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// Recognise recognises a ready executable, at the top of the code or in bin.
+// Recognise finds a ready executable, at the top of the code or in bin.
 func Recognise(c *plugin.Code, _ plugin.Options) (*plugin.Project, error) {
 	for _, dir := range []string{".", "bin"} {
 		names := part.FilesIn(c.Files, dir, func(name string) bool {

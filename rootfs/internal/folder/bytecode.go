@@ -2,6 +2,7 @@ package folder
 
 import (
 	"context"
+	_ "embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 	"proofcell/rootfs/internal/part"
 )
 
-// bytecodeName has the groups module, tag and optimisation level of a file in a __pycache__.
+// bytecodeName captures the module, the tag and the optimisation level of a file in a __pycache__.
 var bytecodeName = lazy.Regexp(`^(.+?)\.((?:cpython-|pypy|graalpy)[^/]*?)(?:\.opt-(\d))?\.pyc$`)
 
 func isBytecode(name string) bool {
@@ -60,24 +61,17 @@ func (m compiledModule) mayBeLoaded(tree fs.FS) bool {
 
 // compareBytecode lists, in the file "foreign", each N whose N.pyc is not what N.py compiles to.
 // Its arguments are their levels of optimisation. It runs neither file.
-const compareBytecode = `
-import marshal, sys
-with open("foreign", "w") as foreign:
-    for n, level in enumerate(sys.argv[1:]):
-        try:
-            with open(f"{n}.py", "rb") as source, open(f"{n}.pyc", "rb") as compiled:
-                fresh = compile(source.read(), "", "exec", dont_inherit=True, optimize=int(level))
-                same = fresh == marshal.loads(compiled.read()[16:])
-        except Exception:
-            same = False
-        if not same:
-            print(n, file=foreign)`
+//
+//go:embed compare_bytecode.py
+var compareBytecode string
 
 var errNoSuchPython = errors.New("this host has no such Python")
 
 // foreignBytecode returns the first of the modules that is not compiled from its source, or "".
 // Reading bytecode is not safe, so the Python of their tag does it in a cell.
-func foreignBytecode(ctx context.Context, cells *hostbase.Cells, tree fs.FS, tag string, modules []compiledModule) (string, error) {
+func foreignBytecode(
+	ctx context.Context, cells *hostbase.Cells, tree fs.FS, tag string, modules []compiledModule,
+) (string, error) {
 	minor, isCPython := strings.CutPrefix(tag, "cpython-3")
 	if _, err := strconv.Atoi(minor); err != nil || !isCPython || !cells.HasRuntime(ctx, hostbase.Python, "~3."+minor) {
 		return "", errNoSuchPython
@@ -108,6 +102,6 @@ func foreignBytecode(ctx context.Context, cells *hostbase.Cells, tree fs.FS, tag
 	if first == "" && out.Has("/foreign") {
 		return "", nil
 	}
-	n, _ := strconv.Atoi(first) // any other answer condemns the first
+	n, _ := strconv.Atoi(first) // an answer that is no number counts against the first module
 	return modules[min(max(n, 0), len(modules)-1)].name, nil
 }

@@ -53,7 +53,8 @@ func (f Source) Compare(ctx context.Context, env plugin.Env, want Certified, ski
 	if c.Digest != want.Digest {
 		// Any failure here only leaves the difference unexplained.
 		if sources, err := f.withoutStaleOutput(ctx, env, r); err == nil && r.digestWith(sources.Part) == want.Digest {
-			c.refuse(sources.LeftOut[len(sources.LeftOut)-1], "is not what was audited, but an older build: remove it, verify, and build anew")
+			stale := sources.LeftOut[len(sources.LeftOut)-1]
+			c.refuse(stale, "is not what was audited, but an older build: remove it, verify, and build anew")
 		}
 		return c, nil
 	}
@@ -72,7 +73,8 @@ func (f Source) Compare(ctx context.Context, env plugin.Env, want Certified, ski
 		case untouchedSince(r.tree, name, want.Time):
 			c.Unchecked = append(c.Unchecked, name)
 		default:
-			c.refuse(name, "can be loaded as code, and this certificate does not cover it: remove it, or audit the folder again")
+			c.refuse(name, "can be loaded as code, and this certificate does not cover it: "+
+				"remove it, or audit the folder again")
 		}
 	}
 	if c.Unaudited != "" {
@@ -82,7 +84,7 @@ func (f Source) Compare(ctx context.Context, env plugin.Env, want Certified, ski
 }
 
 // checkBytecode adds to c what it finds of a folder's compiled Python.
-func checkBytecode(ctx context.Context, cells *hostbase.Cells, r *folderReading, want Certified, c *Comparison) error {
+func checkBytecode(ctx context.Context, cells *hostbase.Cells, r *reading, want Certified, c *Comparison) error {
 	const remedy = ": remove its __pycache__, which Python makes anew"
 	byTag := compiledModules(r.tree, r.unaudited.bytecode)
 	for _, tag := range slices.Sorted(maps.Keys(byTag)) {
@@ -105,7 +107,7 @@ func checkBytecode(ctx context.Context, cells *hostbase.Cells, r *folderReading,
 	return nil
 }
 
-// refuse keeps the first reason.
+// refuse says that an entry could run unaudited, unless another has been found already.
 func (c *Comparison) refuse(name, reason string) {
 	if c.Unaudited == "" {
 		c.Unaudited = inert.Line(fmt.Sprintf("%.200s %s", name, reason))

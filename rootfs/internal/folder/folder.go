@@ -1,3 +1,5 @@
+// Package folder is the source of a target that is a folder on the host. It decides what
+// of the folder goes into a cell, and whether a folder is still the one that was certified.
 package folder
 
 import (
@@ -13,7 +15,7 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// A Source is local code.
+// A Source is one folder.
 type Source struct {
 	Dir string // an absolute path
 	// Recognise finds the project of any ecosystem, whose program may be stale build output.
@@ -41,8 +43,8 @@ func (f Source) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error)
 	return c, nil
 }
 
-// A folderReading is a folder as it was when it was read.
-type folderReading struct {
+// A reading is a folder as it was when it was read.
+type reading struct {
 	code      *plugin.Code
 	tree      fs.FS                // the folder itself, until the build ends
 	modified  map[string]time.Time // of the regular files that went in
@@ -50,12 +52,12 @@ type folderReading struct {
 }
 
 // digestWith returns the folder's digest, given the part that holds what went in.
-func (r *folderReading) digestWith(stored part.Part) string {
+func (r *reading) digestWith(stored part.Part) string {
 	return part.BindDigest(stored.Digest, r.unaudited.hashes)
 }
 
 // read stores the folder as a part. proofcell's own reports and certificates go in only with keepOutputs.
-func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*folderReading, error) {
+func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*reading, error) {
 	root, err := os.OpenRoot(f.Dir)
 	if err != nil {
 		return nil, plugin.Unreadable(f.Dir, err)
@@ -67,7 +69,7 @@ func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*fo
 	}
 
 	c := &plugin.Code{Folder: filepath.Base(f.Dir), HostDir: f.Dir}
-	r := &folderReading{code: c, tree: root.FS(), modified: map[string]time.Time{}}
+	r := &reading{code: c, tree: root.FS(), modified: map[string]time.Time{}}
 	state := sha256.New()
 	var used part.Usage
 	var recent []string
@@ -112,11 +114,13 @@ func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*fo
 		}
 	}
 
-	c.Part, err = env.Store.Part(ctx, part.AppRole, f.Dir, []string{"folder", f.Dir, string(state.Sum(nil))}, func() (part.FileSet, error) {
+	key := []string{"folder", f.Dir, string(state.Sum(nil))}
+	c.Part, err = env.Store.Part(ctx, part.AppRole, f.Dir, key, func() (part.FileSet, error) {
 		env.Log.Progress("reading %s", f.Dir)
 		return files, nil
 	})
-	if denied, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(denied, fs.ErrPermission) && files.Has("/"+denied.Path) {
+	denied, ok := errors.AsType[*fs.PathError](err)
+	if ok && errors.Is(denied, fs.ErrPermission) && files.Has("/"+denied.Path) {
 		return nil, plugin.Unreadable(f.Dir, denied)
 	}
 	return r, err

@@ -54,13 +54,17 @@ func (l *leftOutCode) add(ctx context.Context, tree fs.FS, top string, info fs.F
 			}
 		case isBytecode(name):
 			l.bytecode = append(l.bytecode, name)
-		case loadable.ByName(name) || entry.Name() == "package.json":
+		case isModuleFile(name):
 			if info, err := entry.Info(); err == nil {
 				l.bind(tree, name, info)
 			}
 		}
 		return ctx.Err()
 	})
+}
+
+func isModuleFile(name string) bool {
+	return loadable.ByName(name) || path.Base(name) == "package.json"
 }
 
 func skipIfFolder(entry fs.DirEntry) error {
@@ -80,7 +84,7 @@ func isInstalled(tree fs.FS, name string) bool {
 		return false
 	}
 	entries, _ := fs.ReadDir(tree, name) // one that cannot be read has no modules
-	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return loadable.ByName(e.Name()) || e.Name() == "package.json" })
+	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return isModuleFile(e.Name()) })
 }
 
 // holdsNoServerCode reports whether a folder has the history, or other checkouts, of the project.
@@ -89,6 +93,7 @@ func holdsNoServerCode(dir string) bool {
 	return slices.Contains([]string{".git", ".hg", ".svn"}, parent) || parent == ".claude" && path.Base(dir) == "worktrees"
 }
 
+// mayBeCode reports whether a private file could be loaded as code, whatever its name says.
 func mayBeCode(tree fs.FS, name string, info fs.FileInfo) bool {
 	// direnv's script is for the user's shell.
 	if !info.Mode().IsRegular() || path.Ext(name) == ".json" || path.Base(name) == ".envrc" {
@@ -98,6 +103,7 @@ func mayBeCode(tree fs.FS, name string, info fs.FileInfo) bool {
 	return info.Size() > maxJudged && path.Ext(name) != ".tfstate" || loadable.ByContent(content)
 }
 
+// bind records the hash of a file or link.
 func (l *leftOutCode) bind(tree fs.FS, name string, info fs.FileInfo) {
 	hash := sha256.New()
 	hash.Write([]byte(info.Mode().Type().String()))
@@ -116,7 +122,7 @@ func (l *leftOutCode) bind(tree fs.FS, name string, info fs.FileInfo) {
 	l.hashes[name] = fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-// importedPath has the group path, for a relative one in a require or an import of JavaScript.
+// importedPath captures a relative path in a require or an import of JavaScript.
 var importedPath = lazy.Regexp("\\b(?:require|import|from)\\s*\\(?\\s*['\"`](\\.\\.?/[^'\"`\\n]*)")
 
 // checkUnused fails if a script among the files that went in imports code that did not.
@@ -138,8 +144,9 @@ func (l *leftOutCode) checkUnused(files fs.FS) error {
 		script, err := part.ReadHead(files, name, part.MaxText)
 		for _, m := range importedPath().FindAllSubmatch(script, -1) {
 			if hidden, ok := byImport[path.Join(path.Dir(name), string(m[1]))]; ok {
+				const problem = "%.100s loads %.100s, whose name keeps it out of the cell as private"
 				return &part.MismatchError{
-					Problem: inert.Line(fmt.Sprintf("%.100s loads %.100s, whose name keeps it out of the cell as private", name, hidden)),
+					Problem: inert.Line(fmt.Sprintf(problem, name, hidden)),
 					Remedy:  "give that code an ordinary name and place, and its secrets to the server as variables",
 				}
 			}

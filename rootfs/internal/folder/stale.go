@@ -21,14 +21,18 @@ import (
 var (
 	// outputFolders are where builds of JavaScript write.
 	outputFolders = []string{"dist", "build", "out", "lib", ".output"}
-	// compiledSources are the files that only a build makes into a program. JavaScript is one under src alone.
-	compiledSources = []string{"*.ts", "*.tsx", "*.mts", "*.cts", "*.jsx", "*.go", "*.rs", "*.c", "*.cc", "*.cpp", "*.h", "*.zig"}
+	// compiledSources are the files that only a build makes into a program. JavaScript counts only under src.
+	compiledSources = []string{
+		"*.ts", "*.tsx", "*.mts", "*.cts", "*.jsx", "*.go", "*.rs", "*.c", "*.cc", "*.cpp", "*.h", "*.zig",
+	}
 	// neverBuilt are the files and folders whose change leaves a program as it is.
-	neverBuilt = []string{"*.test.*", "*.spec.*", "*_test.go", "*.config.*", "*.d.ts", "test", "tests", "__tests__", "examples", "scripts"}
+	neverBuilt = []string{
+		"*.test.*", "*.spec.*", "*_test.go", "*.config.*", "*.d.ts", "test", "tests", "__tests__", "examples", "scripts",
+	}
 )
 
-// copyTime is how much later than a build's output a source may be, as after copying both.
-const copyTime = time.Second
+// copySlack is how much later than a build's output a source may be, as after copying both.
+const copySlack = time.Second
 
 // A staleOutput is a file or folder that a build made before one of its sources last changed.
 type staleOutput struct {
@@ -41,8 +45,8 @@ func (s staleOutput) String() string {
 }
 
 // withoutStaleOutput returns a folder's code less the build output that is older than its sources,
-// to be built anew. If that cannot be done, neither is what the user means to run.
-func (f Source) withoutStaleOutput(ctx context.Context, env plugin.Env, r *folderReading) (*plugin.Code, error) {
+// to be built anew. If it cannot be built, the error is a mismatch, since the old output is not the user's code.
+func (f Source) withoutStaleOutput(ctx context.Context, env plugin.Env, r *reading) (*plugin.Code, error) {
 	c := r.code
 	var err error
 	if c.Files, err = env.Store.Open(c.Part); err != nil {
@@ -159,7 +163,7 @@ func findStale(worktree *git.Worktree, outputs []string, modified map[string]tim
 			continue
 		}
 		i := slices.IndexFunc(names, func(name string) bool {
-			return modified[name].Sub(built) > copyTime && isSource(name) && worktree.IgnoredBy(name) == ""
+			return modified[name].Sub(built) > copySlack && isSource(name) && worktree.IgnoredBy(name) == ""
 		})
 		entries := slices.Sorted(maps.Keys(ignored))
 		if i >= 0 && !worktree.Tracks(entries) {

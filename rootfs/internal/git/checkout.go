@@ -22,9 +22,12 @@ import (
 // maxSubmodules bounds those of a repository, at all depths together.
 const maxSubmodules = 32
 
-const cloneItYourself = "clone it with its submodules and LFS files, and audit the folder"
+// incomplete returns the error for a repository of which a part cannot be had.
+func incomplete(problem string) error {
+	return &part.MismatchError{Problem: problem, Remedy: "clone it with its submodules and LFS files, and audit the folder"}
+}
 
-// A checkout is a commit, and what its tree only points to. Names are as in a fileSet.
+// A checkout is a commit, with the submodules and LFS files that its tree points to. Names start with a slash.
 type checkout struct {
 	Commit     string
 	Submodules map[string]string // their commits
@@ -42,7 +45,7 @@ func readCheckout(out part.FileSet) (checkout, error) {
 	}
 	// The checkout is stored as JSON, which would change any other name.
 	if !utf8.Valid(out.Read("/submodules")) || !utf8.Valid(out.Read("/large")) {
-		return c, &part.MismatchError{Problem: "the name of a submodule or LFS file is not UTF-8", Remedy: cloneItYourself}
+		return c, incomplete("the name of a submodule or LFS file is not UTF-8")
 	}
 	for entry := range strings.SplitSeq(string(out.Read("/submodules")), "\x00") {
 		stage, name, _ := strings.Cut(entry, "\t")
@@ -62,11 +65,12 @@ func readCheckout(out part.FileSet) (checkout, error) {
 	return c, nil
 }
 
-// within returns the checkout less what lies apart from a folder.
+// within returns the checkout with only the entries that lie in a folder, or that the folder lies in.
 func (c checkout) within(dir string) checkout {
 	dir = strings.TrimSuffix(dir, "/") + "/"
 	apart := func(name string) bool { return !strings.HasPrefix(name+"/", dir) && !strings.HasPrefix(dir, name+"/") }
-	c.Submodules, c.LargeFiles = maps.Clone(c.Submodules), maps.Clone(c.LargeFiles)
+	c.Submodules = maps.Clone(c.Submodules)
+	c.LargeFiles = maps.Clone(c.LargeFiles)
 	maps.DeleteFunc(c.Submodules, func(name, _ string) bool { return apart(name) })
 	maps.DeleteFunc(c.LargeFiles, func(name string, _ Pointer) bool { return apart(name) })
 	return c
@@ -83,7 +87,7 @@ func (r repository) complete(ctx context.Context, env plugin.Env, tree part.File
 	}
 	declared, err := ParseSubmodules(tree.Read("/.gitmodules"))
 	if err != nil {
-		return &part.MismatchError{Problem: err.Error(), Remedy: cloneItYourself}
+		return incomplete(err.Error())
 	}
 	for _, dir := range slices.Sorted(maps.Keys(c.Submodules)) {
 		s, ok := declared[dir[1:]]
@@ -93,11 +97,11 @@ func (r repository) complete(ctx context.Context, env plugin.Env, tree part.File
 		what := inert.Line(fmt.Sprintf("its submodule %.100s", dir[1:]))
 		u, ok := s.Address(r.url)
 		if !ok {
-			return &part.MismatchError{Problem: what + " is not on a host that serves git over HTTP", Remedy: cloneItYourself}
+			return incomplete(what + " is not on a host that serves git over HTTP")
 		}
 		*fetched++
 		if *fetched > maxSubmodules {
-			return &part.MismatchError{Problem: fmt.Sprintf("it has over %d submodules", maxSubmodules), Remedy: cloneItYourself}
+			return incomplete(fmt.Sprintf("it has over %d submodules", maxSubmodules))
 		}
 		submodule := repository{url: u, ref: c.Submodules[dir], gate: env.NewGate()}
 		env.Log.Progress("cloning %s", what)
@@ -110,23 +114,24 @@ func (r repository) complete(ctx context.Context, env plugin.Env, tree part.File
 		}
 		tree.Graft(dir, files)
 		if tree.Exceeds(part.AppLimits) {
-			return fault.Input("with its submodules it is over the limit of %d files or %d bytes", part.AppLimits.Entries, part.AppLimits.Bytes)
+			return fault.Input("with its submodules it is over the limit of %d files or %d bytes",
+				part.AppLimits.Entries, part.AppLimits.Bytes)
 		}
 	}
 	return nil
 }
 
-// unobtainable words the failure to fetch a part of a repository. One that may pass stays as it is.
+// unobtainable words the failure to fetch a submodule or LFS file. It is a mismatch unless another try may succeed.
 func unobtainable(what string, err error) error {
 	if forbidden, ok := errors.AsType[*egress.Refusal](err); ok {
 		host := inert.Line(forbidden.Address)
 		return &part.MismatchError{Problem: what + " comes from " + host, Remedy: "allow that with --allow-host " + host}
 	}
 	if refused, ok := errors.AsType[registry.Refusal](err); ok && !fault.HostStatus(refused.Status) {
-		return &part.MismatchError{Problem: what + " cannot be fetched: " + inert.Line(refused.Error()), Remedy: cloneItYourself}
+		return incomplete(what + " cannot be fetched: " + inert.Line(refused.Error()))
 	}
 	if fault.IsInput(err) {
-		return &part.MismatchError{Problem: what + " cannot be fetched: " + part.Inert(err).Error(), Remedy: cloneItYourself}
+		return incomplete(what + " cannot be fetched: " + part.Inert(err).Error())
 	}
 	return fmt.Errorf("fetch %s: %w", what, err)
 }

@@ -1,4 +1,5 @@
-// Package git reads git's own files, so that no git has to run on the host.
+// Package git is the source of git+URL targets. git itself runs only in a cell: on the host,
+// this package reads git's files and relays its requests.
 package git
 
 import (

@@ -37,9 +37,9 @@ func (r repository) fetchLargeFiles(ctx context.Context, env plugin.Env, tree pa
 		return nil
 	}
 	if r.url.Scheme == "file" || bytes.Contains(tree.Read("/.lfsconfig"), []byte("url")) {
-		return &part.MismatchError{Problem: "its LFS files are not at the repository's own HTTP address", Remedy: cloneItYourself}
+		return incomplete("its LFS files are not at the repository's own HTTP address")
 	}
-	own, base, err := r.connect(env)
+	own, base, err := r.connect(env.Logins)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,8 @@ func (r repository) fetchLargeFiles(ctx context.Context, env plugin.Env, tree pa
 			return unobtainable(what, err)
 		}
 		saved := filepath.Join(dir, registry.ArchiveFile)
-		tree[name] = part.File{Mode: tree[name].Mode, Size: pointer.Size, Open: func() (io.ReadCloser, error) { return os.Open(saved) }}
+		open := func() (io.ReadCloser, error) { return os.Open(saved) }
+		tree[name] = part.File{Mode: tree[name].Mode, Size: pointer.Size, Open: open}
 	}
 	return nil
 }

@@ -18,7 +18,6 @@ import (
 	"proofcell/internal/egress"
 	"proofcell/internal/fault"
 	"proofcell/rootfs/internal/part"
-	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/registry"
 )
 
@@ -35,7 +34,7 @@ type gitProxy struct {
 }
 
 // connect returns a client for the repository's host, and its address less any login.
-func (r repository) connect(env plugin.Env) (*registry.Client, *url.URL, error) {
+func (r repository) connect(logins *registry.LoginPolicy) (*registry.Client, *url.URL, error) {
 	a := gitAccess()
 	base, err := a.AddRegistry(r.url.String())
 	if err != nil {
@@ -48,7 +47,7 @@ func (r repository) connect(env plugin.Env) (*registry.Client, *url.URL, error) 
 	if header := registry.CredentialFor(a.Credentials, base); header != "" {
 		a.Authorise("//"+base.Host+lfsRoot(base), header)
 	}
-	client, err := a.NewClient(env.Logins)
+	client, err := a.NewClient(logins)
 	return client, base, err
 }
 
@@ -63,7 +62,9 @@ func gatedClient(gate *egress.Gate) (*registry.Client, error) {
 		return nil, err
 	}
 	client.Transport.Proxy = nil
-	client.Transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) { return gate.Dial(ctx, address) }
+	client.Transport.DialContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+		return gate.Dial(ctx, address)
+	}
 	return client, nil
 }
 
@@ -78,7 +79,8 @@ func (p *gitProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		u = u.JoinPath("info/refs")
 		u.RawQuery = r.URL.RawQuery
 	case "POST " + gitRoute + "/git-upload-pack":
-		u, body = u.JoinPath("git-upload-pack"), download.AtMost(r.Body, maxRequest)
+		u = u.JoinPath("git-upload-pack")
+		body = download.AtMost(r.Body, maxRequest)
 	default:
 		http.NotFound(w, r)
 		return
@@ -96,7 +98,7 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 	if err != nil {
 		return err
 	}
-	request.Header.Set("User-Agent", "git/2 (proofcell)") // some hosts tell git by it
+	request.Header.Set("User-Agent", "git/2 (proofcell)") // some hosts serve the git protocol only to this agent
 	request.Header.Set("Git-Protocol", "version=2")
 	if body != nil {
 		request.ContentLength = r.ContentLength
@@ -116,7 +118,8 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 	if status := response.StatusCode; fault.HostStatus(status) {
 		return registry.Refusal{Status: status, Host: u.Host}
 	} else if status != http.StatusOK {
-		return fault.Input("%w; check the URL, and put a login in it if the repository is private", p.client.Refused(u, response))
+		return fault.Input("%w; check the URL, and put a login in it if the repository is private",
+			p.client.Refused(u, response))
 	}
 	kind := response.Header.Get("Content-Type")
 	if !strings.HasPrefix(kind, "application/x-git-upload-pack-") {
@@ -129,7 +132,9 @@ func (p *gitProxy) relay(w http.ResponseWriter, r *http.Request, u *url.URL, bod
 		p.mu.Unlock()
 	}
 	w.Header().Set("Content-Type", kind)
-	if _, err := io.Copy(w, download.AtMost(fault.HostBody(response.Body), part.AppLimits.Bytes)); (fault.IsHost(err) || errors.Is(err, download.ErrTooLarge)) && r.Context().Err() == nil {
+	_, err = io.Copy(w, download.AtMost(fault.HostBody(response.Body), part.AppLimits.Bytes))
+	failedToRead := fault.IsHost(err) || errors.Is(err, download.ErrTooLarge) // any other error is the cell hanging up
+	if failedToRead && r.Context().Err() == nil {
 		return fmt.Errorf("download from %s: %w", u.Host, err)
 	}
 	return nil

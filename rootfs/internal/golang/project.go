@@ -1,3 +1,4 @@
+// Package golang is the ecosystem of Go modules, which it builds with a copy of the host's Go.
 package golang
 
 import (
@@ -18,10 +19,10 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// goPrograms is where, in the app, a module's programs are built to.
-const goPrograms = ".bin"
+// programsDir is where, in the app, a module's programs are built to.
+const programsDir = ".bin"
 
-// Recognise recognises a Go module with a main package.
+// Recognise finds a Go module with a main package.
 func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	content, err := part.ReadText(c.Files, "go.mod")
 	if errors.Is(err, fs.ErrNotExist) {
@@ -35,7 +36,8 @@ func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	var programs []plugin.Program
 	for _, dir := range mainPackages(c.Files) {
 		if bin := path.Base(path.Join(short, dir)); ref.IsWord(bin) && dirs[bin] == "" {
-			dirs[bin], programs = dir, append(programs, plugin.Program{Name: bin, Argv: []string{"./" + path.Join(goPrograms, bin)}})
+			dirs[bin] = dir
+			programs = append(programs, plugin.Program{Name: bin, Argv: []string{"./" + path.Join(programsDir, bin)}})
 		}
 	}
 	if len(programs) == 0 {
@@ -53,7 +55,7 @@ func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	}
 	p := &plugin.Project{
 		Name: name, Manifest: true, Builds: true, Ecosystem: plugin.Go,
-		Dir: part.AppDir, Bins: []string{part.AppDir + "/" + goPrograms},
+		Dir: part.AppDir, Bins: []string{part.AppDir + "/" + programsDir},
 		Start: func(fs.FS) ([]plugin.Program, error) { return programs, nil },
 	}
 	p.Install = func(ctx context.Context, env plugin.Env) (part.Part, error) {
@@ -72,7 +74,7 @@ func mainPackages(files fs.FS) []string {
 	const maxDepth, maxHead = 3, 16 << 10
 	clause := regexp.MustCompile(`(?m)^(//go:build (ignore|tools|generate)|package \w+)`)
 	var dirs []string
-	_ = fs.WalkDir(files, ".", func(name string, e fs.DirEntry, err error) error { // which returns only what this does
+	_ = fs.WalkDir(files, ".", func(name string, e fs.DirEntry, err error) error { // the function returns no error
 		switch dir := path.Dir(name); {
 		case err != nil || name == ".":
 		case e.IsDir():

@@ -60,7 +60,8 @@ func (a *assembly) add(host, cell string, moved Relocation, inherited []searchDi
 	}
 	if strings.HasSuffix(filepath.Dir(host), "__pycache__") {
 		var loadable bool
-		if f, loadable = bytecode(host, f); !loadable {
+		f, loadable = bytecode(host, f)
+		if !loadable {
 			return nil
 		}
 	}
@@ -71,14 +72,14 @@ func (a *assembly) add(host, cell string, moved Relocation, inherited []searchDi
 	if head, err := ReadHostHead(host); err != nil || !bytes.HasPrefix(head, []byte(part.ELFMagic)) {
 		return err
 	}
-	if a.linkToTwin(host, cell) {
+	if a.linkToCopy(host, cell) {
 		return nil
 	}
 	o, err := ReadHostObject(host)
 	if err != nil {
 		return fmt.Errorf("copy %s: %w", host, err)
 	}
-	if loader, _ := moved.sees(o.Loader); o.Loader != "" && !a.Files.Has(loader) {
+	if loader, _ := moved.seenAt(o.Loader); o.Loader != "" && !a.Files.Has(loader) {
 		if err := a.addFile(o.Loader, loader, Relocation{}); err != nil {
 			return err
 		}
@@ -92,9 +93,9 @@ func (a *assembly) add(host, cell string, moved Relocation, inherited []searchDi
 	return nil
 }
 
-// linkToTwin makes cell a link if its folder has the same program already, as
-// happens with those that act by the name they are called with.
-func (a *assembly) linkToTwin(host, cell string) bool {
+// linkToCopy makes cell a link if its folder has the same program already. That is so
+// for a program such as busybox, which acts by the name that it is called with.
+func (a *assembly) linkToCopy(host, cell string) bool {
 	info, err := os.Stat(host)
 	if err != nil {
 		return false
@@ -117,9 +118,10 @@ func searchPath(o object, host, cell string, moved Relocation) []searchDir {
 	var dirs []searchDir
 	for _, dir := range o.search {
 		if rest, ok := strings.CutPrefix(strings.Replace(dir, "${ORIGIN}", "$ORIGIN", 1), "$ORIGIN"); ok {
-			dirs = append(dirs, searchDir{filepath.Clean(filepath.Dir(host) + rest), cellPath(path.Clean(path.Dir(cell) + rest)), moved})
+			inCell := cellPath(path.Clean(path.Dir(cell) + rest))
+			dirs = append(dirs, searchDir{filepath.Clean(filepath.Dir(host) + rest), inCell, moved})
 		} else if path.IsAbs(dir) {
-			inCell, ok := moved.sees(path.Clean(dir))
+			inCell, ok := moved.seenAt(path.Clean(dir))
 			if !ok || slices.Contains(standardFolders(), path.Clean(dir)) {
 				inCell = libraryDir
 			}
@@ -137,7 +139,8 @@ func (a *assembly) addLibrary(name string, search []searchDir) error {
 		}
 	}
 	for i, dir := range dirs {
-		host, cell := filepath.Join(dir.host, name), path.Join(dir.cell, name)
+		host := filepath.Join(dir.host, name)
+		cell := path.Join(dir.cell, name)
 		if _, err := os.Stat(host); err != nil {
 			continue
 		}
@@ -167,7 +170,8 @@ func (a *assembly) addSubtree(host, cell string, moved Relocation, skip, within 
 		return err
 	}
 	return fs.WalkDir(os.DirFS(host), ".", func(name string, entry fs.DirEntry, err error) error {
-		from, to := filepath.Join(host, name), path.Join(cell, name)
+		from := filepath.Join(host, name)
+		to := path.Join(cell, name)
 		switch skipped := part.MatchesAny(skip, name); {
 		case err != nil:
 			return fmt.Errorf("copy %s: %w", host, err)
@@ -183,7 +187,8 @@ func (a *assembly) addSubtree(host, cell string, moved Relocation, skip, within 
 		if err != nil {
 			return nil // a link to nothing
 		}
-		if link, err := os.Readlink(from); err == nil && !path.IsAbs(link) && filepath.IsLocal(path.Join(path.Dir(name), link)) {
+		link, err := os.Readlink(from)
+		if err == nil && !path.IsAbs(link) && filepath.IsLocal(path.Join(path.Dir(name), link)) {
 			a.Files.AddLink(to, link)
 			return nil
 		}

@@ -60,7 +60,10 @@ func (c *Cells) hostBase(ctx context.Context, n *needs) (part.Part, error) {
 	tools := hostUtilities()
 	libraries := slices.Concat(CommonLibraries, slices.Sorted(slices.Values(n.libraries)))
 	// Installing any system library rewrites ld.so.cache.
-	key := []string{part.Stamp("/etc/ld.so.cache"), part.Stamp(tools...), part.Stamp(dataFolders...), part.Stamp(n.programs...), strings.Join(libraries, " ")}
+	key := []string{
+		part.Stamp("/etc/ld.so.cache"), part.Stamp(tools...), part.Stamp(dataFolders...), part.Stamp(n.programs...),
+		strings.Join(libraries, " "),
+	}
 	contents := []string{"sh"}
 	interpreters := map[*Language]*Interpreter{}
 	for _, l := range languages {
@@ -72,7 +75,8 @@ func (c *Cells) hostBase(ctx context.Context, n *needs) (part.Part, error) {
 			return part.Part{}, err
 		}
 		interpreters[l] = i
-		key, contents = append(key, string(i.Stamp)), append(contents, l.Program+" "+i.Version)
+		key = append(key, string(i.Stamp))
+		contents = append(contents, l.Program+" "+i.Version)
 	}
 	for _, program := range n.programs {
 		contents = append(contents, path.Base(program))

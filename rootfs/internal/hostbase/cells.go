@@ -1,3 +1,5 @@
+// Package hostbase assembles a cell's base from the host's own shell, libraries and runtimes,
+// or takes the user's, and runs a build's steps on it with the tools that they need.
 package hostbase
 
 import (
@@ -63,7 +65,9 @@ func (c *Cells) Run(ctx context.Context, t Task) (part.FileSet, error) {
 			_ = input.Close()
 			<-fed
 		}()
-		if step.Input, step.Output = input, output.Add; !t.Watched {
+		step.Input = input
+		step.Output = output.Add
+		if !t.Watched {
 			return c.Runner.Run(ctx, step)
 		}
 		record, err := c.Watcher.Watch(ctx, step)

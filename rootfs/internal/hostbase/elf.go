@@ -108,7 +108,8 @@ func checkDynamicSize(f *elf.File) error {
 	if dynamic == nil {
 		return nil
 	}
-	if dynamic.Size <= maxSection && int(dynamic.Link) < len(f.Sections) && (dynamic.Flags|f.Sections[dynamic.Link].Flags)&elf.SHF_COMPRESSED == 0 {
+	inBounds := dynamic.Size <= maxSection && int(dynamic.Link) < len(f.Sections)
+	if inBounds && (dynamic.Flags|f.Sections[dynamic.Link].Flags)&elf.SHF_COMPRESSED == 0 {
 		names := 1
 		for _, tag := range []elf.DynTag{elf.DT_NEEDED, elf.DT_RUNPATH, elf.DT_RPATH} {
 			values, _ := f.DynValue(tag) // DynString reports the same errors

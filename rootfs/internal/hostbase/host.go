@@ -38,7 +38,8 @@ func ExpandHome(name string) string {
 // HostEnvironment returns the variables that start with none of the prefixes, in any case.
 func HostEnvironment(without ...string) []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		return slices.ContainsFunc(without, func(prefix string) bool { return strings.HasPrefix(strings.ToUpper(variable), prefix) })
+		variable = strings.ToUpper(variable)
+		return slices.ContainsFunc(without, func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 }
 
@@ -48,7 +49,9 @@ func RunHost(ctx context.Context, env []string, program string, args ...string) 
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", env, time.Second
+	cmd.Dir = "/"
+	cmd.Env = env
+	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("run %s: %w%s", program, err, excerpt.End(string(exit.Stderr), 5))
@@ -56,7 +59,7 @@ func RunHost(ctx context.Context, env []string, program string, args ...string) 
 	return out, err
 }
 
-// AskHost is runHost for a program that prints JSON.
+// AskHost is RunHost for a program that prints JSON.
 func AskHost(ctx context.Context, answer any, env []string, program string, args ...string) error {
 	out, err := RunHost(ctx, env, program, args...)
 	if err != nil {

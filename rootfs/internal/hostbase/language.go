@@ -70,8 +70,9 @@ func (l *Language) Candidates() []string {
 	}
 	var programs []string
 	for _, dir := range dirs {
+		name, err := exec.LookPath(filepath.Join(dir, l.Program))
 		// A relative folder could be the target's.
-		if name, err := exec.LookPath(filepath.Join(dir, l.Program)); err == nil && filepath.IsAbs(dir) && !slices.Contains(programs, name) {
+		if err == nil && filepath.IsAbs(dir) && !slices.Contains(programs, name) {
 			programs = append(programs, name)
 		}
 	}
@@ -92,7 +93,7 @@ func (l *Language) Choose(ctx context.Context, store *cache.Store, candidates []
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		if fault.IsHost(err) { // or a full disk would choose the runtime
+		if fault.IsHost(err) { // a full disk must not decide which runtime is taken
 			return nil, err
 		}
 		if err != nil {

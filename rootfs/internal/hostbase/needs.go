@@ -52,7 +52,8 @@ func (n *needs) AddLanguage(l *Language, program, versions string) {
 		n.Runtimes[l] = &runtimeNeed{}
 	}
 	r := n.Runtimes[l]
-	r.Program, r.Versions = cmp.Or(r.Program, program), cmp.Or(r.Versions, versions)
+	r.Program = cmp.Or(r.Program, program)
+	r.Versions = cmp.Or(r.Versions, versions)
 }
 
 // AddCommand asks for the runtime that the user's command names, if it names one.
@@ -134,7 +135,8 @@ func (n *needs) AddLibrariesOf(app *part.Files, program string) error {
 			if slices.Contains(seen, library) || slices.Contains(CommonLibraries, library) {
 				continue
 			}
-			if seen = append(seen, library); len(seen) > maxLibraries {
+			seen = append(seen, library)
+			if len(seen) > maxLibraries {
 				return fault.Input("%q needs over %d libraries", program, maxLibraries)
 			}
 			if own == nil {
@@ -143,7 +145,8 @@ func (n *needs) AddLibrariesOf(app *part.Files, program string) error {
 			if name, ok := own[path.Base(library)]; ok {
 				queue = append(queue, name)
 			} else if standardLibrary(library) == "" {
-				return fault.Input("%q needs %.100q, which is not among the host's standard libraries; install it, or link the program statically", program, library)
+				return fault.Input("%q needs %.100q, which is not among the host's standard libraries; "+
+					"install it, or link the program statically", program, library)
 			} else if !strings.HasPrefix(library, "ld-linux") { // every base has glibc's loader
 				n.libraries = append(n.libraries, library)
 			}

@@ -1,6 +1,7 @@
 package hostbase
 
 import (
+	_ "embed"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,10 @@ import (
 
 const nodePrefix = "/opt/node"
 
+//go:embed describe.cjs
+var describeNode string
+
+// Node is the language of node.
 var Node = &Language{
 	Program: "node",
 	aliases: []string{"nodejs"},
@@ -20,15 +25,7 @@ var Node = &Language{
 			SettingDir("ASDF_DATA_DIR", ".asdf") + "/installs/nodejs/*",
 		}
 	},
-	// Distributions keep some of Node's built-in modules in files of their own.
-	question: []string{"-p", `
-		const path = require("path"), prefix = path.resolve(process.execPath, "../..");
-		const builtins = JSON.stringify(process.config).match(/NODE_SHARED_BUILTIN_\w+=[^"\\]+/g) || [];
-		JSON.stringify({
-			exe: process.execPath, version: process.versions.node, prefix,
-			data: builtins.map(define => path.dirname(define.split("=")[1])),
-			sites: [prefix + "/lib/node_modules", prefix + "/share/nodejs"],
-		})`},
+	question:     []string{"-e", describeNode},
 	add:          addNode,
 	client:       FindNPM,
 	headers:      func(*Interpreter) string { return "include/node" },

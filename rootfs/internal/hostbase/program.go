@@ -15,7 +15,8 @@ func (a *assembly) addProgram(ctx context.Context, program string) error {
 		return err
 	}
 	name := filepath.Base(program)
-	onPath, own := "/usr/bin/"+name, "/opt/"+name
+	onPath := "/usr/bin/" + name
+	own := "/opt/" + name
 	var moved Relocation
 	if dir := filepath.Dir(real); filepath.Base(dir) == "bin" {
 		moved = relocate(filepath.Dir(dir), own)
@@ -28,7 +29,8 @@ func (a *assembly) addProgram(ctx context.Context, program string) error {
 		err = a.AddTree(dir, own, Relocation{}, []string{"npmrc", ".npmrc"})
 	} else {
 		if strings.HasPrefix(cellPath(real), "/usr/") {
-			cell, moved = cellPath(real), Relocation{}
+			cell = cellPath(real)
+			moved = Relocation{}
 		}
 		err = a.addFile(real, cell, moved)
 	}
@@ -70,7 +72,7 @@ func (a *assembly) linkInterpreter(host string, moved Relocation) {
 	if l := LanguageOf(host); l != nil {
 		onPath = "/usr/bin/" + l.Program
 	}
-	if cell, _ := moved.sees(host); cell != onPath && !a.Files.Has(cell) {
+	if cell, _ := moved.seenAt(host); cell != onPath && !a.Files.Has(cell) {
 		a.Files.AddLink(cell, onPath)
 	}
 }
@@ -85,7 +87,7 @@ func (a *assembly) addGitFiles(ctx context.Context, git, real string, moved Relo
 		if _, err := os.Stat(dir); err != nil {
 			continue
 		}
-		cell, _ := moved.sees(filepath.Clean(dir))
+		cell, _ := moved.seenAt(filepath.Clean(dir))
 		if err := a.AddTree(dir, cell, moved, nil); err != nil {
 			return err
 		}

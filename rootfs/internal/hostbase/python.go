@@ -1,6 +1,7 @@
 package hostbase
 
 import (
+	_ "embed"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -14,6 +15,10 @@ import (
 
 const pythonPrefix = "/opt/python"
 
+//go:embed describe.py
+var describePython string
+
+// Python is the language of python3.
 var Python = &Language{
 	Program: "python3",
 	aliases: []string{"python", "python3.[0-9]", "python3.[0-9][0-9]"},
@@ -25,21 +30,13 @@ var Python = &Language{
 		}
 	},
 	// Without site, a virtual environment's packages play no part.
-	question: []string{"-I", "-S", "-c", `
-import json, os, sys
-real = os.path.realpath
-library = real(os.path.dirname(os.__file__))
-prefix = real(sys.base_prefix)
-print(json.dumps({
-    "exe": real(getattr(sys, "_base_executable", "") or sys.executable),
-    "version": "%d.%d.%d" % sys.version_info[:3], "prefix": prefix, "data": [library],
-    "sites": [library + "/site-packages", prefix + "/lib/python3/dist-packages",
-        prefix + "/lib/python%d.%d/site-packages" % sys.version_info[:2]],
-}))`},
-	add:          addPython,
-	client:       FindPip,
-	headers:      func(i *Interpreter) string { return "include/" + filepath.Base(i.Data[0]) },
-	writeVersion: []string{"-I", "-c", `import sys; f = open("version", "w"); f.write("%d.%d.%d" % sys.version_info[:3]); f.close()`},
+	question: []string{"-I", "-S", "-c", describePython},
+	add:      addPython,
+	client:   FindPip,
+	headers:  func(i *Interpreter) string { return "include/" + filepath.Base(i.Data[0]) },
+	writeVersion: []string{
+		"-I", "-c", `import sys; f = open("version", "w"); f.write("%d.%d.%d" % sys.version_info[:3]); f.close()`,
+	},
 }
 
 // unusedByServers matches the top of Python's library: global packages, the

@@ -29,7 +29,8 @@ func (r Relocation) rewrite(f part.File) part.File {
 	if !r.rewrites() {
 		return f
 	}
-	from, to := []byte(r.from), r.to+strings.Repeat("/", len(r.from)-len(r.to))
+	from := []byte(r.from)
+	to := r.to + strings.Repeat("/", len(r.from)-len(r.to))
 	// A linker may store another string, such as a version, as the end of this one.
 	last := path.Base(r.from)
 	blanked := strings.Repeat("/", len(r.from)-len(last)) + last
@@ -49,9 +50,9 @@ func (r Relocation) rewrite(f part.File) part.File {
 	})
 }
 
-// sees returns where a moved program looks for a host path that is compiled into
+// seenAt returns where a moved program looks for a host path that is compiled into
 // it. It returns false if the base cannot or should not have that path.
-func (r Relocation) sees(host string) (string, bool) {
+func (r Relocation) seenAt(host string) (string, bool) {
 	if rest, ok := strings.CutPrefix(host+"/", r.from+"/"); ok && r.rewrites() {
 		return strings.TrimSuffix(r.to+"/"+rest, "/"), true
 	}

@@ -58,8 +58,10 @@ func (c *Cells) givenRuntime(ctx context.Context, l *Language) (CellRuntime, err
 		return r, fault.Input("the target needs %s, and the base has none on its PATH; give another --base", l.Program)
 	}
 	var err error
-	r.Version, err = part.Remember(ctx, c.Store.Cache, "the version of "+l.Program+" in a base", []string{r.Key, r.Program}, func() (string, error) {
-		launch := part.Launch{Dir: part.AppDir, Argv: append([]string{r.Program}, l.writeVersion...), Env: c.Given.Environment()}
+	label := "the version of " + l.Program + " in a base"
+	r.Version, err = part.Remember(ctx, c.Store.Cache, label, []string{r.Key, r.Program}, func() (string, error) {
+		argv := append([]string{r.Program}, l.writeVersion...)
+		launch := part.Launch{Dir: part.AppDir, Argv: argv, Env: c.Given.Environment()}
 		files, err := c.Run(ctx, Task{Tools: Tools{given: true}, Input: part.NewFileSet(), Launch: launch})
 		if err != nil {
 			return "", part.StepFailure("run "+l.Program+" in the base", err)

@@ -25,7 +25,8 @@ func skeleton() part.FileSet {
 	s.AddLink("/etc/mtab", "../proc/self/mounts")
 
 	for name, content := range map[string]string{
-		"passwd":        fmt.Sprintf("root:x:0:0:root:/root:/bin/sh\nuser:x:%d:%[1]d:user:/home/user:/bin/sh\nnobody:x:65534:65534:nobody:/:/bin/false\n", part.ServerID),
+		"passwd": fmt.Sprintf("root:x:0:0:root:/root:/bin/sh\nuser:x:%d:%[1]d:user:/home/user:/bin/sh\n"+
+			"nobody:x:65534:65534:nobody:/:/bin/false\n", part.ServerID),
 		"group":         fmt.Sprintf("root:x:0:\nuser:x:%d:\nnogroup:x:65534:\n", part.ServerID),
 		"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\nservices: files\nprotocols: files\n",
 		"os-release":    "NAME=Linux\nID=linux\nPRETTY_NAME=Linux\n",
@@ -39,7 +40,9 @@ func skeleton() part.FileSet {
 
 	// Mozilla's authorities, since the host's bundle may name its owner's own.
 	s.AddData(CABundle, roots.Public())
-	for _, link := range []string{"/etc/ssl/cert.pem", "/usr/lib/ssl/cert.pem", "/etc/pki/tls/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt"} {
+	for _, link := range []string{
+		"/etc/ssl/cert.pem", "/usr/lib/ssl/cert.pem", "/etc/pki/tls/cert.pem", "/etc/pki/tls/certs/ca-bundle.crt",
+	} {
 		s.AddLink(link, CABundle)
 	}
 	return s

@@ -25,51 +25,70 @@ type Tools struct {
 }
 
 // equip returns the parts of a build's cell, and the variables that go with them.
-func (c *Cells) equip(ctx context.Context, t Tools, watched bool) (parts []part.Part, env []string, err error) {
-	dirs := SystemPath
+func (c *Cells) equip(ctx context.Context, t Tools, watched bool) ([]part.Part, []string, error) {
 	base, err := c.buildBase(ctx, t, watched)
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.Given != nil && t.Language != nil {
-		env, dirs = c.Given.Environment(), c.Given.Path()
-	}
-	parts = []part.Part{base}
-	add := func(part part.Part, failure error) {
-		if err == nil {
-			err = failure
+	var tools []part.Part
+	var env []string
+	dirs := slices.Clone(SystemPath)
+	if t.Language != nil {
+		if tools, env, err = c.languageTools(ctx, t); err != nil {
+			return nil, nil, err
 		}
-		parts, dirs = append(parts, part), slices.Concat(dirs, []string{part.Mount + "/bin"})
+		if c.Given != nil {
+			env = append(c.Given.Environment(), env...)
+			dirs = c.Given.Path()
+		}
 	}
 	if t.Toolchain != nil {
-		add(*t.Toolchain, nil)
+		tools = slices.Insert(tools, 0, *t.Toolchain)
 	}
-	if t.Language != nil {
-		r, failure := c.Runtime(ctx, t.Language)
-		if failure != nil {
-			return nil, nil, failure
-		}
-		i, failure := c.ClientOf(ctx, t.Language, r)
-		if failure != nil {
-			return nil, nil, failure
-		}
-		if t.Toolchain == nil {
-			add(c.ClientToolchain(ctx, t.Language, i))
-		}
-		// A base of the user's own has to bring its compilers: the host's would not fit its libraries.
-		headers := path.Dir(path.Dir(r.Program))
-		if t.Native && c.Given == nil {
-			add(c.compilers(ctx))
-			add(c.headers(ctx, t.Language, i))
-			headers = part.HeadersRole.Mount
-			env = append(env, "CPATH="+path.Join(headers, t.Language.headers(i)))
-		}
-		// Debugging information would hold the names of temporary folders.
-		const maxJobs = 4
-		jobs := fmt.Sprint(min(runtime.NumCPU(), maxJobs))
-		env = append(env, "npm_config_nodedir="+headers, "JOBS="+jobs, "MAKEFLAGS=-j"+jobs, "CFLAGS=-O2 -g0", "CXXFLAGS=-O2 -g0")
+	for _, tool := range tools {
+		dirs = append(dirs, tool.Mount+"/bin")
 	}
-	return parts, append(env, "PATH="+strings.Join(dirs, ":"), fmt.Sprint("SOURCE_DATE_EPOCH=", part.FileTime)), err
+	env = append(env, "PATH="+strings.Join(dirs, ":"), fmt.Sprint("SOURCE_DATE_EPOCH=", part.FileTime))
+	return append([]part.Part{base}, tools...), env, nil
+}
+
+// languageTools returns the parts with a language's package client and compilers, and their variables.
+func (c *Cells) languageTools(ctx context.Context, t Tools) (tools []part.Part, env []string, err error) {
+	r, err := c.Runtime(ctx, t.Language)
+	if err != nil {
+		return nil, nil, err
+	}
+	i, err := c.ClientOf(ctx, t.Language, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	if t.Toolchain == nil {
+		client, err := c.ClientToolchain(ctx, t.Language, i)
+		if err != nil {
+			return nil, nil, err
+		}
+		tools = append(tools, client)
+	}
+	prefix := path.Dir(path.Dir(r.Program))
+	// A base of the user's own has to bring its compilers: the host's would not fit its libraries.
+	if t.Native && c.Given == nil {
+		compilers, err := c.compilers(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
+		headers, err := c.headers(ctx, t.Language, i)
+		if err != nil {
+			return nil, nil, err
+		}
+		tools = append(tools, compilers, headers)
+		prefix = headers.Mount
+		env = append(env, "CPATH="+path.Join(prefix, t.Language.headers(i)))
+	}
+	const maxJobs = 4
+	jobs := fmt.Sprint(min(runtime.NumCPU(), maxJobs))
+	env = append(env, "npm_config_nodedir="+prefix, "JOBS="+jobs, "MAKEFLAGS=-j"+jobs)
+	// Debugging information would hold the names of temporary folders.
+	return tools, append(env, "CFLAGS=-O2 -g0", "CXXFLAGS=-O2 -g0"), nil
 }
 
 // buildBase returns the base of a build's cell. It is the server's own where that
@@ -103,7 +122,8 @@ func (c *Cells) ClientToolchain(ctx context.Context, l *Language, i *Interpreter
 		return part.Part{}, err
 	}
 	key := []string{part.Stamp(host, filepath.Join(host, "package.json"), filepath.Join(host, "__init__.py"))}
-	return c.Store.Part(ctx, part.ToolchainRole, fmt.Sprintf("%s for %s %s", path.Base(name), l.Program, i.Version), key, func() (part.FileSet, error) {
+	label := fmt.Sprintf("%s for %s %s", path.Base(name), l.Program, i.Version)
+	return c.Store.Part(ctx, part.ToolchainRole, label, key, func() (part.FileSet, error) {
 		a := NewAssembly(part.NewFileSet())
 		moved := relocate(i.Prefix, part.ToolchainDir)
 		var err error
@@ -131,7 +151,9 @@ func (c *Cells) ClientToolchain(ctx context.Context, l *Language, i *Interpreter
 func (c *Cells) headers(ctx context.Context, l *Language, i *Interpreter) (part.Part, error) {
 	dir := l.headers(i)
 	host := filepath.Join(i.Prefix, dir)
-	return c.Store.Part(ctx, part.HeadersRole, "the headers of "+l.Program+" "+i.Version, []string{string(i.Stamp), part.Stamp(host)}, func() (part.FileSet, error) {
+	label := "the headers of " + l.Program + " " + i.Version
+	key := []string{string(i.Stamp), part.Stamp(host)}
+	return c.Store.Part(ctx, part.HeadersRole, label, key, func() (part.FileSet, error) {
 		a := NewAssembly(part.NewFileSet())
 		if _, err := os.Stat(host); err != nil {
 			return a.Files, nil

@@ -59,11 +59,13 @@ func (a *assembly) addCompilers(ctx context.Context, programs []string) error {
 		if err := a.addFile(host, host, Relocation{}); err != nil {
 			return err
 		}
-		name, option := path.Base(host), ""
+		name := path.Base(host)
+		var option string
 		if !slices.Contains(compilerHelpers, name) {
 			option = "--sysroot=" + root
 		}
-		a.Files.AddData("/bin/"+name, fmt.Appendf(nil, "#!/bin/sh\nLD_LIBRARY_PATH=%s exec %s %s \"$@\"\n", root+libraryDir, root+host, option))
+		const wrapper = "#!/bin/sh\nLD_LIBRARY_PATH=%s exec %s %s \"$@\"\n"
+		a.Files.AddData("/bin/"+name, fmt.Appendf(nil, wrapper, root+libraryDir, root+host, option))
 	}
 
 	trees := map[string][]string{"/usr/include": {"node", "nodejs", "python*", "llvm*", "boost", "X11"}}
@@ -85,7 +87,10 @@ func (a *assembly) addCompilers(ctx context.Context, programs []string) error {
 		entries, _ := os.ReadDir(dir) // no system has all of them
 		for _, e := range entries {
 			host := filepath.Join(dir, e.Name())
-			if _, err := os.Stat(host); err != nil || !part.MatchesAny(linkerInputs, e.Name()) || a.Files.Has(cellPath(host)) || isForeignObject(host) {
+			if !part.MatchesAny(linkerInputs, e.Name()) || a.Files.Has(cellPath(host)) {
+				continue
+			}
+			if _, err := os.Stat(host); err != nil || isForeignObject(host) {
 				continue
 			}
 			f, err := part.HostFile(host)

@@ -71,7 +71,8 @@ func Parse(content []byte) (*Manifest, error) {
 // Launch returns the command and the variables that start the server on Linux,
 // with the bundle in dir. What a user would set is a sample value, {dir} or {secret}.
 func (m *Manifest) Launch(dir, home string) (argv, env []string) {
-	general, linux := m.Server.Config.command, m.Server.Config.Platforms.Linux
+	general := m.Server.Config.command
+	linux := m.Server.Config.Platforms.Linux
 	words := append([]string{cmp.Or(linux.Command, general.Command)}, general.Args...)
 	if linux.Args != nil {
 		words = append(words[:1], linux.Args...)
@@ -89,7 +90,8 @@ func (m *Manifest) Launch(dir, home string) (argv, env []string) {
 	}
 
 	values := map[string]string{
-		"__dirname": dir, "HOME": home, "DESKTOP": "{dir}", "DOCUMENTS": "{dir}", "DOWNLOADS": "{dir}", "pathSeparator": "/", "/": "/",
+		"__dirname": dir, "HOME": home, "DESKTOP": "{dir}", "DOCUMENTS": "{dir}", "DOWNLOADS": "{dir}",
+		"pathSeparator": "/", "/": "/",
 	}
 	variable := regexp.MustCompile(`\$\{[^{}]*\}`)
 	expand := func(text string, values map[string]string) string {

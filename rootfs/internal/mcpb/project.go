@@ -30,16 +30,22 @@ func (e Ecosystems) Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project
 	var inner *plugin.Project
 	switch runtimes := m.Compatibility.Runtimes; m.Server.Type {
 	case "node":
-		p.Language, p.Ecosystem, p.Versions = hostbase.Node, plugin.NPM, runtimes.Node
+		p.Language = hostbase.Node
+		p.Ecosystem = plugin.NPM
+		p.Versions = runtimes.Node
 		if !part.IsFolder(c.Files, "node_modules") && part.IsFile(c.Files, "package.json") {
 			o.Command = []string{"node", m.Server.EntryPoint}
 			inner, err = e.Node(c, o)
 		}
 	case "python", "uv":
-		p.Language, p.Ecosystem, p.Versions = hostbase.Python, plugin.PyPI, runtimes.Python
-		if !slices.ContainsFunc([]string{"lib", "server/lib", "venv", "server/venv"}, func(dir string) bool { return part.IsFolder(c.Files, dir) }) {
+		p.Language = hostbase.Python
+		p.Ecosystem = plugin.PyPI
+		p.Versions = runtimes.Python
+		isFolder := func(dir string) bool { return part.IsFolder(c.Files, dir) }
+		if !slices.ContainsFunc([]string{"lib", "server/lib", "venv", "server/venv"}, isFolder) {
 			if m.Server.Type == "uv" {
-				o.Launcher.Python = launcher.Python{Program: launcher.UVRun, Project: ".", Script: path.Clean(m.Server.EntryPoint)}
+				script := path.Clean(m.Server.EntryPoint)
+				o.Launcher.Python = launcher.Python{Program: launcher.UVRun, Project: ".", Script: script}
 			}
 			inner, err = e.Python(c, o)
 		}
@@ -52,7 +58,10 @@ func (e Ecosystems) Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project
 	}
 
 	argv, env := m.Launch(p.Dir, "/home/user")
-	p.Name, p.Version, p.Manifest, p.Env = m.Name, m.Version, true, slices.Concat(p.Env, env)
+	p.Name = m.Name
+	p.Version = m.Version
+	p.Manifest = true
+	p.Env = slices.Concat(p.Env, env)
 	p.Start = func(fs.FS) ([]plugin.Program, error) { return []plugin.Program{{Name: m.Name, Argv: argv}}, nil }
 	return p, nil
 }

@@ -95,7 +95,8 @@ func (f folder) layout(tag string) (*Image, error) {
 	}
 	if tag != "" {
 		index.Manifests = slices.DeleteFunc(index.Manifests, func(d v1.Descriptor) bool {
-			return !hasTag(d.Annotations["org.opencontainers.image.ref.name"], tag) && !hasTag(d.Annotations["io.containerd.image.name"], tag)
+			return !hasTag(d.Annotations["org.opencontainers.image.ref.name"], tag) &&
+				!hasTag(d.Annotations["io.containerd.image.name"], tag)
 		})
 		if len(index.Manifests) == 0 {
 			return nil, fmt.Errorf("it has no image %q", tag)

@@ -1,4 +1,5 @@
-// Package oci reads container images from registries, OCI layouts and saved archives.
+// Package oci is the source of oci:REF targets and of a user's own base. It reads container
+// images from registries, OCI layouts and saved archives.
 package oci
 
 import (
@@ -126,7 +127,8 @@ func (r Reference) pull(ctx context.Context) (*Image, error) {
 	if r.anonymous {
 		login = remote.WithAuth(authn.Anonymous)
 	}
-	puller, err := remote.NewPuller(login, remote.WithUserAgent("proofcell"), remote.WithTransport(stall.Guard(remote.DefaultTransport)))
+	guarded := remote.WithTransport(stall.Guard(remote.DefaultTransport))
+	puller, err := remote.NewPuller(login, remote.WithUserAgent("proofcell"), guarded)
 	if err != nil {
 		return nil, err
 	}

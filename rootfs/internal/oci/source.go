@@ -3,10 +3,6 @@ package oci
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,8 +15,6 @@ import (
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/registry"
 )
-
-const containerFile = "container.json"
 
 // An imageTarget is a container image that holds the server.
 type imageTarget struct{ Reference }
@@ -56,7 +50,8 @@ func (t imageTarget) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, e
 
 	// A cell can write only to the part at AppDir, which hides that folder of the base.
 	label := "the " + part.AppDir + " of " + env.Ref
-	c.Part, err = env.Store.Part(ctx, part.AppRole, label, []string{"container", image.Part.Digest}, func() (part.FileSet, error) {
+	key := []string{"container", image.Part.Digest}
+	c.Part, err = env.Store.Part(ctx, part.AppRole, label, key, func() (part.FileSet, error) {
 		if !part.IsFolder(image.Files, part.AppDir[1:]) {
 			return part.NewFileSet(), nil
 		}
@@ -116,70 +111,4 @@ func UserBase(ctx context.Context, env plugin.Env) (*hostbase.Container, error) 
 		env.Log.Note("the target's %s hides that of the base", part.AppDir)
 	}
 	return base, err
-}
-
-// pull returns an image from the cache, and puts it there first if need be.
-func pull(ctx context.Context, env plugin.Env, ref Reference, label string, logins *registry.LoginPolicy) (*hostbase.Container, error) {
-	withheld := !ref.Local() && !logins.Allows(ref.Repository())
-	if withheld {
-		ref = ref.Anonymous()
-	}
-	c, err := loadContainer(ctx, env, ref, label, logins)
-	if refused, ok := errors.AsType[*RefusedError](err); ok && withheld {
-		err = fault.Input("%w", logins.Refused(registry.Refusal{Status: refused.Status, Host: refused.Host}))
-	}
-	if changed, ok := errors.AsType[*LayerError](err); ok {
-		err = &part.IntegrityError{Want: changed.Want, Got: changed.Got}
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read the image %q: %w", label, part.Inert(err))
-	}
-	return c, nil
-}
-
-func loadContainer(ctx context.Context, env plugin.Env, ref Reference, label string, logins *registry.LoginPolicy) (*hostbase.Container, error) {
-	var image *Image
-	open := func() error {
-		env.Log.Progress("looking up %s", label)
-		scratch, err := env.Store.ScratchDir()
-		if err == nil {
-			image, err = ref.Open(ctx, scratch)
-		}
-		return err
-	}
-	key := ref.Pinned()
-	if key == "" {
-		if err := open(); err != nil {
-			return nil, err
-		}
-		key = image.Digest
-	}
-	const digestFile = "digest.json"
-	// The key names the policy again, since the base and the target of one build may differ in it.
-	dir, err := env.Store.Entry(ctx, part.BaseRole.Name, label, logins.CacheKey("container", key), func(dir string) error {
-		if image == nil {
-			if err := open(); err != nil {
-				return err
-			}
-		}
-		env.Log.Progress("unpacking %s", label)
-		files, err := env.Store.Stacked(Limits, image.Unpack)
-		if err != nil {
-			return err
-		}
-		config := image.Config.Config
-		c := hostbase.Container{Entrypoint: config.Entrypoint, Cmd: config.Cmd, Env: config.Env, Dir: path.Join("/", config.WorkingDir), Created: image.Config.Created.Time}
-		return errors.Join(part.Write(ctx, dir, part.BaseRole, files), part.WriteJSON(filepath.Join(dir, containerFile), c), part.WriteJSON(filepath.Join(dir, digestFile), image.Digest))
-	})
-	if err != nil {
-		return nil, err
-	}
-	c := new(hostbase.Container)
-	if c.Part, err = part.Read(dir); err != nil {
-		return nil, err
-	}
-	if c.Files, err = env.Store.Open(c.Part); err != nil {
-		return nil, err
-	}
-	return c, errors.Join(part.ReadJSON(filepath.Join(dir, containerFile), c), part.ReadJSON(filepath.Join(dir, digestFile), &c.Digest))
 }

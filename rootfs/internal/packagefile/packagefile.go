@@ -1,3 +1,4 @@
+// Package packagefile is the source of a target that is an archive on the host.
 package packagefile
 
 import (
@@ -21,7 +22,13 @@ type packageFile struct {
 	format          plugin.Format
 }
 
-var formats = map[string]plugin.Format{".tgz": plugin.Tarball, ".tar.gz": plugin.Tarball, ".whl": plugin.Wheel, ".mcpb": plugin.MCPBundle, ".dxt": plugin.MCPBundle}
+var formats = map[string]plugin.Format{
+	".tgz":    plugin.Tarball,
+	".tar.gz": plugin.Tarball,
+	".whl":    plugin.Wheel,
+	".mcpb":   plugin.MCPBundle,
+	".dxt":    plugin.MCPBundle,
+}
 
 // NewSource returns the source of a local archive, which is known by its extension.
 func NewSource(r ref.Ref) (plugin.Source, error) {

@@ -94,7 +94,8 @@ func writeEROFS(ctx context.Context, out *os.File, files FileSet, owner uint16) 
 		if err := ctx.Err(); err != nil {
 			return "", err
 		}
-		f, start := files[name], w.written
+		f := files[name]
+		start := w.written
 		node := inode{Links: 1, Block: w.block(), Number: uint32(len(inodes)), UID: owner, GID: owner}
 		content := sha256.New()
 		switch f.Mode {
@@ -109,12 +110,13 @@ func writeEROFS(ctx context.Context, out *os.File, files FileSet, owner uint16) 
 			}
 			var head magic
 			err = f.CopyTo(io.MultiWriter(w, content, &head))
-			if head.startsProgram() { // archives and checkouts often lose the bit
+			if head.startsProgram() { // archives and checkouts often lose the executable bit
 				f.Mode = ModeProgram
 			}
 		}
 		kind, _ := diskType(f.Mode)
-		node.Mode, node.Size = kind|uint16(f.Mode.Perm()), uint32(w.written-start)
+		node.Mode = kind | uint16(f.Mode.Perm())
+		node.Size = uint32(w.written - start)
 		if err := errors.Join(err, w.pad()); err != nil {
 			return "", fmt.Errorf("store %q: %w", name, err)
 		}
@@ -123,7 +125,10 @@ func writeEROFS(ctx context.Context, out *os.File, files FileSet, owner uint16) 
 	}
 
 	inodes = append(inodes, inode{}) // go-erofs reads past the last one
-	super := superblock{Magic: erofsMagic, BlockBits: blockBits, Root: 1, Inodes: uint64(len(names)), Time: FileTime, InodesBlock: w.block()}
+	super := superblock{
+		Magic: erofsMagic, BlockBits: blockBits, Time: FileTime,
+		Root: 1, Inodes: uint64(len(names)), InodesBlock: w.block(),
+	}
 	if err := errors.Join(binary.Write(w, binary.LittleEndian, inodes), w.pad(), w.w.Flush()); err != nil {
 		return "", err
 	}
@@ -138,7 +143,8 @@ func listFolders(files FileSet, names []string) (map[string][]dirent, error) {
 	folders := map[string][]dirent{}
 	for i, name := range names {
 		numbers[name] = i + 1
-		parent, mode := path.Dir(name), files[name].Mode
+		parent := path.Dir(name)
+		mode := files[name].Mode
 		if files[parent].Mode != ModeFolder {
 			return nil, fmt.Errorf("store %q: its parent is not a folder", name)
 		}
@@ -178,7 +184,8 @@ func encodeFolder(entries []dirent) []byte {
 		b = append(b, make([]byte, -len(b)&(blockSize-1))...)
 		n := 0
 		for used := 0; n < len(entries); n++ {
-			if used += direntSize + len(entries[n].name); used > blockSize {
+			used += direntSize + len(entries[n].name)
+			if used > blockSize {
 				break
 			}
 		}
@@ -190,7 +197,8 @@ func encodeFolder(entries []dirent) []byte {
 			b = append(b, kind, 0)
 			names = append(names, e.name...)
 		}
-		b, entries = append(b, names...), entries[n:]
+		b = append(b, names...)
+		entries = entries[n:]
 	}
 	return b
 }

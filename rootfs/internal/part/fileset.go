@@ -206,7 +206,7 @@ func (s FileSet) WriteTar(w io.Writer) error {
 	out := tar.NewWriter(w)
 	for _, name := range s.Names()[1:] {
 		f := s[name]
-		h := &tar.Header{Typeflag: tar.TypeReg, Name: strings.TrimPrefix(name, "/"), Mode: int64(f.Mode.Perm()), Size: f.Size, Linkname: f.Link}
+		h := &tar.Header{Typeflag: tar.TypeReg, Name: name[1:], Mode: int64(f.Mode.Perm()), Size: f.Size, Linkname: f.Link}
 		switch f.Mode {
 		case ModeFolder:
 			h.Typeflag = tar.TypeDir

@@ -57,7 +57,8 @@ func HasEntries(files fs.FS, dir string) bool {
 // FirstFile returns the first of names that is a file, or "".
 func FirstFile(files fs.FS, names ...string) string {
 	for _, name := range names {
-		if name = path.Clean(name); IsFile(files, name) {
+		name = path.Clean(name)
+		if IsFile(files, name) {
 			return name
 		}
 	}

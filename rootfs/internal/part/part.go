@@ -1,3 +1,5 @@
+// Package part plans file systems, stores them in the cache as EROFS parts, and defines the
+// steps that a build runs on them.
 package part
 
 import (
@@ -14,7 +16,7 @@ import (
 	"github.com/erofs/go-erofs"
 )
 
-// Recipe is in the key of all that this package caches. Change it with any
+// Recipe is in the key of all that a build caches. Change it with any
 // change to what an entry holds.
 const Recipe = "5"
 
@@ -65,7 +67,7 @@ func Write(ctx context.Context, dir string, r role, files FileSet) error {
 	return WriteJSON(filepath.Join(dir, partRecord), Part{Name: r.Name, Mount: r.Mount, Digest: digest})
 }
 
-// Read returns the part that writePart stored in dir.
+// Read returns the part that Write stored in dir.
 func Read(dir string) (Part, error) {
 	part := Part{File: filepath.Join(dir, partFile)}
 	err := ReadJSON(filepath.Join(dir, partRecord), &part)

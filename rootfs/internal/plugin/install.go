@@ -12,13 +12,16 @@ import (
 	"proofcell/rootfs/internal/registry"
 )
 
+// HistoryFile lies beside the part in the cache entry of an install, and only there.
 const HistoryFile = "history.json"
 
 // Installed returns the cached app of c with its dependencies, which install makes
 // if there is none. key holds all else that the result depends on.
 func (env Env) Installed(ctx context.Context, c *Code, key []string, install func() (part.FileSet, error)) (part.Part, error) {
 	o := env.Options
-	key = append([]string{"installed", c.Digest, c.Name, fmt.Sprint(o.Before.Unix(), slices.Sorted(slices.Values(o.AllowHosts)))}, key...)
+	options := fmt.Sprint(o.Before.Unix(), slices.Sorted(slices.Values(o.AllowHosts)))
+	key = append([]string{"installed", c.Digest, c.Name, options}, key...)
+	// The entry keeps the history of the install alone, so that a later build can add it to its own.
 	earlier := env.Log.History
 	env.Log.History = part.History{}
 	dir, err := env.Store.Entry(ctx, part.AppRole.Name, env.Ref+" with its dependencies", key, func(dir string) error {
@@ -34,14 +37,15 @@ func (env Env) Installed(ctx context.Context, c *Code, key []string, install fun
 	if err == nil {
 		err = part.ReadJSON(filepath.Join(dir, HistoryFile), &env.Log.History)
 	}
-	env.Log.History = part.History{Records: slices.Concat(earlier.Records, env.Log.History.Records), Notes: slices.Concat(earlier.Notes, env.Log.History.Notes)}
+	env.Log.Records = slices.Concat(earlier.Records, env.Log.Records)
+	env.Log.Notes = slices.Concat(earlier.Notes, env.Log.Notes)
 	if err != nil {
 		return part.Part{}, part.StepFailure("install the target", err)
 	}
 	return part.Read(dir)
 }
 
-// RunWith is run with a registry's proxy, whose failure to read outranks the task's result:
+// RunWith runs a task with a proxy. If the proxy failed to read, that is the error whatever the task did:
 // a client drops an optional package that it cannot get, and still succeeds.
 func (env Env) RunWith(ctx context.Context, t hostbase.Task, p *registry.Proxy) (part.FileSet, error) {
 	t.Proxy = p
@@ -69,7 +73,9 @@ func (env Env) RunClient(ctx context.Context, t hostbase.Task, newProxy func() *
 	hosts := append(p.Gate.Refused(), registry.HostsInLog(part.StepLog(err))...)
 	if len(hosts) > 0 && len(env.Options.AllowHosts) > 0 && (err == nil || part.StepLog(err) != "") {
 		p = newProxy()
-		p.Gate, t.Watched, t.Tools.Git = env.NewGate(), true, true
+		p.Gate = env.NewGate()
+		t.Watched = true
+		t.Tools.Git = true
 		t.Launch.Env = slices.Concat(registry.ProxyEnv, variables)
 		files, err = env.RunWith(ctx, t, p)
 		hosts = p.Gate.Refused()
@@ -77,7 +83,8 @@ func (env Env) RunClient(ctx context.Context, t hostbase.Task, newProxy func() *
 	if len(hosts) == 0 || err != nil && part.StepLog(err) == "" {
 		return files, err
 	}
-	problem := part.Inert(fmt.Errorf("%s comes from %s, which is none of your registries", p.Culprit(part.StepLog(err)), hosts[0]))
+	dependency := p.Culprit(part.StepLog(err))
+	problem := part.Inert(fmt.Errorf("%s comes from %s, which is none of your registries", dependency, hosts[0]))
 	remedy := part.Inert(fmt.Errorf("allow it with --allow-host %s", hosts[0]))
 	if err == nil { // the client went on without an optional package, which the user would have
 		return nil, &part.MismatchError{Problem: problem.Error(), Remedy: remedy.Error()}

@@ -31,7 +31,9 @@ const (
 
 // StoredPackage returns the code in a cache entry. If there is none, fill puts a
 // part in the entry's folder, and any archive that it came from.
-func (env Env) StoredPackage(ctx context.Context, label string, key []string, fill func(dir string) (registry.Origin, error)) (*Code, error) {
+func (env Env) StoredPackage(
+	ctx context.Context, label string, key []string, fill func(dir string) (registry.Origin, error),
+) (*Code, error) {
 	const originFile = "origin.json"
 	dir, err := env.Store.Entry(ctx, "package", label, key, func(dir string) error {
 		o, err := fill(dir)
@@ -57,7 +59,8 @@ func CheckListedHash(listed string, digests ...string) error {
 		return nil
 	}
 	return &part.MismatchError{
-		Problem: fmt.Sprintf("its listing gives the hash sha256:%s, and the file that your registry serves for this system has %s",
+		Problem: fmt.Sprintf("its listing gives the hash sha256:%s, "+
+			"and the file that your registry serves for this system has %s",
 			inert.Line(inert.Clip(listed, 2*sha256.Size)), digests[0]),
 		Remedy: "have its publisher correct the listing, or get the listed file and audit that by its path",
 	}
@@ -69,7 +72,8 @@ func (env Env) StoreArchive(ctx context.Context, dir string, f Format, name stri
 	if err != nil {
 		return err
 	}
-	if err := UnpackArchive(scratch, filepath.Join(dir, registry.ArchiveFile), f == Tarball || strings.HasSuffix(name, ".gz")); err != nil {
+	isTar := f == Tarball || strings.HasSuffix(name, ".gz")
+	if err := UnpackArchive(scratch, filepath.Join(dir, registry.ArchiveFile), isTar); err != nil {
 		return fault.Input("unpack %q: %w", name, err)
 	}
 	top, err := os.ReadDir(scratch)
@@ -86,6 +90,7 @@ func (env Env) StoreArchive(ctx context.Context, dir string, f Format, name stri
 	return part.Write(ctx, dir, part.AppRole, files)
 }
 
+// UnpackArchive unpacks a compressed tar file or a zip file into dir.
 func UnpackArchive(dir, name string, isTar bool) error {
 	f, err := os.Open(name)
 	if err != nil {

@@ -30,7 +30,7 @@ type Project struct {
 	Language *hostbase.Language // nil if it needs no runtime
 	Versions string             // the range of the runtime's versions that it accepts
 
-	// Compiler, which install may set, names what built a project that needs no runtime, as in "go 1.26.0".
+	// Compiler, which Install may set, names what built a project that needs no runtime, as in "go 1.26.0".
 	Compiler string
 
 	Dir  string   // the folder in the cell that it starts in
@@ -42,7 +42,7 @@ type Project struct {
 	Prepare func(context.Context, Env) error
 	// Install returns the app with its dependencies. It is nil if there are none.
 	Install func(context.Context, Env) (part.Part, error)
-	Builds  bool // whether its programs exist only after that
+	Builds  bool // whether its programs exist only after Install
 	// Start returns the programs in dir, the likeliest first, or says why there are none.
 	Start func(dir fs.FS) ([]Program, error)
 }
@@ -65,7 +65,8 @@ func (p *Project) Programs(dir fs.FS, o Options) ([]Program, error) {
 	var names []string
 	var chosen []Program
 	for _, candidate := range all {
-		if names = append(names, candidate.Name); o.Bin != "" && candidate.Name == o.Bin {
+		names = append(names, candidate.Name)
+		if o.Bin != "" && candidate.Name == o.Bin {
 			chosen = []Program{candidate}
 		}
 	}
@@ -74,7 +75,8 @@ func (p *Project) Programs(dir fs.FS, o Options) ([]Program, error) {
 	}
 	const maxPrograms = 8
 	for _, candidate := range all {
-		if len(chosen) < maxPrograms && !slices.ContainsFunc(chosen, func(c Program) bool { return slices.Equal(c.Argv, candidate.Argv) }) {
+		isSame := func(other Program) bool { return slices.Equal(other.Argv, candidate.Argv) }
+		if len(chosen) < maxPrograms && !slices.ContainsFunc(chosen, isSame) {
 			chosen = append(chosen, candidate)
 		}
 	}

@@ -19,6 +19,7 @@ func MetadataFile(files fs.FS, dir string) string {
 	return part.FirstFile(files, path.Join(dir, "PKG-INFO"))
 }
 
+// MaxReadme is how much of a README is read.
 const MaxReadme = 256 << 10
 
 // FindReadme returns the name of the README in dir, or "".
@@ -26,7 +27,9 @@ func FindReadme(files fs.FS, dir string) string {
 	if name := MetadataFile(files, dir); name != "" {
 		return name
 	}
-	found := part.FilesIn(files, dir, func(name string) bool { return strings.HasPrefix(strings.ToLower(path.Base(name)), "readme") })
+	found := part.FilesIn(files, dir, func(name string) bool {
+		return strings.HasPrefix(strings.ToLower(path.Base(name)), "readme")
+	})
 	for _, name := range found {
 		if strings.EqualFold(path.Base(name), "readme.md") {
 			return name

@@ -1,3 +1,5 @@
+// Package registry reads from the user's registries on the host, decides where their logins go,
+// and serves what it reads to a build's cell through a proxy.
 package registry
 
 import (
@@ -146,7 +148,7 @@ func (c *Client) get(ctx context.Context, u *url.URL, accept string) (*http.Resp
 	return c.getUnless(ctx, u, accept, "")
 }
 
-// getUnless is get, but gives a [refusal] with status 304 for content that still has the ETag.
+// getUnless is get, but gives a [Refusal] with status 304 for content that still has the ETag.
 func (c *Client) getUnless(ctx context.Context, u *url.URL, accept, etag string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
 	if err != nil {

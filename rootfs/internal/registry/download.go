@@ -44,7 +44,8 @@ func FetchPackage(ctx context.Context, client *Client, u *url.URL, want Checksum
 		return Origin{}, err
 	}
 	defer func() { _ = response.Body.Close() }()
-	hash, attested := cmp.Or(want.Algorithm, crypto.SHA256).New(), sha512.New()
+	hash := cmp.Or(want.Algorithm, crypto.SHA256).New()
+	attested := sha512.New()
 	digest, err := SaveArchive(dir, response.Body, io.MultiWriter(hash, attested))
 	o := Origin{Digest: digest, SHA512: hex.EncodeToString(attested.Sum(nil))}
 	if err != nil || want.Algorithm == 0 {

@@ -37,7 +37,7 @@ type ListedFile struct {
 	Algorithm crypto.Hash
 	Sum       []byte
 	Fixed     bool
-	Strict    bool // whether one with the wrong hash is held back, and gives errUnfit
+	Strict    bool // whether one with the wrong hash is held back, and gives ErrUnfit
 }
 
 // ErrUnfit is for a download that has the wrong hash, or is not known to be whole.
@@ -63,7 +63,7 @@ func (p *Proxy) Serve(w http.ResponseWriter, r *http.Request, f ListedFile) erro
 		return p.fetch(r.Context(), u, f, filepath.Join(dir, contentFile))
 	})
 	if errors.Is(err, ErrUnfit) && !f.Strict {
-		return p.Relay(w, r, u) // and the client says what is wrong with it
+		return p.Relay(w, r, u) // the package client then says what is wrong with it
 	} else if err != nil {
 		return err
 	}
@@ -117,7 +117,9 @@ type keptListing[T any] struct {
 // CurrentListing returns what parse makes of the listing at u. The registry is
 // asked every time, but a listing that is unchanged is not parsed again, nor
 // sent again if it has an ETag.
-func CurrentListing[T any](ctx context.Context, p *Proxy, u *url.URL, accept string, parse func(body []byte, from *url.URL) (T, error)) (value T, err error) {
+func CurrentListing[T any](
+	ctx context.Context, p *Proxy, u *url.URL, accept string, parse func(body []byte, from *url.URL) (T, error),
+) (value T, err error) {
 	key := p.cacheKey(u.String(), accept)
 	kept := loadListing[T](p.store, key)
 	response, err := p.client.getUnless(ctx, u, accept, kept.ETag)
@@ -133,15 +135,19 @@ func CurrentListing[T any](ctx context.Context, p *Proxy, u *url.URL, accept str
 	}
 	from := response.Request.URL
 	now := keptListing[T]{ETag: response.Header.Get("ETag"), Digest: sha256.Sum256(slices.Concat([]byte(from.String()), body))}
-	if now.Digest != kept.Digest {
+	switch {
+	case now.Digest != kept.Digest:
 		if now.Value, err = parse(body, from); err != nil {
 			return value, err
 		}
-	} else if now.Value = kept.Value; now.ETag == kept.ETag {
+	case now.ETag == kept.ETag:
 		return kept.Value, nil
+	default:
+		now.Value = kept.Value
 	}
 	_ = p.store.Remove(listingKind, key) // one that is in use is replaced next time
-	entry, err := p.store.Get(ctx, listingKind, key, "the listing of "+inert.Clip(path.Base(u.Path), 200), func(dir string) error {
+	label := "the listing of " + inert.Clip(path.Base(u.Path), 200)
+	entry, err := p.store.Get(ctx, listingKind, key, label, func(dir string) error {
 		out, err := os.Create(filepath.Join(dir, contentFile))
 		if err != nil {
 			return err
