@@ -13,12 +13,13 @@ import (
 	"proofcell/rootfs/internal/oci"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/pypi"
 )
 
 // sources has the source of each kind of reference. Its errors are input faults.
 var sources = map[ref.Kind]func(ref.Ref) (plugin.Source, error){
 	ref.NPM:   npm.NewSource,
-	ref.PyPI:  pypiSource,
+	ref.PyPI:  pypi.NewSource,
 	ref.Git:   func(r ref.Ref) (plugin.Source, error) { return git.NewSource(r, markWorkspace), nil },
 	ref.OCI:   oci.NewSource,
 	ref.Local: localSource,
@@ -29,7 +30,7 @@ var sources = map[ref.Kind]func(ref.Ref) (plugin.Source, error){
 var ecosystems = []plugin.Ecosystem{
 	executable.Recognise,
 	npm.Recognise,
-	pythonProject,
+	pypi.Recognise,
 	golang.Recognise,
 }
 
@@ -37,11 +38,11 @@ var ecosystems = []plugin.Ecosystem{
 func ecosystemsFor(c *plugin.Code, o plugin.Options) []plugin.Ecosystem {
 	switch {
 	case c.Format == plugin.Wheel || c.Format == plugin.SourcePackage:
-		return []plugin.Ecosystem{distributionProject}
+		return []plugin.Ecosystem{pypi.RecogniseDistribution}
 	case c.Format == plugin.MCPBundle:
-		return []plugin.Ecosystem{mcpb.Ecosystems{Node: npm.Recognise, Python: pythonProject}.Recognise}
+		return []plugin.Ecosystem{mcpb.Ecosystems{Node: npm.Recognise, Python: pypi.Recognise}.Recognise}
 	case c.PythonMember != "" || o.Launcher.Python.Program != "":
-		return []plugin.Ecosystem{pythonProject}
+		return []plugin.Ecosystem{pypi.Recognise}
 	case c.Workspace != "":
 		return []plugin.Ecosystem{npm.Recognise}
 	}
@@ -56,7 +57,7 @@ func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
 		return false, err
 	case member && part.IsFolder(files, dir):
 		c.Workspace = dir
-	case isUVMember(files, dir):
+	case pypi.IsWorkspaceMember(files, dir):
 		c.PythonMember = dir
 	default:
 		return false, nil

@@ -151,7 +151,7 @@ var sources = []struct{ what, names string }{
 	// Downloads
 	{"a registry's listing of a package", "rootfs/internal/registry.MaxListing"},
 	{"the files in all listings of one install", "rootfs/internal/registry.maxLinks"},
-	{"a version's text on PyPI", "rootfs/internal/pypi.maxVersion"},
+	{"a version's text on PyPI", "rootfs/internal/pypi/dist.maxVersion"},
 	{"a file or repository that a build fetches", "rootfs/internal/part.AppLimits"},
 	{"a request to a git server", "rootfs/internal/git.maxRequest"},
 	{"a git server's redirects", "rootfs/internal/git.maxRedirects"},

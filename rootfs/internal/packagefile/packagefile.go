@@ -12,7 +12,7 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/ref"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/dist"
 	"proofcell/rootfs/internal/registry"
 )
 
@@ -44,7 +44,7 @@ func NewSource(r ref.Ref) (plugin.Source, error) {
 	if info, err := os.Stat(r.Path); err != nil || !info.Mode().IsRegular() {
 		return nil, fault.Input("there is no file %q", r.Path)
 	}
-	if packed == plugin.Wheel && (pypi.File{Name: name}).Version() == "" {
+	if packed == plugin.Wheel && (dist.File{Name: name}).Version() == "" {
 		return nil, fault.Input("%q is not named as a wheel is: NAME-VERSION-PYTHON-ABI-PLATFORM.whl", name)
 	}
 	return packageFile{r.Path, extension, packed}, nil
@@ -70,7 +70,7 @@ func (f packageFile) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, e
 		if err := os.Rename(filepath.Join(dir, registry.ArchiveFile), filepath.Join(entry, registry.ArchiveFile)); err != nil {
 			return registry.Origin{}, err
 		}
-		o := registry.Origin{Digest: digest, File: name, Pythons: pypi.File{Name: name}.Pythons()}
+		o := registry.Origin{Digest: digest, File: name, Pythons: dist.File{Name: name}.Pythons()}
 		return o, env.StoreArchive(ctx, entry, f.format, name)
 	})
 	if err != nil {

@@ -1,128 +1,105 @@
 package pypi
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
+	"context"
+	"errors"
+	"fmt"
+	"html"
 	"net/url"
-	"path"
+	"os"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/net/html"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/pypi/dist"
+	"proofcell/rootfs/internal/registry"
 )
 
-// Accept asks an index for the listing that has upload times, if it has one.
-const Accept = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.5, text/html; q=0.1"
-
-// AcceptProvenance asks for a file's attestations.
-const AcceptProvenance = "application/vnd.pypi.integrity.v1+json, application/json; q=0.5"
-
-// A File is a wheel or a source package in an index's listing.
-type File struct {
-	Name           string
-	URL            *url.URL
-	SHA256         string // in hexadecimal, if the index gives it
-	RequiresPython string
-	Yanked         bool
-	Uploaded       time.Time // if the index gives it
-	Provenance     string    // the address of its attestations, if the index gives one
-	HasMetadata    bool      // whether its address with ".metadata" added gives a wheel's METADATA
-	Index          *url.URL  // the one that lists it; the caller of ParseListing sets it
+// listPage returns the files that a page lists.
+func listPage(ctx context.Context, p *registry.Proxy, page *url.URL) ([]dist.File, error) {
+	return registry.CurrentListing(ctx, p, page, dist.Accept, func(body []byte, from *url.URL) ([]dist.File, error) {
+		return dist.ParseListing(body, from), nil
+	})
 }
 
-// listed is a file as either form of listing gives it.
-type listed struct {
-	URL            string
-	Hashes         struct{ SHA256 string }
-	RequiresPython string `json:"requires-python"`
-	Yanked         any    // false, true or a reason
-	Uploaded       string `json:"upload-time"`
-	Provenance     any
-	Metadata       any `json:"core-metadata"` // false, true or its hashes
-}
-
-// ParseListing returns the files that a listing names, in JSON or in HTML.
-// The index chooses where its files are, often on a host of their own.
-func ParseListing(body []byte, from *url.URL) []File {
-	var listing struct{ Files []listed }
-	if json.Unmarshal(body, &listing) != nil && listing.Files == nil {
-		listing.Files = parseHTML(body)
+// listIndex returns the files that an index has of a package.
+func listIndex(ctx context.Context, p *registry.Proxy, index *url.URL, name string) ([]dist.File, error) {
+	files, err := listPage(ctx, p, index.JoinPath(name+"/"))
+	for i := range files {
+		files[i].Index = index
 	}
-	var files []File
-	for _, l := range listing.Files {
-		u, err := from.Parse(l.URL)
-		if err != nil || u.Scheme != "https" && u.Scheme != from.Scheme {
-			continue
-		}
-		f := File{
-			Name: path.Base(u.Path), URL: u, SHA256: l.Hashes.SHA256, RequiresPython: l.RequiresPython,
-			Yanked: l.Yanked != nil && l.Yanked != false,
-		}
-		f.HasMetadata = f.IsWheel() && l.Metadata != nil && l.Metadata != false
-		if address, _ := l.Provenance.(string); address != "" {
-			f.Provenance = address
-			if absolute, err := from.Parse(address); err == nil {
-				f.Provenance = absolute.String()
+	return files, err
+}
+
+func isForOtherSystem(f dist.File) bool { return !f.RunsOn(runtime.GOARCH) }
+
+// checkFindLinks returns a [*MismatchError] if a list of files in the user's settings has the package.
+func checkFindLinks(ctx context.Context, p *registry.Proxy, findLinks []string, name string) error {
+	for _, address := range findLinks {
+		var files []dist.File
+		if u := indexURL(address); u != nil {
+			if !strings.HasSuffix(address, "/") {
+				u.Path = strings.TrimSuffix(u.Path, "/")
+			}
+			var err error
+			files, err = listPage(ctx, p, u)
+			if err != nil && !errors.As(err, new(registry.Refusal)) {
+				return err
 			}
 		}
-		if sum, ok := strings.CutPrefix(u.Fragment, "sha256="); ok {
-			f.SHA256 = cmp.Or(f.SHA256, sum)
+		entries, _ := os.ReadDir(hostbase.ExpandHome(strings.TrimPrefix(address, "file://"))) // fails for a web address
+		for _, entry := range entries {
+			files = append(files, dist.File{Name: entry.Name()})
 		}
-		u.Fragment = ""
-		f.Uploaded, _ = time.Parse(time.RFC3339, l.Uploaded) // zero if there is none
-		if f.Version() != "" {
-			files = append(files, f)
+		if slices.ContainsFunc(files, func(f dist.File) bool { return f.Version() != "" && f.Project() == name }) {
+			return pythonMismatch("serve its files from an index, or unset find-links",
+				"the find-links of your settings has files of %s, which a build cannot use", name)
 		}
 	}
-	return files
+	return nil
 }
 
-func parseHTML(body []byte) []listed {
-	var files []listed
-	for tokens := html.NewTokenizer(bytes.NewReader(body)); tokens.Next() != html.ErrorToken; {
-		tag := tokens.Token()
-		if tag.Type != html.StartTagToken || tag.Data != "a" {
-			continue
-		}
-		var l listed
-		for _, attribute := range tag.Attr {
-			switch attribute.Key {
-			case "href":
-				l.URL = attribute.Val
-			case "data-requires-python":
-				l.RequiresPython = attribute.Val
-			case "data-yanked":
-				l.Yanked = true
-			case "data-upload-time":
-				l.Uploaded = attribute.Val
-			case "data-core-metadata":
-				l.Metadata = attribute.Val != "false"
-			case "data-provenance":
-				l.Provenance = attribute.Val
-			}
-		}
-		files = append(files, l)
+// jsonListing returns a listing for uv, which needs the times of upload.
+func jsonListing(name string, files []dist.File) any {
+	type entry struct {
+		Filename       string            `json:"filename"`
+		URL            string            `json:"url"`
+		Hashes         map[string]string `json:"hashes"`
+		RequiresPython string            `json:"requires-python,omitempty"`
+		Yanked         bool              `json:"yanked,omitempty"`
+		Uploaded       time.Time         `json:"upload-time,omitzero"`
+		HasMetadata    bool              `json:"core-metadata,omitempty"`
 	}
-	return files
-}
-
-// Release returns the files of the highest version that s selects. As for uv and pip,
-// a pre-release counts only if nothing else fits, and a yanked file only if s is pinned.
-func Release(files []File, s Specifier) []File {
-	var best version
-	var found []File
+	entries := []entry{}
 	for _, f := range files {
-		v, ok := parseVersion(f.Version())
-		if !ok || !s.selects(v) || f.Yanked && !s.IsPinned() {
-			continue
+		hashes := map[string]string{}
+		if f.SHA256 != "" {
+			hashes["sha256"] = f.SHA256
 		}
-		switch order := v.compare(best); {
-		case found == nil, v.isFinal() && !best.isFinal(), v.isFinal() == best.isFinal() && order > 0:
-			best, found = v, []File{f}
-		case order == 0:
-			found = append(found, f)
-		}
+		entries = append(entries, entry{f.Name, f.URL.String(), hashes, f.RequiresPython, f.Yanked, f.Uploaded, f.HasMetadata})
 	}
-	return found
+	return map[string]any{"meta": map[string]string{"api-version": "1.0"}, "name": name, "files": entries}
+}
+
+// htmlListing returns a listing that any pip can read.
+func htmlListing(files []dist.File) string {
+	var page strings.Builder
+	page.WriteString("<!DOCTYPE html>\n<html><body>\n")
+	for _, f := range files {
+		address := f.URL.String()
+		if f.SHA256 != "" {
+			address += "#sha256=" + f.SHA256
+		}
+		fmt.Fprintf(&page, `<a href="%s" data-requires-python="%s"`, html.EscapeString(address), html.EscapeString(f.RequiresPython))
+		if f.Yanked {
+			page.WriteString(` data-yanked=""`)
+		}
+		if !f.Uploaded.IsZero() {
+			fmt.Fprintf(&page, ` data-upload-time="%s"`, f.Uploaded.Format(time.RFC3339))
+		}
+		fmt.Fprintf(&page, ">%s</a>\n", html.EscapeString(f.Name))
+	}
+	return page.String() + "</body></html>\n"
 }

@@ -1,54 +1,72 @@
+//go:build linux
+
 package pypi
 
 import (
-	"net/url"
-	"slices"
+	"os"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"github.com/Masterminds/semver/v3"
 	"github.com/google/go-cmp/cmp"
+
+	"proofcell/internal/testing/buildtest"
 )
 
-func TestVersionsAreOrdered(t *testing.T) {
-	var last version
-	for i, text := range strings.Fields("0.9 1.0.dev1 1.0a1.dev1 1.0a1 1.0a2 1.0b1 1.0rc1 1.0.C1post 1.0 1.0.post1.dev1 1.0-1 1.0.1 1.10 1!0.1") {
-		v, ok := parseVersion(text)
-		if !ok || i > 0 && v.compare(last) <= 0 {
-			t.Errorf("%s does not follow the version before it", text)
-		}
-		last = v
-	}
-}
-
-func TestRelease(t *testing.T) {
-	page := `<a href="a-1.6-py3-none-any.whl" data-yanked="">yanked</a> <a href="http://a.test/a-9.tar.gz">not https</a>`
-	for name := range strings.FieldsSeq(`a-1.0.tar.gz a-1.0-py3-none-any.whl a-1.5.tar.gz a-2.0rc1.zip a-3-py3-none-win_amd64.whl
-		a-1.5-cp312-cp312-manylinux2014_x86_64.whl a-1.5-cp312-cp312-manylinux2014_aarch64.whl a-1.5-1-cp39-abi3-manylinux2014_x86_64.whl`) {
-		page += `<a href="` + name + `" data-requires-python="&lt;4">a</a>`
-	}
-	files := ParseListing([]byte(page), &url.URL{Scheme: "https", Host: "a.test"})
-	files = slices.DeleteFunc(files, func(f File) bool { return !f.RunsOn("amd64") })
-	for wanted, want := range map[string][]string{
-		">=0":   {"1.5 <4", "1.5 ==3.12.*,<4", "1.5 >=3.9,<4"},
-		"1":     {"1.0 <4", "1.0 <4"},
-		"1.6":   {"1.6 "},
-		">1.5":  {"2.0rc1 <4"},
-		"~=3.0": nil, "==1.*,!=1.5,>1": nil,
+func TestPythonRange(t *testing.T) {
+	for _, c := range []struct{ specifiers, in, out string }{
+		{">=3.10, <3.13", "3.12.9", "3.13.0"},
+		{">3.10", "3.10.1", "3.9.1"},
+		{"~=3.10", "3.12.0", "3.9.0"},
+		{"~=3.10.2", "3.10.9", "3.11.0"},
+		{"==3.11.*", "3.11.7", "3.12.0"},
+		{">=3.8,!=3.9.*", "3.10.0", "3.9.2"},
 	} {
-		s, ok := ParseSpecifier(wanted)
-		var got []string
-		for _, f := range Release(files, s) {
-			got = append(got, f.Version()+" "+f.Pythons())
-		}
-		if diff := cmp.Diff(want, got); !ok || diff != "" {
-			t.Errorf("%s: %s", wanted, diff)
+		wanted, err := semver.NewConstraint(pythonRange(c.specifiers))
+		buildtest.Must(t, err)
+		if !wanted.Check(semver.MustParse(c.in)) || wanted.Check(semver.MustParse(c.out)) {
+			t.Errorf("%q became %q, which should hold %s and not %s", c.specifiers, wanted, c.in, c.out)
 		}
 	}
 }
 
-func TestAnEndlessVersionIsNone(t *testing.T) {
-	files := []File{{Name: "a-1.zip"}, {Name: "a-2" + strings.Repeat(".0", 128) + ".zip"}}
-	if got := Release(files, Specifier{}); len(got) != 1 || got[0].Name != "a-1.zip" {
-		t.Errorf("got %v", got)
+func TestReadRequirements(t *testing.T) {
+	var meta pyproject
+	meta.Project.Dependencies = []string{"own[cli] (>=1)"}
+	got, err := readRequirements(os.DirFS(buildtest.Files{
+		"requirements.txt": "# note\r\n--index-url https://example.test\r\n-r more/a.txt\r\n-e .\r\na==1 \\\r\n --hash=sha256:00\r\n",
+		"more/a.txt":       "b>=2; python_version < '4' # why\n-r ../requirements.txt\n",
+	}.Folder(t)), meta)
+	buildtest.Must(t, err)
+	if diff := cmp.Diff([]string{"b>=2; python_version < '4'", "a==1   --hash=sha256:00", "own[cli] (>=1)"}, got.lines); diff != "" {
+		t.Error(diff)
 	}
+	for _, line := range []string{"./local", "a @ file:///etc/a.whl", "git+file:///a", "../a", "/etc", "-e lib", "a-1.tar.gz", "-r /etc/passwd", "-r ../x"} {
+		if _, err := readRequirements(os.DirFS(buildtest.Files{"requirements.txt": line}.Folder(t)), meta); err == nil {
+			t.Errorf("%q was accepted", line)
+		}
+	}
+}
+
+// pip reads each requirement as one line, and none as an option.
+func FuzzRequirements(f *testing.F) {
+	f.Add("-i https://h.test\na[b] (>=1) ; python_version < '4' # why\nc==1 \\\n --hash=sha256:00\n-e ./lib\n-r requirements.txt\nd @ git+https://h.test/d\n-e .")
+	f.Add("a @ file:///etc/a.whl")
+	f.Add("a; os_name != ''\f--no-binary :all:")
+	f.Add("a;\\")
+	f.Fuzz(func(t *testing.T, text string) {
+		files := fstest.MapFS{requirementsFile: {Data: []byte(text)}, "lib/setup.py": {}}
+		r, err := readRequirements(files, pyproject{})
+		if err != nil {
+			return
+		}
+		for _, line := range r.lines {
+			isPath := line[0] == '/' || line[0] == '.'
+			if line[0] == '-' || strings.ContainsAny(line, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029") || strings.HasSuffix(line, `\`) ||
+				isPath && (!r.local || !strings.HasPrefix(line, packageDir)) {
+				t.Errorf("pip is given %q", line)
+			}
+		}
+	})
 }

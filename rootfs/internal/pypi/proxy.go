@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"context"
@@ -17,9 +17,9 @@ import (
 	"time"
 
 	"proofcell/internal/ref"
-
 	"proofcell/rootfs/internal/part"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
+	"proofcell/rootfs/internal/pypi/dist"
 	"proofcell/rootfs/internal/registry"
 )
 
@@ -33,11 +33,11 @@ type indexView struct {
 	followed   string    // the package whose last download is kept in chosen
 
 	addresses []string // of the indexes, by their numbers at the proxy
-	locked    []pypi.LockedFile
+	locked    []config.LockedFile
 
 	mu           sync.Mutex
-	listed       map[string]pypi.File // the files of followed, by path at the proxy
-	chosen       *pypi.File
+	listed       map[string]dist.File // the files of followed, by path at the proxy
+	chosen       *dist.File
 	wantedSource bool
 	mismatch     *part.MismatchError
 }
@@ -55,7 +55,7 @@ func (v *indexView) redirect(address string) string {
 }
 
 // redirectFile returns the proxy's address for a file in a lock.
-func (v *indexView) redirectFile(f pypi.LockedFile) string {
+func (v *indexView) redirectFile(f config.LockedFile) string {
 	v.locked = append(v.locked, f)
 	name, _, _ := strings.Cut(path.Base(f.URL), "#")
 	return fmt.Sprintf("%s/locked/%d/%s", registry.ProxyURL, len(v.locked)-1, name)
@@ -102,7 +102,7 @@ func (v *indexView) serve(p *registry.Proxy, w http.ResponseWriter, r *http.Requ
 }
 
 // list returns the files of a package in the index that an address stands for.
-func (v *indexView) list(ctx context.Context, p *registry.Proxy, address, name string) ([]pypi.File, error) {
+func (v *indexView) list(ctx context.Context, p *registry.Proxy, address, name string) ([]dist.File, error) {
 	index := v.locate(address)
 	if index == nil {
 		return nil, v.foreignIndex(address)
@@ -121,7 +121,7 @@ func (v *indexView) serveListing(p *registry.Proxy, w http.ResponseWriter, r *ht
 	if err != nil {
 		return err
 	}
-	files = slices.DeleteFunc(files, func(f pypi.File) bool {
+	files = slices.DeleteFunc(files, func(f dist.File) bool {
 		return !v.allSystems && isForOtherSystem(f) || !v.before.IsZero() && f.Uploaded.After(v.before)
 	})
 	for i, f := range files {
@@ -158,7 +158,7 @@ func asListed(address, sha256 string) registry.ListedFile {
 }
 
 // serveLocked serves a lock's file from the user's own index, wherever the lock says that it is.
-func (v *indexView) serveLocked(p *registry.Proxy, w http.ResponseWriter, r *http.Request, locked pypi.LockedFile) error {
+func (v *indexView) serveLocked(p *registry.Proxy, w http.ResponseWriter, r *http.Request, locked config.LockedFile) error {
 	files, err := v.list(r.Context(), p, locked.Index, locked.Package)
 	if refused, ok := errors.AsType[registry.Refusal](err); err != nil && (!ok || refused.Status != http.StatusNotFound) {
 		return err

@@ -1,6 +1,5 @@
-// Package pypi reads what Python's package indexes serve (listings, file names
-// and versions), and what steers its installers: uv's settings, and lock files.
-package pypi
+// Package dist reads what Python's package indexes serve: listings, file names and versions.
+package dist
 
 import (
 	"cmp"
@@ -11,11 +10,6 @@ import (
 
 	"proofcell/internal/lazy"
 )
-
-// Normalize returns the form of a project's name by which an index knows it.
-func Normalize(name string) string {
-	return strings.Join(strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return strings.ContainsRune("-_.", r) }), "-")
-}
 
 // A version is ordered as PEP 440 says. Its local part plays no role.
 type version struct {

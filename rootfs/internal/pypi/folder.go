@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ import (
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 )
 
 // A pythonFolder is a target's Python project, and the launcher that would start it.
@@ -40,7 +40,7 @@ func (f pythonFolder) plan(p *plugin.Project, o plugin.Options, declared bool) e
 	}
 	isTool := f.entry.Program == launcher.UVX || f.entry.Program == launcher.Pipx
 	isProject := f.meta.Project.Name != "" || f.meta.Tool.UV["workspace"] != nil
-	lock := part.FirstFile(f.top, pypi.LockNames...)
+	lock := part.FirstFile(f.top, config.LockNames...)
 	switch {
 	case metadata != nil:
 		f.planScript(p, o, script, metadata)
@@ -89,7 +89,7 @@ func checkNoMember(dir string) error {
 }
 
 // script returns the file that would be started by its inline metadata, and that, or nil if there is none.
-func (f pythonFolder) script(o plugin.Options, declared bool) (string, pypi.Table, error) {
+func (f pythonFolder) script(o plugin.Options, declared bool) (string, config.Table, error) {
 	name := f.entry.Script
 	if f.entry.Program == "" || f.entry.Program == launcher.Interpreter && !declared {
 		argv := o.Command
@@ -111,7 +111,7 @@ func (f pythonFolder) script(o plugin.Options, declared bool) (string, pypi.Tabl
 	if err != nil {
 		return "", nil, err
 	}
-	metadata, err := pypi.ScriptMetadata(content)
+	metadata, err := config.ScriptMetadata(content)
 	if err != nil {
 		return "", nil, fmt.Errorf("read the inline metadata of %s: %w", name, err)
 	}
@@ -134,7 +134,7 @@ func (f pythonFolder) install(p *plugin.Project, key string, plan planner) {
 // importFromFolder lets a project that is not installed import its own modules.
 func importFromFolder(p *plugin.Project) { p.Env = append(p.Env, "PYTHONPATH="+p.Dir+":"+p.Dir+"/src") }
 
-func (f pythonFolder) planScript(p *plugin.Project, o plugin.Options, script string, metadata pypi.Table) {
+func (f pythonFolder) planScript(p *plugin.Project, o plugin.Options, script string, metadata config.Table) {
 	p.Versions = pythonRange(metadata.String("requires-python"))
 	f.preferPinnedPython(p, false)
 	needed := requirements{lines: metadata.Strings("dependencies")}
@@ -144,7 +144,7 @@ func (f pythonFolder) planScript(p *plugin.Project, o plugin.Options, script str
 	for dir := script; dir != "." && isPlain; {
 		dir = path.Dir(dir)
 		manifest, _ := part.ReadText(f.Files, path.Join(dir, "pyproject.toml")) // most have none
-		table, _ := pypi.ParseTable(manifest)
+		table, _ := config.ParseTable(manifest)
 		isPlain = table.At("tool", "uv") == nil && !part.IsFile(f.Files, path.Join(dir, "uv.toml"))
 	}
 	if isPlain && len(needed.lines) == 0 {

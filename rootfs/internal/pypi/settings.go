@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"context"
@@ -19,7 +19,7 @@ import (
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 	"proofcell/rootfs/internal/registry"
 )
 
@@ -95,10 +95,10 @@ func indexURL(address string) *url.URL {
 }
 
 // pipIndexes returns the indexes of pip's settings.
-func (s *pythonSettings) pipIndexes() []pypi.Index {
-	var indexes []pypi.Index
+func (s *pythonSettings) pipIndexes() []config.Index {
+	var indexes []config.Index
 	for i, address := range s.pip.Indexes {
-		indexes = append(indexes, pypi.Index{Address: address, Default: i == 0})
+		indexes = append(indexes, config.Index{Address: address, Default: i == 0})
 	}
 	return indexes
 }

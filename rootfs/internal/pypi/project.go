@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 )
 
 type pyproject struct {
@@ -44,15 +44,15 @@ func (meta pyproject) needsBackEnd(files fs.FS) bool {
 	return meta.Tool.Poetry.Name != "" || part.IsFile(files, "setup.py")
 }
 
-// pythonProject recognises a pyproject.toml, a setup.py, a list of requirements or Python files.
-func pythonProject(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
+// Recognise recognises a pyproject.toml, a setup.py, a list of requirements or Python files.
+func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	entry := o.Launcher.Python
 	f := pythonFolder{Code: c, entry: entry, dir: cmp.Or(c.PythonMember, entry.Project, ".")}
 	var err error
 	if f.top, err = fs.Sub(c.Files, f.dir); err != nil {
 		return nil, errors.New("its project is no folder inside the target")
 	}
-	declared := part.FirstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, pypi.LockNames)...) != ""
+	declared := part.FirstFile(f.top, slices.Concat([]string{"pyproject.toml", "setup.py", requirementsFile}, config.LockNames)...) != ""
 	hasScript := len(part.FilesIn(f.top, ".", hostbase.IsPython)) > 0 || slices.ContainsFunc(o.Command, hostbase.IsPython)
 	if !declared && !hasScript && entry.Program == "" {
 		return nil, nil

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"context"
@@ -12,7 +12,8 @@ import (
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
+	"proofcell/rootfs/internal/pypi/dist"
 	"proofcell/rootfs/internal/registry"
 )
 
@@ -68,7 +69,7 @@ func newPythonStep(ctx context.Context, env plugin.Env, need installerNeed, inpu
 	if err != nil {
 		return nil, err
 	}
-	s.view = &indexView{installer: x, before: env.Options.Before, listed: map[string]pypi.File{}}
+	s.view = &indexView{installer: x, before: env.Options.Before, listed: map[string]dist.File{}}
 	s.input.Remove("/" + part.InApp(installDir))
 	s.input.Remove("/" + part.InApp(pythonUserBase))
 	s.runtime, err = env.Cells.Runtime(ctx, hostbase.Python)
@@ -83,10 +84,10 @@ func (s *pythonStep) addList(name string, lines []string) string {
 }
 
 // addConfig adds a file of uv's settings, with the proxy in the place of each index, and returns its path in the cell.
-func (s *pythonStep) addConfig(name string, config pypi.Table) (string, error) {
-	config = config.Clone()
-	config.RedirectIndexes(s.view.redirect)
-	text, err := config.Text()
+func (s *pythonStep) addConfig(name string, table config.Table) (string, error) {
+	table = table.Clone()
+	table.RedirectIndexes(s.view.redirect)
+	text, err := table.Text()
 	name = path.Join(installDir, name)
 	s.input.AddData(part.InApp(name), text)
 	return name, err
@@ -104,7 +105,7 @@ func (s *pythonStep) arguments(syncs bool, constraints []string) []string {
 		case known.Kind == launcher.RequirementsFile:
 			lists[name] = append(lists[name], value)
 		case known.Kind == launcher.IndexAddress:
-			address := pypi.ParseIndex(name, value).Address
+			address := config.ParseIndex(name, value).Address
 			args = append(args, strings.TrimSuffix(option, address)+s.view.redirect(address))
 		case syncs || !x.isUV:
 			args = append(args, option)

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"cmp"
@@ -11,13 +11,13 @@ import (
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/hostbase"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 	"proofcell/rootfs/internal/registry"
 )
 
 // uvSettings are the user's settings of uv. Addresses in them may hold logins.
 type uvSettings struct {
-	config    pypi.Table             // from the user's and the system's uv.toml
+	config    config.Table           // from the user's and the system's uv.toml
 	options   launcher.PythonOptions // from variables, but for those that name files
 	files     launcher.PythonOptions // from those, with an option for each line
 	findLinks []string
@@ -27,7 +27,7 @@ type uvSettings struct {
 // readUVSettings reads them as uv does, since the host need not have uv.
 func readUVSettings() (uvSettings, error) {
 	s := uvSettings{python: os.Getenv("UV_PYTHON")}
-	var layers []pypi.Table
+	var layers []config.Table
 	for _, name := range uvConfigFiles() {
 		layer, err := readHostTable(name)
 		if err != nil {
@@ -35,7 +35,7 @@ func readUVSettings() (uvSettings, error) {
 		}
 		layers = append(layers, layer)
 	}
-	s.config = pypi.MergeSettings(layers...)
+	s.config = config.MergeSettings(layers...)
 	_, s.findLinks = s.config.Indexes()
 	s.config.DropFlatIndexes()
 	s.findLinks = append(s.findLinks, strings.FieldsFunc(os.Getenv("UV_FIND_LINKS"), func(r rune) bool { return r == ',' })...)
@@ -79,7 +79,7 @@ func uvConfigFiles() []string {
 }
 
 // readHostTable returns nil for a file that is not there. Its errors quote nothing, since the file may hold logins.
-func readHostTable(name string) (pypi.Table, error) {
+func readHostTable(name string) (config.Table, error) {
 	content, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -87,7 +87,7 @@ func readHostTable(name string) (pypi.Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	table, err := pypi.ParseTable(content)
+	table, err := config.ParseTable(content)
 	if err != nil {
 		return nil, errors.New("it is not valid TOML")
 	}
@@ -95,26 +95,26 @@ func readHostTable(name string) (pypi.Table, error) {
 }
 
 // uvIndexes returns the indexes that uv's options and then its settings name, in the order in which it considers them.
-func uvIndexes(options launcher.PythonOptions, config pypi.Table) []pypi.Index {
-	configured, _ := config.Indexes()
+func uvIndexes(options launcher.PythonOptions, table config.Table) []config.Index {
+	configured, _ := table.Indexes()
 	return append(indexesIn(options, launcher.UVOptions), configured...)
 }
 
-func indexesIn(options launcher.PythonOptions, table launcher.PythonOptionTable) []pypi.Index {
-	var indexes []pypi.Index
+func indexesIn(options launcher.PythonOptions, table launcher.PythonOptionTable) []config.Index {
+	var indexes []config.Index
 	for _, option := range table {
 		if option.Kind != launcher.IndexAddress {
 			continue
 		}
 		for _, value := range options.Values(option.Name) {
-			indexes = append(indexes, pypi.ParseIndex(option.Name, value))
+			indexes = append(indexes, config.ParseIndex(option.Name, value))
 		}
 	}
 	return indexes
 }
 
 // uvLogin returns the Authorization header that uv's variables or `uv auth login` give an index, or "".
-func uvLogin(index pypi.Index) string {
+func uvLogin(index config.Index) string {
 	prefix := "UV_INDEX_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(index.Name))
 	user, password := os.Getenv(prefix+"_USERNAME"), os.Getenv(prefix+"_PASSWORD")
 	if index.Name != "" && user+password != "" {

@@ -1,8 +1,10 @@
-package pypi
+package dist
 
 import (
 	"slices"
 	"strings"
+
+	"proofcell/internal/ref"
 )
 
 // IsWheel reports whether f is a wheel, and not a source package.
@@ -29,7 +31,7 @@ const (
 // Project returns the normal form of the package's name in f's name.
 func (f File) Project() string {
 	name, _, _ := strings.Cut(f.Name, "-"+f.Version())
-	return Normalize(name)
+	return ref.PyPIName(name)
 }
 
 // Version returns the version in f's name, or "" if that is no name of a package.

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"context"
@@ -14,16 +14,17 @@ import (
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
+	"proofcell/rootfs/internal/pypi/dist"
 	"proofcell/rootfs/internal/registry"
 )
 
 // listing returns a package's files for this processor. pip looks in all of its indexes.
 // uv, unless it is told otherwise, stops at the first that has the name or wants a login.
-func (x *installer) listing(ctx context.Context, p *registry.Proxy, name string) ([]pypi.File, error) {
+func (x *installer) listing(ctx context.Context, p *registry.Proxy, name string) ([]dist.File, error) {
 	strategy := append(x.options.Values("--index-strategy"), x.config.String("index-strategy"))[0]
 	stopsAtFirst := x.isUV && !strings.HasPrefix(strategy, "unsafe")
-	var files []pypi.File
+	var files []dist.File
 	var failure error
 	for _, index := range x.searched() {
 		listed, err := listIndex(ctx, p, index, name)
@@ -46,7 +47,7 @@ func (x *installer) listing(ctx context.Context, p *registry.Proxy, name string)
 }
 
 // resolve returns the file of the package that the user's launcher would install.
-func (p pypiPackage) resolve(ctx context.Context, env plugin.Env, upstream *registry.Proxy) (*pypi.File, error) {
+func (p pypiPackage) resolve(ctx context.Context, env plugin.Env, upstream *registry.Proxy) (*dist.File, error) {
 	x, err := chooseInstaller(ctx, env, eitherInstaller)
 	if err != nil {
 		return nil, err
@@ -76,12 +77,12 @@ func (p pypiPackage) resolve(ctx context.Context, env plugin.Env, upstream *regi
 }
 
 // checkIndex returns a [*MismatchError] unless a file is the demanded index's, or a mirror's copy of that.
-func checkIndex(ctx context.Context, registry *registry.Proxy, demanded *url.URL, name string, found pypi.File) error {
-	if pypi.SameIndex(demanded.String(), found.Index.String()) {
+func checkIndex(ctx context.Context, registry *registry.Proxy, demanded *url.URL, name string, found dist.File) error {
+	if config.SameIndex(demanded.String(), found.Index.String()) {
 		return nil
 	}
 	files, _ := listIndex(ctx, registry, demanded, name) // one that is out of reach confirms nothing
-	isSame := func(f pypi.File) bool { return f.Name == found.Name && f.SHA256 == found.SHA256 }
+	isSame := func(f dist.File) bool { return f.Name == found.Name && f.SHA256 == found.SHA256 }
 	if found.SHA256 != "" && slices.ContainsFunc(files, isSame) {
 		return nil
 	}
@@ -91,20 +92,20 @@ func checkIndex(ctx context.Context, registry *registry.Proxy, demanded *url.URL
 
 // choose picks among a package's files. Where that takes more than the newest release's
 // one file for the job's Python, the installer is asked.
-func (p pypiPackage) choose(ctx context.Context, env plugin.Env, x *installer, listed []pypi.File) (*pypi.File, error) {
+func (p pypiPackage) choose(ctx context.Context, env plugin.Env, x *installer, listed []dist.File) (*dist.File, error) {
 	musl := env.Cells.UsesMusl()
-	listed = slices.DeleteFunc(listed, func(f pypi.File) bool {
+	listed = slices.DeleteFunc(listed, func(f dist.File) bool {
 		return f.NeedsMusl() && !musl || musl && strings.Contains(f.Name, "manylinux") && !strings.Contains(f.Name, "musllinux")
 	})
-	release := pypi.Release(listed, p.specifier)
+	release := dist.Release(listed, p.specifier)
 	if len(release) == 0 {
-		if latest := pypi.Release(listed, pypi.Specifier{}); len(latest) > 0 {
+		if latest := dist.Release(listed, dist.Specifier{}); len(latest) > 0 {
 			return nil, fault.Input("%s has no version %q for this system; its latest is %.64s", p.name, p.wanted, latest[0].Version())
 		}
 		return nil, fault.Input("%s has no version for this system", p.name)
 	}
 	if sum := env.Options.Launcher.SHA256; sum != "" {
-		if i := slices.IndexFunc(release, func(f pypi.File) bool { return strings.EqualFold(f.SHA256, sum) }); i >= 0 {
+		if i := slices.IndexFunc(release, func(f dist.File) bool { return strings.EqualFold(f.SHA256, sum) }); i >= 0 {
 			return &release[i], nil
 		}
 	}
@@ -119,7 +120,7 @@ func (p pypiPackage) choose(ctx context.Context, env plugin.Env, x *installer, l
 	}
 	mayBeOlder := !p.specifier.IsPinned() && len(env.Options.Requires) > 0
 	switch {
-	case len(pypi.Release(filesFor(listed, version), p.specifier)) == 0:
+	case len(dist.Release(filesFor(listed, version), p.specifier)) == 0:
 		return &release[0], nil // no Python here fits, which the install will say
 	case len(fitting) == 1 && !x.steers() && !mayBeOlder:
 		return &fitting[0], nil
@@ -127,12 +128,12 @@ func (p pypiPackage) choose(ctx context.Context, env plugin.Env, x *installer, l
 	return p.askInstaller(ctx, env)
 }
 
-func isSourcePackage(f pypi.File) bool { return !f.IsWheel() }
+func isSourcePackage(f dist.File) bool { return !f.IsWheel() }
 
 // filesFor returns the files that a version of Python can install.
-func filesFor(files []pypi.File, version string) []pypi.File {
+func filesFor(files []dist.File, version string) []dist.File {
 	fits := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(files), func(f pypi.File) bool {
+	return slices.DeleteFunc(slices.Clone(files), func(f dist.File) bool {
 		pythons := f.Pythons()
 		if _, known := fits[pythons]; !known {
 			fits[pythons] = hostbase.InRange(version, pythonRange(pythons))
@@ -143,13 +144,13 @@ func filesFor(files []pypi.File, version string) []pypi.File {
 
 // settlePython chooses the job's Python, and returns its version. A launcher keeps to its first Python,
 // even if only an older release fits that. A package that is given by name gets one that fits the newest.
-func (p pypiPackage) settlePython(ctx context.Context, env plugin.Env, listed, release []pypi.File) (string, error) {
+func (p pypiPackage) settlePython(ctx context.Context, env plugin.Env, listed, release []dist.File) (string, error) {
 	first, ok, err := findPython(ctx, env)
 	if err != nil {
 		return "", err
 	}
 	versions := "=" + first.Version
-	if !ok || env.Options.Launcher.Python.Program == "" || len(pypi.Release(filesFor(listed, first.Version), p.specifier)) == 0 {
+	if !ok || env.Options.Launcher.Python.Program == "" || len(dist.Release(filesFor(listed, first.Version), p.specifier)) == 0 {
 		versions = anyPythonOf(slices.DeleteFunc(slices.Clone(release), isSourcePackage))
 		if _, ok, _ := findPython(ctx, env, versions); !ok || versions == "" {
 			versions = anyPythonOf(release)
@@ -164,7 +165,7 @@ func (p pypiPackage) settlePython(ctx context.Context, env plugin.Env, listed, r
 }
 
 // anyPythonOf returns the range of the versions of Python that can install one of the files.
-func anyPythonOf(files []pypi.File) string {
+func anyPythonOf(files []dist.File) string {
 	var ranges []string
 	for _, f := range files {
 		ranges = append(ranges, pythonRange(f.Pythons()))
@@ -174,7 +175,7 @@ func anyPythonOf(files []pypi.File) string {
 }
 
 // askInstaller has the installer download the package in a cell, and returns the file that it asks for.
-func (p pypiPackage) askInstaller(ctx context.Context, env plugin.Env) (*pypi.File, error) {
+func (p pypiPackage) askInstaller(ctx context.Context, env plugin.Env) (*dist.File, error) {
 	s, err := newPythonStep(ctx, env, eitherInstaller, part.NewFileSet())
 	if err != nil {
 		return nil, err

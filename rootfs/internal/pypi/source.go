@@ -1,4 +1,5 @@
-package rootfs
+// Package pypi fetches Python packages, and installs Python projects as the user's launcher would.
+package pypi
 
 import (
 	"cmp"
@@ -7,13 +8,12 @@ import (
 	"net/url"
 	"strings"
 
-	"proofcell/internal/ref"
-
 	"proofcell/internal/fault"
+	"proofcell/internal/ref"
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/provenance"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/dist"
 	"proofcell/rootfs/internal/registry"
 	"proofcell/rootfs/internal/sigstore"
 )
@@ -21,13 +21,13 @@ import (
 // A pypiPackage is a name with its extras, and a version or range.
 type pypiPackage struct {
 	name, extras, wanted string
-	specifier            pypi.Specifier
+	specifier            dist.Specifier
 }
 
-func pypiSource(r ref.Ref) (plugin.Source, error) {
+func NewSource(r ref.Ref) (plugin.Source, error) {
 	p := pypiPackage{name: r.Name, extras: r.Extras, wanted: cmp.Or(r.Pin, "latest")}
 	var ok bool
-	if p.specifier, ok = pypi.ParseSpecifier(p.wanted); !ok && p.wanted != "latest" {
+	if p.specifier, ok = dist.ParseSpecifier(p.wanted); !ok && p.wanted != "latest" {
 		return nil, fault.Input("%q is not a version or range of a PyPI package", p.wanted)
 	}
 	return p, nil
@@ -35,7 +35,7 @@ func pypiSource(r ref.Ref) (plugin.Source, error) {
 
 func (p pypiPackage) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
 	var client *registry.Client
-	var found *pypi.File
+	var found *dist.File
 	connect := func() (*registry.Client, error) {
 		settings, err := loadPythonSettings(ctx, env)
 		if err == nil && client == nil {
@@ -88,9 +88,9 @@ func (p pypiPackage) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, e
 	if err != nil {
 		return nil, err
 	}
-	listed := pypi.File{Name: c.File}
+	listed := dist.File{Name: c.File}
 	c.Name, c.Version, c.Extras, c.Format = p.name, listed.Version(), p.extras, pythonFormat(listed)
-	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{Label: label, Accept: pypi.AcceptProvenance, Connect: connect,
+	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{Label: label, Accept: dist.AcceptProvenance, Connect: connect,
 		Verify: func(root *sigstore.Root, document []byte) (*plugin.Signer, error) {
 			return provenance.PyPI(root, document, c.File, strings.TrimPrefix(c.Digest, "sha256:"))
 		}})
@@ -109,12 +109,12 @@ func pypiKey(ctx context.Context, env plugin.Env, asked string) ([]string, error
 	return key, err
 }
 
-func listedChecksum(f pypi.File) registry.Checksum {
+func listedChecksum(f dist.File) registry.Checksum {
 	listed := asListed("", f.SHA256)
 	return registry.Checksum{Algorithm: listed.Algorithm, Sum: listed.Sum}
 }
 
-func pythonFormat(f pypi.File) plugin.Format {
+func pythonFormat(f dist.File) plugin.Format {
 	if f.IsWheel() {
 		return plugin.Wheel
 	}

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 	"proofcell/internal/lazy"
 	"proofcell/internal/pyfiles"
 	"proofcell/rootfs/internal/part"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 )
 
 const requirementsFile = "requirements.txt"
@@ -94,7 +94,7 @@ func (r *requirements) addLock(files fs.FS, name string, keep bool) error {
 	if err != nil {
 		return err
 	}
-	lock, err := pypi.ParseLock(name, content)
+	lock, err := config.ParseLock(name, content)
 	if err != nil {
 		return fmt.Errorf("read %s: %w", name, err)
 	}

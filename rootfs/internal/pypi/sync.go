@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"fmt"
@@ -12,7 +12,7 @@ import (
 	"proofcell/internal/pyfiles"
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 )
 
 // A uvSync is the environment that `uv run` makes for a project or a script, with any lock file.
@@ -55,14 +55,14 @@ func (s *pythonStep) addSync(p pythonPlan) error {
 		return nil
 	}
 
-	metadata, _ := pypi.ScriptMetadata(p.input.Read("/" + p.sync.script)) // redirectProjects has read all of these
-	manifest, _ := pypi.ParseTable(p.input.Read("/pyproject.toml"))
+	metadata, _ := config.ScriptMetadata(p.input.Read("/" + p.sync.script)) // redirectProjects has read all of these
+	manifest, _ := config.ParseTable(p.input.Read("/pyproject.toml"))
 	settings := manifest.At("tool", "uv")
 	if p.input.Has("/uv.toml") {
-		settings, _ = pypi.ParseTable(p.input.Read("/uv.toml"))
+		settings, _ = config.ParseTable(p.input.Read("/uv.toml"))
 	}
-	config, err := s.addConfig("with.toml", pypi.MergeSettings(metadata.At("tool", "uv"), settings, s.view.config))
-	command = []string{"uv", "pip", "install", "--python=" + pythonUserBase + "/bin/python", "--config-file=" + config}
+	configFile, err := s.addConfig("with.toml", config.MergeSettings(metadata.At("tool", "uv"), settings, s.view.config))
+	command = []string{"uv", "pip", "install", "--python=" + pythonUserBase + "/bin/python", "--config-file=" + configFile}
 	s.add(command, s.arguments(false, nil), []string{"--requirement=" + s.addList("requirements", p.lines)})
 	return err
 }
@@ -102,9 +102,9 @@ func (s *pythonStep) redirected(name string, isScript, isLock bool) ([]byte, err
 	if f := s.input[name]; f.Mode == part.ModeLink {
 		content = s.input.Read(path.Join(path.Dir(name), f.Link))
 	}
-	parse, format := pypi.ParseTable, pypi.Table.Text
+	parse, format := config.ParseTable, config.Table.Text
 	if isScript {
-		parse, format = pypi.ScriptMetadata, pypi.Table.Script
+		parse, format = config.ScriptMetadata, config.Table.Script
 	}
 	table, err := parse(content)
 	if err != nil {
@@ -135,7 +135,7 @@ func sourceOutside(input part.FileSet) error {
 			continue
 		}
 		dir := path.Dir(name)
-		manifest, _ := pypi.ParseTable(input.Read(name)) // a broken one has no sources
+		manifest, _ := config.ParseTable(input.Read(name)) // a broken one has no sources
 		sources := manifest.At("tool", "uv", "sources")
 		isTop := dir == "/" || dir == "/"+part.InApp(packageDir)
 		for _, project := range slices.Sorted(maps.Keys(sources)) {
@@ -152,8 +152,8 @@ func sourceOutside(input part.FileSet) error {
 	return nil
 }
 
-// isUVMember reports whether a folder of a repository is a member of a uv workspace at its top.
-func isUVMember(files fs.FS, dir string) bool {
+// IsWorkspaceMember reports whether a folder of a repository is a member of a uv workspace at its top.
+func IsWorkspaceMember(files fs.FS, dir string) bool {
 	read := func(name string) ([]byte, error) { return part.ReadText(files, name) }
 	return part.IsFile(files, path.Join(dir, "pyproject.toml")) && pyfiles.WorkspaceRoot(dir, read) == "."
 }

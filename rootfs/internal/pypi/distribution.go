@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"bufio"
@@ -18,8 +18,8 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// distributionProject reads a wheel or a source package.
-func distributionProject(c *plugin.Code, _ plugin.Options) (*plugin.Project, error) {
+// RecogniseDistribution reads a wheel or a source package.
+func RecogniseDistribution(c *plugin.Code, _ plugin.Options) (*plugin.Project, error) {
 	name := plugin.MetadataFile(c.Files, ".")
 	if name == "" && c.Format == plugin.Wheel {
 		return nil, errors.New("it has no METADATA, so it is not a wheel")

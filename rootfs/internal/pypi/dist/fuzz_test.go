@@ -1,4 +1,4 @@
-package pypi
+package dist
 
 import (
 	"net/url"

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"cmp"
@@ -11,17 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"proofcell/internal/ref"
-
 	"proofcell/internal/fault"
 	"proofcell/internal/lazy"
+	"proofcell/internal/ref"
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
 )
 
-//go:embed pypi_compile.py
+//go:embed compile.py
 var compileScript string
 
 // A pythonPlan is one installation by uv or pip.
@@ -188,12 +186,12 @@ func checkPins(app part.FileSet, pins []string) error {
 	for name := range app {
 		if info, ok := strings.CutSuffix(path.Base(name), ".dist-info"); ok && path.Base(path.Dir(name)) == "site-packages" {
 			project, version, _ := strings.Cut(info, "-")
-			versions[pypi.Normalize(project)] = version
+			versions[ref.PyPIName(project)] = version
 		}
 	}
 	for _, pin := range pins {
 		project, version, _ := strings.Cut(pin, "==")
-		got := versions[pypi.Normalize(project)]
+		got := versions[ref.PyPIName(project)]
 		isSeed := got == "" && (project == "setuptools" || project == "wheel") // older Pythons put these in every environment
 		if got != version && !isSeed {
 			return pythonMismatch("sync the environment with the project",
@@ -241,7 +239,7 @@ func addMetadata(app part.FileSet, r hostbase.CellRuntime, meta pyproject) {
 	name, version := meta.Project.Name, cmp.Or(meta.Project.Version, "0")
 	if ref.IsWord(name) && ref.IsWord(version) {
 		site := "lib/python" + r.Version[:strings.LastIndex(r.Version, ".")] + "/site-packages"
-		info := strings.ReplaceAll(pypi.Normalize(name), "-", "_") + "-" + version + ".dist-info"
+		info := strings.ReplaceAll(ref.PyPIName(name), "-", "_") + "-" + version + ".dist-info"
 		app.AddData(path.Join(part.InApp(pythonUserBase), site, info, "METADATA"),
 			fmt.Appendf(nil, "Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version))
 	}

@@ -1,4 +1,4 @@
-package rootfs
+package pypi
 
 import (
 	"context"
@@ -12,7 +12,7 @@ import (
 	"proofcell/internal/pyfiles"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/pypi"
+	"proofcell/rootfs/internal/pypi/config"
 )
 
 // An installerNeed is what a target's own files say about the installer.
@@ -30,9 +30,9 @@ type installer struct {
 	isUV     bool
 	optional bool // whether pip would do, if there is no uv
 	options  launcher.PythonOptions
-	config   pypi.Table // uv's
+	config   config.Table // uv's
 	// own are the indexes of the user's settings for this installer. One of them is the default.
-	own       []pypi.Index
+	own       []config.Index
 	findLinks []string
 }
 
@@ -102,11 +102,11 @@ func (s *pythonSettings) uvInstaller(entry launcher.Python, need installerNeed) 
 		x.options = slices.Concat(x.options, s.uv.files)
 	}
 	isNamed := entry.Program != "" && entry.Program != launcher.Interpreter
-	isGeneral := func(index pypi.Index) bool { return !index.Explicit }
+	isGeneral := func(index config.Index) bool { return !index.Explicit }
 	if !isNamed && !slices.ContainsFunc(uvIndexes(x.options, x.config), isGeneral) && len(s.pip.Indexes) > 0 {
 		// Nothing says that this user runs uv, so the indexes are those that they do use.
 		x.config["index-url"] = s.pip.Indexes[0]
-		x.config = pypi.MergeSettings(x.config, pypi.Table{"extra-index-url": anyList(s.pip.Indexes[1:])})
+		x.config = config.MergeSettings(x.config, config.Table{"extra-index-url": anyList(s.pip.Indexes[1:])})
 		x.findLinks = slices.Concat(x.findLinks, s.pip.FindLinks)
 		x.optional = need != needsUV && !x.steers() && len(entry.UV) == 0
 	}
@@ -179,16 +179,16 @@ func (x *installer) steers() bool {
 // locate returns the index of the user's own that an address stands for, or nil. If their settings
 // put another in the place of the public index, that is taken for its mirror.
 func (x *installer) locate(address string) *url.URL {
-	among := func(indexes []pypi.Index) *url.URL {
+	among := func(indexes []config.Index) *url.URL {
 		for _, index := range indexes {
-			if pypi.SameIndex(index.Address, address) {
+			if config.SameIndex(index.Address, address) {
 				return indexURL(index.Address)
 			}
 		}
 		return nil
 	}
 	if x.isPublic(address) {
-		isNamedBeside := func(index pypi.Index) bool { return !index.Default && x.isPublic(index.Address) }
+		isNamedBeside := func(index config.Index) bool { return !index.Default && x.isPublic(index.Address) }
 		if !slices.ContainsFunc(x.own, isNamedBeside) {
 			return x.defaultIndex()
 		}
@@ -199,11 +199,11 @@ func (x *installer) locate(address string) *url.URL {
 
 // isPublic reports whether an address is of the installers' own default index, or of the host of its files.
 func (x *installer) isPublic(address string) bool {
-	return pypi.SameIndex(address, x.pip.Public) || pypi.SameIndex(address, "https://"+x.pip.PublicFiles)
+	return config.SameIndex(address, x.pip.Public) || config.SameIndex(address, "https://"+x.pip.PublicFiles)
 }
 
 func (x *installer) defaultIndex() *url.URL {
-	return indexURL(x.own[slices.IndexFunc(x.own, func(index pypi.Index) bool { return index.Default })].Address)
+	return indexURL(x.own[slices.IndexFunc(x.own, func(index config.Index) bool { return index.Default })].Address)
 }
 
 // searched returns the indexes that a package with no source is looked for in, in their order.
@@ -219,7 +219,7 @@ func (x *installer) searched() []*url.URL {
 			urls = append(urls, x.locate(index.Address))
 		}
 	}
-	last := indexes[slices.IndexFunc(indexes, func(index pypi.Index) bool { return index.Default })]
+	last := indexes[slices.IndexFunc(indexes, func(index config.Index) bool { return index.Default })]
 	if last.Explicit {
 		return urls
 	}

@@ -1,0 +1,54 @@
+package dist
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestVersionsAreOrdered(t *testing.T) {
+	var last version
+	for i, text := range strings.Fields("0.9 1.0.dev1 1.0a1.dev1 1.0a1 1.0a2 1.0b1 1.0rc1 1.0.C1post 1.0 1.0.post1.dev1 1.0-1 1.0.1 1.10 1!0.1") {
+		v, ok := parseVersion(text)
+		if !ok || i > 0 && v.compare(last) <= 0 {
+			t.Errorf("%s does not follow the version before it", text)
+		}
+		last = v
+	}
+}
+
+func TestRelease(t *testing.T) {
+	page := `<a href="a-1.6-py3-none-any.whl" data-yanked="">yanked</a> <a href="http://a.test/a-9.tar.gz">not https</a>`
+	for name := range strings.FieldsSeq(`a-1.0.tar.gz a-1.0-py3-none-any.whl a-1.5.tar.gz a-2.0rc1.zip a-3-py3-none-win_amd64.whl
+		a-1.5-cp312-cp312-manylinux2014_x86_64.whl a-1.5-cp312-cp312-manylinux2014_aarch64.whl a-1.5-1-cp39-abi3-manylinux2014_x86_64.whl`) {
+		page += `<a href="` + name + `" data-requires-python="&lt;4">a</a>`
+	}
+	files := ParseListing([]byte(page), &url.URL{Scheme: "https", Host: "a.test"})
+	files = slices.DeleteFunc(files, func(f File) bool { return !f.RunsOn("amd64") })
+	for wanted, want := range map[string][]string{
+		">=0":   {"1.5 <4", "1.5 ==3.12.*,<4", "1.5 >=3.9,<4"},
+		"1":     {"1.0 <4", "1.0 <4"},
+		"1.6":   {"1.6 "},
+		">1.5":  {"2.0rc1 <4"},
+		"~=3.0": nil, "==1.*,!=1.5,>1": nil,
+	} {
+		s, ok := ParseSpecifier(wanted)
+		var got []string
+		for _, f := range Release(files, s) {
+			got = append(got, f.Version()+" "+f.Pythons())
+		}
+		if diff := cmp.Diff(want, got); !ok || diff != "" {
+			t.Errorf("%s: %s", wanted, diff)
+		}
+	}
+}
+
+func TestAnEndlessVersionIsNone(t *testing.T) {
+	files := []File{{Name: "a-1.zip"}, {Name: "a-2" + strings.Repeat(".0", 128) + ".zip"}}
+	if got := Release(files, Specifier{}); len(got) != 1 || got[0].Name != "a-1.zip" {
+		t.Errorf("got %v", got)
+	}
+}
