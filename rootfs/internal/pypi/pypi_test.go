@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"proofcell/internal/testing/buildtest"
+	"proofcell/rootfs/internal/pypi/installer"
 )
 
 func TestPythonRange(t *testing.T) {
@@ -39,7 +40,7 @@ func TestReadRequirements(t *testing.T) {
 		"more/a.txt":       "b>=2; python_version < '4' # why\n-r ../requirements.txt\n",
 	}.Folder(t)), meta)
 	buildtest.Must(t, err)
-	if diff := cmp.Diff([]string{"b>=2; python_version < '4'", "a==1   --hash=sha256:00", "own[cli] (>=1)"}, got.lines); diff != "" {
+	if diff := cmp.Diff([]string{"b>=2; python_version < '4'", "a==1   --hash=sha256:00", "own[cli] (>=1)"}, got.Lines); diff != "" {
 		t.Error(diff)
 	}
 	for _, line := range []string{"./local", "a @ file:///etc/a.whl", "git+file:///a", "../a", "/etc", "-e lib", "a-1.tar.gz", "-r /etc/passwd", "-r ../x"} {
@@ -61,10 +62,10 @@ func FuzzRequirements(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for _, line := range r.lines {
+		for _, line := range r.Lines {
 			isPath := line[0] == '/' || line[0] == '.'
 			if line[0] == '-' || strings.ContainsAny(line, "\n\r\v\f\x1c\x1d\x1e\u0085\u2028\u2029") || strings.HasSuffix(line, `\`) ||
-				isPath && (!r.local || !strings.HasPrefix(line, packageDir)) {
+				isPath && (!requirementsPlan(nil, r, pyproject{}).Builds || !strings.HasPrefix(line, installer.PackageDir)) {
 				t.Errorf("pip is given %q", line)
 			}
 		}

@@ -62,11 +62,6 @@ func (f File) RunsOn(arch string) bool {
 		(platform == "any" || strings.Contains(platform, "linux") && strings.Contains(platform, machine))
 }
 
-// NeedsMusl reports whether f is a wheel for musl's C library only.
-func (f File) NeedsMusl() bool {
-	return strings.Contains(f.Name, "musllinux") && !strings.Contains(f.Name, "manylinux")
-}
-
 // Pythons returns the specifiers that the version of Python has to meet: those
 // that f declares, and those that follow from a wheel's name.
 func (f File) Pythons() string {

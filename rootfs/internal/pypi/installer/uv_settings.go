@@ -1,4 +1,4 @@
-package pypi
+package installer
 
 import (
 	"cmp"
@@ -38,7 +38,8 @@ func readUVSettings() (uvSettings, error) {
 	s.config = config.MergeSettings(layers...)
 	_, s.findLinks = s.config.Indexes()
 	s.config.DropFlatIndexes()
-	s.findLinks = append(s.findLinks, strings.FieldsFunc(os.Getenv("UV_FIND_LINKS"), func(r rune) bool { return r == ',' })...)
+	isComma := func(r rune) bool { return r == ',' }
+	s.findLinks = append(s.findLinks, strings.FieldsFunc(os.Getenv("UV_FIND_LINKS"), isComma)...)
 
 	for _, option := range launcher.UVOptions {
 		values := option.ValuesIn(os.Getenv(option.Variable))
@@ -56,6 +57,8 @@ func readUVSettings() (uvSettings, error) {
 	}
 	return s, nil
 }
+
+func (s uvSettings) indexes() []config.Index { return uvIndexes(s.options, s.config) }
 
 // uvConfigFiles returns the files that uv reads outside a project, the weightiest first.
 func uvConfigFiles() []string {
@@ -94,33 +97,16 @@ func readHostTable(name string) (config.Table, error) {
 	return table, nil
 }
 
-// uvIndexes returns the indexes that uv's options and then its settings name, in the order in which it considers them.
-func uvIndexes(options launcher.PythonOptions, table config.Table) []config.Index {
-	configured, _ := table.Indexes()
-	return append(indexesIn(options, launcher.UVOptions), configured...)
-}
-
-func indexesIn(options launcher.PythonOptions, table launcher.PythonOptionTable) []config.Index {
-	var indexes []config.Index
-	for _, option := range table {
-		if option.Kind != launcher.IndexAddress {
-			continue
-		}
-		for _, value := range options.Values(option.Name) {
-			indexes = append(indexes, config.ParseIndex(option.Name, value))
-		}
-	}
-	return indexes
-}
-
 // uvLogin returns the Authorization header that uv's variables or `uv auth login` give an index, or "".
 func uvLogin(index config.Index) string {
 	prefix := "UV_INDEX_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(index.Name))
-	user, password := os.Getenv(prefix+"_USERNAME"), os.Getenv(prefix+"_PASSWORD")
+	user := os.Getenv(prefix + "_USERNAME")
+	password := os.Getenv(prefix + "_PASSWORD")
 	if index.Name != "" && user+password != "" {
 		return registry.BasicAuth(user, password)
 	}
-	dir := cmp.Or(os.Getenv("UV_CREDENTIALS_DIR"), hostbase.SettingDir("XDG_DATA_HOME", ".local/share")+"/uv/credentials")
+	dataHome := hostbase.SettingDir("XDG_DATA_HOME", ".local/share")
+	dir := cmp.Or(os.Getenv("UV_CREDENTIALS_DIR"), dataHome+"/uv/credentials")
 	store, _ := readHostTable(dir + "/credentials.toml") // uv too goes on without one that it cannot read
 	for _, login := range store.Tables("credential") {
 		service := strings.TrimRight(login.String("service"), "/") + "/"
