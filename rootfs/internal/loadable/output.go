@@ -32,8 +32,9 @@ var jsonEndings = []string{"", ".json", ".sarif", ".cdx", ".sbom", ".cert", ".cr
 var outputForms = []outputForm{
 	{
 		[]string{"", ".txt", ".log"},
-		lazy.Regexp("\\A(PASS|FAIL|INCONCLUSIVE)  [\\w@./][^\\n=;*`]*  \\((no score|score [\\d.]+/10), risk \\w+, [^\\n]*\\)\\n"),
-		func([]byte) bool { return true },
+		lazy.Regexp("\\A(PASS|FAIL|INCONCLUSIVE)  [\\w@./][^\\n=;*`]*  " +
+			`\((no score|score [\d.]+/10), risk \w+, [^\n/]*\)\n`),
+		isNoScript,
 	},
 	{
 		[]string{".md"},
@@ -55,6 +56,20 @@ var outputForms = []outputForm{
 	jsonForm(`"\$schema": "[^"]*/bom-`, `"name": "proofcell"`,
 		"$schema bomFormat specVersion version metadata components dependencies compositions"),
 	jsonForm(`"payloadType": ?"application/vnd\.in-toto\+json"`, "", "payloadType payload signatures"),
+}
+
+// secondWord captures the word after a text report's verdict.
+var secondWord = lazy.Regexp(`\A\w+  (\w*)`)
+
+// isNoScript reports whether the first line of a text report is a syntax error in JavaScript. It is one
+// if it starts with two names. Otherwise the score is one, unless a comment or a literal hides that.
+func isNoScript(content []byte) bool {
+	line, _, _ := strings.Cut(string(content[:min(len(content), headSize)]), "\n")
+	word := secondWord().FindStringSubmatch(line)[1]
+	if word != "" && word != "in" && word != "instanceof" {
+		return true
+	}
+	return !strings.Contains(line, "//") && !strings.ContainsAny(line, `'"<[\`)
 }
 
 // jsonForm is the form of an object, or a list of them, that begins with first, holds mark somewhere,
