@@ -105,3 +105,27 @@ func TestLFSFiles(t *testing.T) {
 	_, err = build(t, b, "git+file://"+dir+"#:good", options)
 	wantMismatch(t, err, "audit the folder")
 }
+
+// A SUBDIR's own files say neither whether its submodule is checked out, nor that it lies elsewhere.
+func TestNoSubmoduleOfAFolderIsLeftOutUnseen(t *testing.T) {
+	b := newBuilder(t)
+	library := newRepository(t, files{"word": "added"})
+	dir := newRepository(t, files{"server/run.sh": "cat lib/word", "link": "-> server"})
+	addSubmodule(t, dir, "server/lib", "https://git.example/library", library)
+	digest := func(subdir string) (string, error) {
+		target, err := rootfs.ParseTarget("git+file://" + dir + "#:" + subdir)
+		must(t, err)
+		return b.Digest(t.Context(), target)
+	}
+	with, err := digest("server")
+	must(t, err)
+	_, err = digest("link")
+	wantMismatch(t, err, "name the folder")
+
+	git(t, dir, "config", "--file=.gitmodules", "submodule.server/lib.update", "none")
+	git(t, dir, "add", ".gitmodules")
+	git(t, dir, "commit", "--quiet", "--message=skipped")
+	if without, err := digest("server"); err != nil || without == with {
+		t.Errorf("without the submodule's code the digest is %s (%v), as it is with it", without, err)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -74,6 +75,25 @@ func (c checkout) within(dir string) checkout {
 	maps.DeleteFunc(c.Submodules, func(name, _ string) bool { return apart(name) })
 	maps.DeleteFunc(c.LargeFiles, func(name string, _ Pointer) bool { return apart(name) })
 	return c
+}
+
+// checkedOut returns the commits of the submodules that the .gitmodules in files has git check out.
+func (c checkout) checkedOut(files fs.FS) map[string]string {
+	if len(c.Submodules) == 0 {
+		return nil
+	}
+	// Like git, this follows no link. complete reports a file that cannot be parsed.
+	var text []byte
+	if !passesLink(files, ".gitmodules") {
+		text, _ = part.ReadText(files, ".gitmodules")
+	}
+	declared, _ := ParseSubmodules(text)
+	commits := maps.Clone(c.Submodules)
+	maps.DeleteFunc(commits, func(dir, _ string) bool {
+		s, ok := declared[dir[1:]]
+		return !ok || s.Skipped
+	})
+	return commits
 }
 
 // complete puts into tree the submodules and LFS files of a checkout of r. It counts the

@@ -74,10 +74,19 @@ func (r repository) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, er
 			dir = "."
 		}
 	}
+	if len(state.Submodules)+len(state.LargeFiles) > 0 && passesLink(files, dir) {
+		return nil, &part.MismatchError{
+			Problem: "its SUBDIR is reached through a link, so its submodules and LFS files cannot be told",
+			Remedy:  "name the folder that the link leads to",
+		}
+	}
 	state = state.within(path.Join("/", dir))
+	bound := state.Submodules
 	switch {
 	case dir == ".":
 	case part.IsFolder(files, dir):
+		// The .gitmodules that decides what is checked out lies above the folder, and so is not in its digest.
+		bound = state.checkedOut(files)
 		plan := func() (part.FileSet, error) { return part.ReadSubtree(files, dir) }
 		c.Part, err = env.Store.Part(ctx, part.AppRole, r.label()+" "+dir, []string{whole.Digest, dir}, plan)
 	case len(state.Submodules) == 0:
@@ -89,12 +98,22 @@ func (r repository) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, er
 		return nil, err
 	}
 	// A commit fixes its submodules and an LFS pointer its file, so the digest needs neither fetched.
-	c.Digest = part.BindDigest(c.Part.Digest, state.Submodules)
+	c.Digest = part.BindDigest(c.Part.Digest, bound)
 	if env.DigestOnly || len(state.Submodules)+len(state.LargeFiles) == 0 {
 		return c, nil
 	}
 	c.Part, err = r.completed(ctx, env, files, state, dir)
 	return c, err
+}
+
+// passesLink reports whether a folder, or one on the way to it, is a link.
+func passesLink(files fs.FS, dir string) bool {
+	for ; dir != "."; dir = path.Dir(dir) {
+		if _, err := fs.ReadLink(files, dir); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // label names the repository in messages and cache keys.
