@@ -72,7 +72,7 @@ func (a *Auditor) observe(ctx context.Context, p plan) (seen observation, err er
 	}
 
 	clock := new(buildClock)
-	image, stageErr := a.installer(p, at, clock).install(limited, p.options())
+	image, stageErr := installer{a, p, at, clock}.install(limited, p.options())
 	if stageErr == nil {
 		image.startScan(limited, a.Host.Store)
 		seen.attempts, image, stageErr = a.probeOnBackends(limited, p, at, image, clock)

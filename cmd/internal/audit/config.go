@@ -56,8 +56,14 @@ func ReadConfigs(files []string, only string) ([]clientconfig.Entry, error) {
 // FromEntry returns the request for a config's entry, with base's flags on top.
 func FromEntry(e clientconfig.Entry, base Request) Request {
 	r := base
-	r.Target, r.Bin, r.Requires, r.Launcher = e.Target, e.Bin, e.Requires, e.Launcher
-	r.Config, r.Entry, r.Changes, r.Unauditable = e.File, e.Name, e.Changes, e.Unauditable
+	r.Target = e.Target
+	r.Bin = e.Bin
+	r.Requires = e.Requires
+	r.Launcher = e.Launcher
+	r.Config = e.File
+	r.Entry = e.Name
+	r.Changes = e.Changes
+	r.Unauditable = e.Unauditable
 	r.Launch = e.Launch().With(base.Launch)
 	if e.Unpinned {
 		r.Warnings = append(r.Warnings, "the version is not pinned, so the client may run other code tomorrow")
@@ -107,7 +113,8 @@ func noteCollisions(reports []*report.Report) {
 				}
 			}
 			if len(shared) > 0 {
-				r.Warnings = append(r.Warnings, fmt.Sprintf("tool names collide with those of %s: %s", other.Target.Entry, inert.Clip(strings.Join(shared, ", "), 1000)))
+				names := inert.Clip(strings.Join(shared, ", "), 1000)
+				r.Warnings = append(r.Warnings, "tool names collide with those of "+other.Target.Entry+": "+names)
 			}
 		}
 	}

@@ -21,10 +21,6 @@ type installer struct {
 	clock   *buildClock
 }
 
-func (a *Auditor) installer(p plan, at site, clock *buildClock) installer {
-	return installer{a, p, at, clock}
-}
-
 // A build is an open image, with what its install scripts did.
 type build struct {
 	*rootfs.Image

@@ -43,7 +43,7 @@ func (a *Auditor) probe(ctx context.Context, p plan, at site, image *build, cloc
 	if err != nil {
 		return seen, image, err
 	}
-	s := &starter{auditor: a, plan: p, installer: a.installer(p, at, clock), probe: prober, cells: cells, image: image}
+	s := &starter{auditor: a, plan: p, installer: installer{a, p, at, clock}, probe: prober, cells: cells, image: image}
 
 	began := time.Now()
 	built := clock.builds.read()

@@ -65,7 +65,7 @@ func repeatable(r *report.Report) bool {
 func (a *Auditor) unchangedFacts(ctx context.Context, p plan, at site, earlier *report.Report, since time.Time) (
 	_ *scan.Facts, err error,
 ) {
-	installer := a.installer(p, at, new(buildClock))
+	installer := installer{a, p, at, new(buildClock)}
 	fresh, err := installer.builder(ctx).BuildFresh(ctx, p.target, p.options(), since)
 	if err != nil {
 		return nil, err

@@ -55,7 +55,7 @@ func (a *Auditor) Use(ctx context.Context, request Request, run func(Server) err
 
 	limited, cancel := p.withTimeout(ctx)
 	defer cancel()
-	installer := a.installer(p, at, new(buildClock))
+	installer := installer{a, p, at, new(buildClock)}
 	image, err := installer.install(limited, p.options())
 	if err != nil {
 		return err

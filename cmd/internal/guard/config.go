@@ -36,8 +36,8 @@ func FromConfig(file, only string, base Request) (Request, error) {
 		}
 	}
 	if len(remedies) > 0 {
-		return Request{}, fault.Input("%s would run with made-up values, since a config alone grants no key or folder: give them with --env and --copy\n%s",
-			entry.Name, strings.Join(remedies, "\n"))
+		return Request{}, fault.Input("%s would run with made-up values, since a config alone grants no key or folder: "+
+			"give them with --env and --copy\n%s", entry.Name, strings.Join(remedies, "\n"))
 	}
 	base.Request = audit.FromEntry(entry, base.Request)
 	return base, nil

@@ -28,7 +28,8 @@ var (
 	writablePlaces = []string{wire.WorkspaceDir, wire.HomeDir, wire.TempDir, rootfs.AppDir}
 	kernelPlaces   = []string{"/proc", "/sys", "/dev"}
 	// A file that is copied to one of these goes into it.
-	knownFolders = slices.Concat(writablePlaces, strings.Fields("/bin /etc /home /lib /opt /root /run /srv /usr /usr/bin /usr/lib /usr/local /usr/local/bin /usr/share /var"))
+	knownFolders = slices.Concat(writablePlaces, strings.Fields(`/bin /etc /home /lib /opt /root /run /srv /var
+		/usr /usr/bin /usr/lib /usr/local /usr/local/bin /usr/share`))
 )
 
 // A copied is one --copy, checked and listed but not yet read.
@@ -89,7 +90,8 @@ func listCopy(flag string, room *int64) (copied, error) {
 			c.skipped = append(c.skipped, name)
 			return nil
 		}
-		if *room -= max(page, (e.size+page-1)/page*page); *room < 0 {
+		*room -= max(page, (e.size+page-1)/page*page)
+		if *room < 0 {
 			return errNoRoom
 		}
 		c.entries = append(c.entries, e)
@@ -145,7 +147,8 @@ func copyPlace(given string, source fs.FileInfo) (string, error) {
 	if rest, ok := strings.CutPrefix(given+"/", "~/"); ok {
 		to = wire.HomeDir + "/" + rest
 	}
-	if to = path.Clean(to); !source.IsDir() && (strings.HasSuffix(given, "/") || slices.Contains(knownFolders, to)) {
+	to = path.Clean(to)
+	if !source.IsDir() && (strings.HasSuffix(given, "/") || slices.Contains(knownFolders, to)) {
 		to = path.Join(to, source.Name())
 	}
 	switch {

@@ -116,7 +116,8 @@ func (c *copier) addContent(file wire.File, root *os.Root, e copiedEntry) error 
 }
 
 func (c *copier) add(file wire.File) error {
-	c.files, c.size = append(c.files, file), c.size+len(file.Path)+len(file.Content)+64
+	c.files = append(c.files, file)
+	c.size += len(file.Path) + len(file.Content) + 64
 	if c.size < copyChunk {
 		return nil
 	}
@@ -125,9 +126,10 @@ func (c *copier) add(file wire.File) error {
 
 func (c *copier) flush() error {
 	files := c.files
-	if c.files, c.size = nil, 0; len(files) == 0 {
+	if len(files) == 0 {
 		return nil
 	}
+	*c = copier{send: c.send}
 	return c.send(files)
 }
 

@@ -181,16 +181,18 @@ func isolationLines(s report.Sandbox) []string {
 func capabilityLines(capabilities []finding.Capability) []string {
 	var lines []string
 	for _, kind := range []struct {
-		kind finding.CapabilityKind
-		verb string
+		kind        finding.CapabilityKind
+		verb        string
+		isParameter bool // its value is a parameter of the tools
 	}{
-		{finding.RunsCommands, "takes commands in "}, {finding.RunsCode, "takes code in "}, {finding.RunsSQL, "takes SQL in "},
-		{finding.CallsHost, "calls "}, {finding.StartsProgram, "starts "}, {finding.ReadsCredential, "reads "},
+		{finding.RunsCommands, "takes commands in ", true}, {finding.RunsCode, "takes code in ", true},
+		{finding.RunsSQL, "takes SQL in ", true}, {finding.CallsHost, "calls ", false},
+		{finding.StartsProgram, "starts ", false}, {finding.ReadsCredential, "reads ", false},
 	} {
 		var values []string
 		for _, c := range capabilities {
 			value := inert.Clip(c.Value, 100)
-			if strings.HasPrefix(kind.verb, "takes") {
+			if kind.isParameter {
 				value = phrase.Some(c.Tools) + " (" + value + ")"
 			}
 			if c.Free {
