@@ -128,8 +128,12 @@ func parseLocal(path string) (Ref, error) {
 func (r Ref) NotATarget() error {
 	all := forms()
 	last := len(all) - 1
+	shown := r.text
+	if strings.Contains(shown, "://") { // a remote server's address often holds a key
+		shown = secret.Detector{Mark: secret.Withheld, Found: func(string) {}}.Clean("", shown)
+	}
 	return fault.Input("the target %q is not a folder, a .tgz, .whl or .mcpb file, %s or %s%s",
-		r.text, strings.Join(all[:last], ", "), all[last], likelyMeant(r.text))
+		shown, strings.Join(all[:last], ", "), all[last], likelyMeant(shown))
 }
 
 var bareName = lazy.Regexp(`^(@[\w.-]+/)?\w[\w-]*(@[\w.-]+)?$`)
