@@ -25,10 +25,10 @@ const (
 
 // A catalog turns listings into subjects, and shows their words to the watchers.
 type catalog struct {
-	samples argument.Samples
-	ledger  *watch.Ledger
-	memory  argument.Memory
-	budget  budget
+	target *session.Target
+	ledger *watch.Ledger
+	memory argument.Memory
+	budget budget
 
 	// These change only while one worker runs.
 	server   Server
@@ -40,8 +40,8 @@ type catalog struct {
 	cutShort map[string]bool
 }
 
-func newCatalog(samples argument.Samples, ledger *watch.Ledger) *catalog {
-	return &catalog{samples: samples, ledger: ledger, tools: map[string]bool{}, cutShort: map[string]bool{}}
+func newCatalog(target *session.Target, ledger *watch.Ledger) *catalog {
+	return &catalog{target: target, ledger: ledger, tools: map[string]bool{}, cutShort: map[string]bool{}}
 }
 
 // reset prepares for another launch, which may offer other tools.
@@ -237,11 +237,11 @@ func (c *catalog) examine(ctx context.Context, name string, entry json.RawMessag
 }
 
 func (c *catalog) show(name string, entry trace.Entry) {
-	c.ledger.Observe(&trace.Trace{Origin: trace.Origin{Phase: finding.Listing, Tool: name}, Entry: entry})
+	c.target.Observe(&trace.Trace{Origin: trace.Origin{Phase: finding.Listing, Tool: name}, Entry: entry})
 }
 
 func (c *catalog) planFor(tool argument.Tool) *argument.Plan {
-	return argument.NewPlan(tool, c.samples, &c.memory)
+	return argument.NewPlan(tool, c.target.World.Samples(), &c.memory)
 }
 
 // prepare gives each subject its first guess at a valid call, and returns them.

@@ -42,7 +42,7 @@ type Explorer struct {
 
 // New returns an explorer, and sets the target's Client and Relisted for it.
 func New(target *session.Target, ledger *watch.Ledger, options Options) *Explorer {
-	c := newCatalog(target.World.Samples(), ledger)
+	c := newCatalog(target, ledger)
 	target.Relisted = c.relisted
 	target.Client = mcp.Options{
 		Roots: []string{world.Project},
