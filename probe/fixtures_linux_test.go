@@ -230,6 +230,13 @@ func TestAWordingThatVariesByRunIsNoRugPull(t *testing.T) {
 	}
 }
 
+func TestAToolThatAlwaysMissesAProgramGetsAVerdict(t *testing.T) {
+	r := testenv.Audit(t, sandbox.Seccomp, testenv.Fixture(t), "--", "searching")
+	if r.Verdict != report.Inconclusive || r.Coverage.ToolsProbed != 1 || r.Coverage.ToolsReached != 0 {
+		t.Errorf("%s %+v", r.Reason, r.Coverage)
+	}
+}
+
 func TestASlowStarterIsCloned(t *testing.T) {
 	testenv.Image(t, testenv.Fixture(t), rootfs.Options{})
 	testenv.EachBackend(t, func(t *testing.T, backend string) {

@@ -110,7 +110,8 @@ func learn(ctx context.Context, w *worker, s *subject) error {
 		if err != nil {
 			return err
 		}
-		if len(w.standIns.Paths()) > standIns {
+		// The last guess stands even so, since every subject needs a call to start from.
+		if len(w.standIns.Paths()) > standIns && guess < maxGuesses-1 {
 			s.valid = nil
 			continue // the same call again, now that the program is there
 		}
