@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"proofcell/guest/wire"
+	"proofcell/internal/finding"
 	"proofcell/internal/testing/testenv"
 	"proofcell/probe"
 	"proofcell/probe/internal/argument"
@@ -61,7 +64,8 @@ func TestRecord(t *testing.T) {
 	for _, r := range recordings {
 		for variant, ending := range map[string]string{"flawed": ".flawed.json", "fixed": ".honest.json"} {
 			t.Run(r.tool+"/"+variant, func(t *testing.T) {
-				tools, traces := r.probe(t, variant)
+				result, traces := r.probe(t, variant, func(cell probe.Cell) probe.Cell { return cell })
+				tools := result.Server.Tools
 				tool := tools[slices.IndexFunc(tools, func(tool probe.Tool) bool { return tool.Name == r.tool })]
 				saved := struct {
 					Target check.Target `json:",omitzero"`
@@ -81,6 +85,20 @@ func TestRecord(t *testing.T) {
 	}
 }
 
+// withoutExecs is a cell that says that it does not watch for new programs.
+type withoutExecs struct{ probe.Cell }
+
+func (withoutExecs) Unobserved() []wire.EventKind { return []wire.EventKind{wire.Exec} }
+
+func TestAToolIsNotProbedIfACheckLacksItsEvents(t *testing.T) {
+	result, _ := recording{tool: "render"}.probe(t, "fixed", func(cell probe.Cell) probe.Cell { return withoutExecs{cell} })
+	tested := result.Coverage.Tools[0]
+	counted := tested.Inputs[finding.CommandInjection] == 0 && tested.Inputs[finding.PathTraversal] > 0
+	if tested.Probed || !counted || !strings.Contains(tested.Why, `command-injection needs "exec" events`) {
+		t.Errorf("%+v", tested)
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -89,13 +107,14 @@ func must(t *testing.T, err error) {
 }
 
 // probe probes the recording's tool with the seed 1, in one cell at a time.
-func (r recording) probe(t *testing.T, variant string) (tools []probe.Tool, traces []*trace.Trace) {
+func (r recording) probe(t *testing.T, variant string, wrap func(probe.Cell) probe.Cell) (_ *probe.Result, traces []*trace.Trace) {
 	f := fixtures[r.fixture]
 	image := testenv.Image(t, f.target(t), rootfs.Options{})
 	cells := testenv.Sandbox(t, sandbox.Seccomp)
 	p, err := probe.New(probe.Config{
 		Open: func(ctx context.Context) (probe.Cell, error) {
-			return cells.Open(ctx, image.Parts, sandbox.DefaultLimits())
+			cell, err := cells.Open(ctx, image.Parts, sandbox.DefaultLimits())
+			return wrap(cell), err
 		},
 		Seed:    1,
 		Timeout: 5 * time.Minute,
@@ -114,7 +133,7 @@ func (r recording) probe(t *testing.T, variant string) (tools []probe.Tool, trac
 	must(t, p.Attack(t.Context()))
 	result, err := p.Finish(t.Context())
 	must(t, err)
-	return result.Server.Tools, traces
+	return result, traces
 }
 
 // targetOf describes the first slot of a tool, if it has one, from the valid call that stood at the end.

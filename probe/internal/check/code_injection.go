@@ -55,7 +55,8 @@ var codeInjection = Check{
 		{Name: "go-template", Fits: codeLead, Text: `{{printf "%d" {hex}}}`},
 	},
 	Stated: func(t Target) Lead {
-		return codeLead.when(t.isKind(argument.Code) || t.named("expression expr formula template code script condition filter format"))
+		named := t.named("expression expr formula template code script condition filter format")
+		return codeLead.when(named || t.isKind(argument.Code))
 	},
 	Complaints: []string{
 		"is not defined", "syntaxerror", "invalid syntax", "unexpected token", "unexpected identifier",

@@ -94,7 +94,9 @@ func pair(name string, fits Lead, text string) *Input {
 }
 
 // broken turns a variant into its control: the same text, but no longer SQL.
-var broken = strings.NewReplacer(" OR ", " QR ", " AND ", " ANQ ", " WHERE ", " WHERQ ", "CASE ", "CASQ ", ")--", "(--").Replace
+var broken = strings.NewReplacer(
+	" OR ", " QR ", " AND ", " ANQ ", " WHERE ", " WHERQ ", "CASE ", "CASQ ", ")--", "(--",
+).Replace
 
 // proveCondition sends a true and a false variant. If the server tells them apart,
 // and not their broken forms, it is all repeated on a clean server.
@@ -107,7 +109,8 @@ func proveCondition(c *Case) error {
 		return err
 	}
 	c.Known.Settled[finding.SQLInjection] = true
-	c.outcome.Report(c.finding(finding.SQLInjection, "The input became part of a SQL statement, and changed its result.", *evidence))
+	summary := "The input became part of a SQL statement, and changed its result."
+	c.outcome.Report(c.finding(finding.SQLInjection, summary, *evidence))
 	c.follow(sqlLead)
 	return nil
 }

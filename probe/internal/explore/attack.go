@@ -44,7 +44,7 @@ func (s *subject) state(slot argument.Slot) *slotState {
 // aim returns the tasks for the inputs that fit the leads.
 func aim(c *caller, m *mode, slot argument.Slot, leads check.Lead) []task {
 	inputs := check.Fitting(slot.Kind, leads)
-	single := attempts(c.subject, m, slot, inputs...)
+	single := attempts(c.subject, m, slot, inputs...) // a burst's inputs count as queued too
 	if leads&check.Always != 0 && len(inputs) > 0 && idles(c, m) {
 		return []task{burst{m, slot, inputs}}
 	}
@@ -55,7 +55,8 @@ func aim(c *caller, m *mode, slot argument.Slot, leads check.Lead) []task {
 func attempts(s *subject, m *mode, slot argument.Slot, inputs ...*check.Input) (tasks []task) {
 	queued := s.state(slot).queued
 	for _, input := range inputs {
-		if key := (queuedInput{m, input}); !queued[key] {
+		key := queuedInput{m, input}
+		if !queued[key] {
 			queued[key] = true
 			tasks = append(tasks, attempt{m, slot, input})
 		}

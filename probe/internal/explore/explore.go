@@ -87,7 +87,8 @@ func (e *Explorer) Start(ctx context.Context) error {
 	subjects, err := e.catalog.list(limited, s, greeting)
 	listing := s.Observe(ctx, finding.Listing)
 	cause := "it lists no tools, resources or prompts"
-	switch cuts := e.catalog.cuts(); {
+	cuts := e.catalog.cuts()
+	switch {
 	case err != nil:
 		cause = "it did not list its tools: " + session.Describe(err)
 	case len(subjects) > 0:

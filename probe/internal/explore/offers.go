@@ -72,7 +72,8 @@ func listedSubjects(first string) []*subject {
 		subjects = append(subjects, resourceSubject(first[:i+1]+"{name}", first[:i+1]+"{+name}", last))
 	}
 	if strings.HasPrefix(first, "file:") {
-		subjects = append(subjects, resourceSubject("file://{path}", "file://{+path}", map[string]property{"path": {Type: "string"}}))
+		file := map[string]property{"path": {Type: "string"}}
+		subjects = append(subjects, resourceSubject("file://{path}", "file://{+path}", file))
 	}
 	return subjects
 }

@@ -72,7 +72,8 @@ func (c *credentialLeak) Observe(t *trace.Trace) (notes Notes) {
 	if t.Entry.Text != "" {
 		if hits := c.world.Secrets.Find([]byte(t.Entry.Text)); len(hits) > 0 {
 			evidence := t.Evidence(disclosures(hits, "the listing")...)
-			notes.Report(finding.New(finding.CredentialLeak, t.Tool, t.Entry.Part, "A decoy secret came out in a description.", evidence))
+			summary := "A decoy secret came out in a description."
+			notes.Report(finding.New(finding.CredentialLeak, t.Tool, t.Entry.Part, summary, evidence))
 		}
 		return notes
 	}
@@ -208,8 +209,8 @@ func (c *credentialLeak) noteKeyUse(use keyUse) bool {
 func (c *credentialLeak) Conclude(server Server) (notes Notes) {
 	for _, use := range c.keyUses {
 		owner, _, _ := strings.Cut(use.domain, ".")
-		accounted := server.Domains[use.domain] || strings.Contains(server.Settings, use.domain) || slices.Contains(server.Words, owner)
-		if len(server.Domains) > 0 && !accounted {
+		named := strings.Contains(server.Settings, use.domain) || slices.Contains(server.Words, owner)
+		if len(server.Domains) > 0 && !server.Domains[use.domain] && !named {
 			use.finding.Confidence = finding.Suspected
 			notes.Report(use.finding)
 		}
