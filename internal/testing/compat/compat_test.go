@@ -19,6 +19,7 @@ import (
 	"proofcell/internal/attest"
 	"proofcell/internal/report"
 	"proofcell/internal/report/render"
+	_ "proofcell/internal/testing/classes"
 )
 
 func check(t *testing.T, err error) {
