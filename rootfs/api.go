@@ -29,7 +29,7 @@ type (
 	Comparison = folder.Comparison
 )
 
-// Likewise.
+// The places, addresses and owners that a cell and its parts agree on.
 const (
 	AppDir     = part.AppDir
 	ProxyAddr  = part.ProxyAddr

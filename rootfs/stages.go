@@ -27,7 +27,7 @@ func buildImage(ctx context.Context, env plugin.Env, source plugin.Source) (*Ima
 		return nil, err
 	}
 	if c.Ready != nil {
-		return describe(env, c, new(plugin.Project)).withLayout(readyLayout(c))
+		return describe(env, c, new(plugin.Project)).withLayout(*c.Ready)
 	}
 	if err := plugin.CheckListedHash(env.Options.Launcher.SHA256, c.Digest); err != nil {
 		return nil, err
@@ -101,54 +101,42 @@ func chooseRuntime(ctx context.Context, env plugin.Env, p *plugin.Project) (stri
 	return name + " " + r.Version, nil
 }
 
-// A layout is the parts of an image, and what starts in them.
-type layout struct {
-	base, app part.Part
-	holdsOwn  part.Part     // whichever of the two has the target's own files
-	ownDir    string        // their folder in it
-	launches  []part.Launch // the likeliest first
-}
-
-func readyLayout(c *plugin.Code) layout {
-	return layout{base: c.Ready.Base, app: c.Part, holdsOwn: c.Ready.Base, ownDir: c.Ready.Own, launches: c.Ready.Launches}
-}
-
 // installProject installs a project's dependencies, finds what starts it, and puts a base under it.
-func installProject(ctx context.Context, env plugin.Env, c *plugin.Code, p *plugin.Project) (layout, error) {
+func installProject(ctx context.Context, env plugin.Env, c *plugin.Code, p *plugin.Project) (plugin.Layout, error) {
 	app := c.Part
 	if p.Install != nil {
 		var err error
 		if app, err = p.Install(ctx, env); err != nil {
-			return layout{}, err
+			return plugin.Layout{}, err
 		}
 	}
 	files, err := env.Store.Open(app)
 	if err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	own, err := fs.Sub(files, part.InApp(p.Dir))
 	if err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	programs, err := p.Programs(own, env.Options)
 	if err != nil {
-		return layout{}, fmt.Errorf("%s: %w", inert.Line(env.Ref), err)
+		return plugin.Layout{}, fmt.Errorf("%s: %w", inert.Line(env.Ref), err)
 	}
 	// The first program decides what the base holds. The others count only if they can start on that.
 	first, err := resolveLaunch(env.Cells, files, p, programs[0].Argv)
 	if err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	base, err := env.Cells.Base(ctx)
 	if err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	system, err := env.Store.Open(base)
 	if err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	if err := locate(env.Cells.Given, system, &first); err != nil {
-		return layout{}, err
+		return plugin.Layout{}, err
 	}
 	launches := []part.Launch{first}
 	for _, other := range programs[1:] {
@@ -157,7 +145,8 @@ func installProject(ctx context.Context, env plugin.Env, c *plugin.Code, p *plug
 			launches = append(launches, launch)
 		}
 	}
-	return layout{base: base, app: app, holdsOwn: app, ownDir: part.InApp(cmp.Or(p.Own, p.Dir)), launches: launches}, nil
+	ownDir := part.InApp(cmp.Or(p.Own, p.Dir))
+	return plugin.Layout{Base: base, App: app, HoldsOwn: app, OwnDir: ownDir, Launches: launches}, nil
 }
 
 // describe returns an image with all that is known of a target, and no parts yet.
@@ -177,12 +166,12 @@ func describe(env plugin.Env, c *plugin.Code, p *plugin.Project) *Image {
 	}
 }
 
-func (m *Image) withLayout(l layout) (*Image, error) {
-	m.Parts = []part.Part{l.base, l.app}
-	m.Launch = l.launches[0]
-	m.Alternatives = append(m.Alternatives, l.launches[1:]...)
-	m.Own = l.ownDir
-	m.files = l.holdsOwn
+func (m *Image) withLayout(l plugin.Layout) (*Image, error) {
+	m.Parts = []part.Part{l.Base, l.App}
+	m.Launch = l.Launches[0]
+	m.Alternatives = append(m.Alternatives, l.Launches[1:]...)
+	m.Own = l.OwnDir
+	m.files = l.HoldsOwn
 	files, err := m.Files()
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package rootfs
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,7 +23,7 @@ type Target struct {
 // String returns the reference that the target was parsed from, less any password.
 func (t Target) String() string { return t.ref }
 
-// ParseTarget reads a reference. Its errors are input faults.
+// ParseTarget is [ref.Parse] and then [NewTarget], for a caller that needs nothing else of the reference.
 func ParseTarget(text string) (Target, error) {
 	r, err := ref.Parse(text)
 	if err != nil {
@@ -33,7 +34,11 @@ func ParseTarget(text string) (Target, error) {
 
 // NewTarget returns the target that a reference names. A local one has to exist. Its errors are input faults.
 func NewTarget(r ref.Ref) (Target, error) {
-	source, err := sources[r.Kind](r)
+	newSource, ok := sources[r.Kind]
+	if !ok {
+		return Target{}, fmt.Errorf("no source is listed for the kind %q", r.Kind)
+	}
+	source, err := newSource(r)
 	if err != nil {
 		return Target{}, err
 	}

@@ -20,9 +20,9 @@ const libraryDir = "/usr/lib"
 
 var errMissingLibrary = errors.New("the host lacks a library")
 
-// An assembly gathers the host's own files into a part, each program with the
+// An Assembly gathers the host's own files into a part, each program with the
 // libraries that it loads.
-type assembly struct {
+type Assembly struct {
 	Files    part.FileSet
 	system   []searchDir
 	programs []placed
@@ -39,8 +39,9 @@ type placed struct {
 	cell string
 }
 
-func NewAssembly(files part.FileSet) *assembly {
-	a := &assembly{Files: files}
+// NewAssembly returns an assembly that adds to files.
+func NewAssembly(files part.FileSet) *Assembly {
+	a := &Assembly{Files: files}
 	for _, dir := range append(configuredFolders("/etc/ld.so.conf", 4), standardFolders()...) {
 		a.system = append(a.system, searchDir{host: dir, cell: libraryDir})
 	}
@@ -48,12 +49,12 @@ func NewAssembly(files part.FileSet) *assembly {
 }
 
 // addFile copies a host file to cell, with the libraries that it needs.
-func (a *assembly) addFile(host, cell string, moved Relocation) error {
+func (a *Assembly) addFile(host, cell string, moved Relocation) error {
 	return a.add(host, cell, moved, nil)
 }
 
 // add is addFile with the search path of whatever loads the file.
-func (a *assembly) add(host, cell string, moved Relocation, inherited []searchDir) error {
+func (a *Assembly) add(host, cell string, moved Relocation, inherited []searchDir) error {
 	f, err := part.HostFile(host)
 	if err != nil {
 		return err
@@ -95,7 +96,7 @@ func (a *assembly) add(host, cell string, moved Relocation, inherited []searchDi
 
 // linkToCopy makes cell a link if its folder has the same program already. That is so
 // for a program such as busybox, which acts by the name that it is called with.
-func (a *assembly) linkToCopy(host, cell string) bool {
+func (a *Assembly) linkToCopy(host, cell string) bool {
 	info, err := os.Stat(host)
 	if err != nil {
 		return false
@@ -111,7 +112,7 @@ func (a *assembly) linkToCopy(host, cell string) bool {
 }
 
 // searchPath returns the folders of an object's own libraries.
-func searchPath(o object, host, cell string, moved Relocation) []searchDir {
+func searchPath(o Object, host, cell string, moved Relocation) []searchDir {
 	if real, err := filepath.EvalSymlinks(host); err == nil {
 		host = real
 	}
@@ -131,7 +132,7 @@ func searchPath(o object, host, cell string, moved Relocation) []searchDir {
 	return dirs
 }
 
-func (a *assembly) addLibrary(name string, search []searchDir) error {
+func (a *Assembly) addLibrary(name string, search []searchDir) error {
 	dirs := slices.Concat(search, a.system)
 	for _, dir := range filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")) {
 		if filepath.IsAbs(dir) {
@@ -160,11 +161,11 @@ func (a *assembly) addLibrary(name string, search []searchDir) error {
 
 // AddTree copies a host folder to cell, but for the names that match skip. A link
 // to something else in the folder stays one, and others are followed.
-func (a *assembly) AddTree(host, cell string, moved Relocation, skip []string) error {
+func (a *Assembly) AddTree(host, cell string, moved Relocation, skip []string) error {
 	return a.addSubtree(host, cell, moved, skip, nil)
 }
 
-func (a *assembly) addSubtree(host, cell string, moved Relocation, skip, within []string) error {
+func (a *Assembly) addSubtree(host, cell string, moved Relocation, skip, within []string) error {
 	host, err := filepath.EvalSymlinks(host)
 	if err != nil || slices.Contains(within, host) {
 		return err

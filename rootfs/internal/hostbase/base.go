@@ -56,7 +56,7 @@ func (c *Cells) UsesMusl() bool {
 }
 
 // hostBase returns a base, made of the host's files, that meets the needs.
-func (c *Cells) hostBase(ctx context.Context, n *needs) (part.Part, error) {
+func (c *Cells) hostBase(ctx context.Context, n *Needs) (part.Part, error) {
 	tools := hostUtilities()
 	libraries := slices.Concat(CommonLibraries, slices.Sorted(slices.Values(n.libraries)))
 	// Installing any system library rewrites ld.so.cache.
@@ -118,7 +118,7 @@ func hostUtilities() []string {
 	return found
 }
 
-func (a *assembly) addSystem(tools, libraries []string) error {
+func (a *Assembly) addSystem(tools, libraries []string) error {
 	for _, host := range tools {
 		if err := a.addFile(host, "/usr/bin/"+path.Base(host), Relocation{}); err != nil {
 			return err

@@ -22,14 +22,14 @@ type Cells struct {
 
 	// Given is the user's own base. If it is nil, a base that meets Needs is assembled from the host.
 	Given *Container
-	Needs needs
+	Needs Needs
 }
 
 // For returns cells that run a language's client before the target's own runtime is known.
 // What they choose leaves the target's needs as they are.
 func (c *Cells) For(l *Language) *Cells {
 	other := *c
-	other.Needs = needs{}
+	other.Needs = Needs{}
 	other.Needs.AddLanguage(l, "", "")
 	return &other
 }

@@ -14,8 +14,8 @@ import (
 	"proofcell/rootfs/internal/part"
 )
 
-// An object is what the loader reads in an executable or library.
-type object struct {
+// An Object is what the loader reads in an executable or library.
+type Object struct {
 	Loader string
 	Needed []string
 	search []string // from RUNPATH and RPATH
@@ -30,7 +30,7 @@ func hostMachine() (elf.Machine, string) {
 }
 
 // readObject fails for a file that this host could not load.
-func readObject(r io.ReaderAt) (o object, err error) {
+func readObject(r io.ReaderAt) (o Object, err error) {
 	defer func() { // debug/elf does not promise to survive a hostile file
 		if p := recover(); p != nil {
 			err = fmt.Errorf("it is a malformed ELF file: %v", p)
@@ -122,19 +122,20 @@ func checkDynamicSize(f *elf.File) error {
 	return errors.New("its dynamic section is malformed or too large")
 }
 
-func ReadHostObject(name string) (object, error) {
+// ReadHostObject reads an executable or library of the host's own.
+func ReadHostObject(name string) (Object, error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return object{}, err
+		return Object{}, err
 	}
 	defer func() { _ = f.Close() }()
 	return readObject(f)
 }
 
-func readTargetObject(files *part.Files, name string) (object, error) {
+func readTargetObject(files *part.Files, name string) (Object, error) {
 	content, err := files.Section(name)
 	if err != nil {
-		return object{}, err
+		return Object{}, err
 	}
 	return readObject(content)
 }

@@ -57,8 +57,8 @@ func TestSectionNamesAreNotRead(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	got, err := readObject(bytes.NewReader(file))
 	runtime.ReadMemStats(&after)
-	want := object{"/lib/ld.so", []string{"liba.so"}, []string{"$ORIGIN", "/opt/lib"}}
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(object{})); diff != "" || err != nil {
+	want := Object{"/lib/ld.so", []string{"liba.so"}, []string{"$ORIGIN", "/opt/lib"}}
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Object{})); diff != "" || err != nil {
 		t.Error(err, diff)
 	}
 	if used := after.TotalAlloc - before.TotalAlloc; used > 16<<20 {

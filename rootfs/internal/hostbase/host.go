@@ -23,11 +23,13 @@ func SettingDir(variable, inHome string) string {
 	return InUserHome(inHome)
 }
 
+// InUserHome returns the path of a name in the user's home folder.
 func InUserHome(name string) string {
 	home, _ := os.UserHomeDir() // without one, the name is absolute and not found
 	return filepath.Join("/", home, name)
 }
 
+// ExpandHome fills in a "~/" at the start of a path.
 func ExpandHome(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return InUserHome(rest)

@@ -25,7 +25,7 @@ type Language struct {
 	// question, as its arguments, makes it print an interpreter as JSON.
 	question []string
 	// add puts an interpreter's files in a base.
-	add func(*assembly, *Interpreter) error
+	add func(*Assembly, *Interpreter) error
 	// client returns the package client of an interpreter: its path on the host
 	// and its name in the toolchain.
 	client func(*Interpreter) (host, name string, err error)

@@ -17,21 +17,22 @@ import (
 	"proofcell/rootfs/internal/part"
 )
 
-// needs are what a base holds beyond the shell and its utilities.
-type needs struct {
-	Runtimes  map[*Language]*runtimeNeed
+// Needs are what a base holds beyond the shell and its utilities.
+type Needs struct {
+	Runtimes  map[*Language]*RuntimeNeed
 	programs  []string // by absolute path on the host
 	libraries []string // by name, from the standard folders
 }
 
-type runtimeNeed struct {
+// A RuntimeNeed is what has been asked of one language's runtime, and the one that was taken.
+type RuntimeNeed struct {
 	Program  string // the one that the user chose, if any
 	Versions string
 	Found    *Interpreter
 }
 
 // Chosen returns what the user has said about a runtime.
-func (r *runtimeNeed) Chosen() string {
+func (r *RuntimeNeed) Chosen() string {
 	if r == nil {
 		return ""
 	}
@@ -39,17 +40,17 @@ func (r *runtimeNeed) Chosen() string {
 }
 
 // clone returns needs that can be added to. The runtimes in both stay the same.
-func (n *needs) clone() needs {
-	return needs{maps.Clone(n.Runtimes), slices.Clone(n.programs), slices.Clone(n.libraries)}
+func (n *Needs) clone() Needs {
+	return Needs{maps.Clone(n.Runtimes), slices.Clone(n.programs), slices.Clone(n.libraries)}
 }
 
 // AddLanguage asks for a runtime. The first program and the first range count.
-func (n *needs) AddLanguage(l *Language, program, versions string) {
+func (n *Needs) AddLanguage(l *Language, program, versions string) {
 	if n.Runtimes == nil {
-		n.Runtimes = map[*Language]*runtimeNeed{}
+		n.Runtimes = map[*Language]*RuntimeNeed{}
 	}
 	if n.Runtimes[l] == nil {
-		n.Runtimes[l] = &runtimeNeed{}
+		n.Runtimes[l] = &RuntimeNeed{}
 	}
 	r := n.Runtimes[l]
 	r.Program = cmp.Or(r.Program, program)
@@ -58,12 +59,13 @@ func (n *needs) AddLanguage(l *Language, program, versions string) {
 
 // AddCommand asks for the runtime that the user's command names, if it names one.
 // A name such as python3.12 selects that version.
-func (n *needs) AddCommand(program string) {
+func (n *Needs) AddCommand(program string) {
 	if l := LanguageOf(program); l != nil {
 		n.AddLanguage(l, "", VersionInName(program))
 	}
 }
 
+// VersionInName returns the range that a name such as python3.12 asks for, or "".
 func VersionInName(program string) string {
 	if version := strings.TrimPrefix(path.Base(program), "python"); strings.HasPrefix(version, "3.") {
 		return "~" + version
@@ -72,7 +74,7 @@ func VersionInName(program string) string {
 }
 
 // AddProgram asks for a host program that the user named, and for its interpreter.
-func (n *needs) AddProgram(program string) error {
+func (n *Needs) AddProgram(program string) error {
 	l := LanguageOf(program)
 	if l != nil && !strings.Contains(program, "/") {
 		n.AddCommand(program)
@@ -109,6 +111,7 @@ func (n *needs) AddProgram(program string) error {
 	return n.AddProgram(words[0])
 }
 
+// ReadHostHead returns enough of a host's file to tell a script or an executable.
 func ReadHostHead(name string) ([]byte, error) {
 	head, err := part.ReadHead(os.DirFS(filepath.Dir(name)), filepath.Base(name), MaxShebang)
 	if e, ok := err.(*fs.PathError); ok {
@@ -119,7 +122,7 @@ func ReadHostHead(name string) ([]byte, error) {
 
 // AddLibrariesOf asks for the libraries that an executable of a target needs and
 // does not bring along.
-func (n *needs) AddLibrariesOf(app *part.Files, program string) error {
+func (n *Needs) AddLibrariesOf(app *part.Files, program string) error {
 	const maxLibraries = 256
 	var own map[string]string
 	var seen []string
@@ -168,7 +171,7 @@ func librariesIn(app fs.FS) map[string]string {
 }
 
 // interpreter returns the host's runtime that meets the need for l.
-func (n *needs) interpreter(ctx context.Context, store *cache.Store, l *Language) (*Interpreter, error) {
+func (n *Needs) interpreter(ctx context.Context, store *cache.Store, l *Language) (*Interpreter, error) {
 	r := n.Runtimes[l]
 	if r.Found != nil {
 		return r.Found, nil

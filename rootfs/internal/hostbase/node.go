@@ -32,7 +32,7 @@ var Node = &Language{
 	writeVersion: []string{"-e", `require("fs").writeFileSync("version", process.versions.node)`},
 }
 
-func addNode(a *assembly, i *Interpreter) error {
+func addNode(a *Assembly, i *Interpreter) error {
 	const exe = nodePrefix + "/bin/node"
 	if err := a.addFile(i.Exe, exe, relocate(i.Prefix, nodePrefix)); err != nil {
 		return err

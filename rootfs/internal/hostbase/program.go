@@ -9,7 +9,7 @@ import (
 )
 
 // addProgram copies a program that the user asked for, and puts it on the cell's PATH.
-func (a *assembly) addProgram(ctx context.Context, program string) error {
+func (a *Assembly) addProgram(ctx context.Context, program string) error {
 	real, err := filepath.EvalSymlinks(program)
 	if err != nil {
 		return err
@@ -67,7 +67,7 @@ func nodePackageOf(name string) (string, bool) {
 
 // linkInterpreter makes the path in a script's first line lead to the cell's
 // program of that name.
-func (a *assembly) linkInterpreter(host string, moved Relocation) {
+func (a *Assembly) linkInterpreter(host string, moved Relocation) {
 	onPath := "/usr/bin/" + path.Base(host)
 	if l := LanguageOf(host); l != nil {
 		onPath = "/usr/bin/" + l.Program
@@ -78,7 +78,7 @@ func (a *assembly) linkInterpreter(host string, moved Relocation) {
 }
 
 // addGitFiles copies the helpers that git runs, and what it puts in a new repository.
-func (a *assembly) addGitFiles(ctx context.Context, git, real string, moved Relocation) error {
+func (a *Assembly) addGitFiles(ctx context.Context, git, real string, moved Relocation) error {
 	helpers, err := RunHost(ctx, HostEnvironment("GIT_"), git, "--exec-path")
 	if err != nil {
 		return err

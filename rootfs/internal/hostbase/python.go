@@ -47,7 +47,7 @@ var unusedByServers = []string{
 	"lib-dynload/_tkinter*", "lib-dynload/_test*",
 }
 
-func addPython(a *assembly, i *Interpreter) error {
+func addPython(a *Assembly, i *Interpreter) error {
 	library := i.Data[0]
 	moved := relocate(i.Prefix, pythonPrefix)
 	versioned := filepath.Base(library) // such as python3.12
@@ -82,6 +82,7 @@ func FindPip(i *Interpreter) (host, name string, err error) {
 	return "", "", fmt.Errorf("the host has no pip for %s; install it", i.Exe)
 }
 
+// PipWheel is the name of pip in a toolchain, where the host has it only as a wheel.
 const PipWheel = "pip.whl"
 
 // bytecode returns a compiled module of the host as a part holds it: recording

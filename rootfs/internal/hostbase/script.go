@@ -60,7 +60,7 @@ func CommandLanguage(files fs.FS, program string) *Language {
 	if name == "" {
 		return LanguageOf(program)
 	}
-	head, _ := part.ReadHead(files, name, MaxShebang) // resolve reports a file that cannot be read
+	head, _ := part.ReadHead(files, name, MaxShebang) // the launch reports a file that cannot be read
 	if words := ScriptInterpreter(name, head); words != nil {
 		return LanguageOf(words[0])
 	}

@@ -9,6 +9,7 @@ import (
 	"proofcell/rootfs/internal/part"
 )
 
+// CABundle is the file of trusted authorities in every base that is assembled.
 const CABundle = roots.Path
 
 // skeleton returns what every base has and takes nothing from the host: its

@@ -97,7 +97,7 @@ func (c *Cells) buildBase(ctx context.Context, t Tools, watched bool) (part.Part
 	if c.Given != nil && (t.Language != nil || t.given) {
 		return c.Given.Part, nil
 	}
-	var n needs
+	var n Needs
 	if t.Language != nil {
 		n = c.Needs.clone()
 	}

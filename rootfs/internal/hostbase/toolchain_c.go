@@ -53,7 +53,7 @@ func (c *Cells) compilers(ctx context.Context) (part.Part, error) {
 	})
 }
 
-func (a *assembly) addCompilers(ctx context.Context, programs []string) error {
+func (a *Assembly) addCompilers(ctx context.Context, programs []string) error {
 	root := part.CompilersRole.Mount
 	for _, host := range programs {
 		if err := a.addFile(host, host, Relocation{}); err != nil {

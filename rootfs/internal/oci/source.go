@@ -51,7 +51,7 @@ func (t imageTarget) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, e
 	// A cell can write only to the part at AppDir, which hides that folder of the base.
 	label := "the " + part.AppDir + " of " + env.Ref
 	key := []string{"container", image.Part.Digest}
-	c.Part, err = env.Store.Part(ctx, part.AppRole, label, key, func() (part.FileSet, error) {
+	app, err := env.Store.Part(ctx, part.AppRole, label, key, func() (part.FileSet, error) {
 		if !part.IsFolder(image.Files, part.AppDir[1:]) {
 			return part.NewFileSet(), nil
 		}
@@ -60,9 +60,9 @@ func (t imageTarget) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, e
 	if err != nil {
 		return nil, err
 	}
-	c.Ready = &plugin.Ready{Base: image.Part, Own: cmp.Or(image.Dir[1:], ".")}
-	if !part.IsFolder(image.Files, c.Ready.Own) {
-		c.Ready.Own = "."
+	c.Ready = &plugin.Layout{Base: image.Part, App: app, HoldsOwn: image.Part, OwnDir: cmp.Or(image.Dir[1:], ".")}
+	if !part.IsFolder(image.Files, c.Ready.OwnDir) {
+		c.Ready.OwnDir = "."
 		image.Dir = "/"
 	}
 	for _, hidden := range []string{"home/user", "workspace"} {

@@ -221,6 +221,7 @@ func (w *blockWriter) pad() error {
 	return err
 }
 
+// ELFMagic starts every Linux executable and library.
 const ELFMagic = "\x7fELF"
 
 // magic keeps the first bytes that are written to it.

@@ -24,7 +24,7 @@ const (
 	modeData    = fs.FileMode(0o644)
 )
 
-// A File is one entry of a fileSet.
+// A File is one entry of a FileSet.
 type File struct {
 	Mode fs.FileMode
 	Link string                        // of a symbolic link
@@ -36,6 +36,7 @@ type File struct {
 // names, and reads no content until it is written out.
 type FileSet map[string]File
 
+// NewFileSet returns a root that holds some empty folders.
 func NewFileSet(folders ...string) FileSet {
 	s := FileSet{"/": {Mode: ModeFolder}}
 	for _, name := range folders {
@@ -60,6 +61,7 @@ func (s FileSet) Add(name string, f File) {
 
 func (s FileSet) AddLink(name, to string) { s.Add(name, File{Mode: ModeLink, Link: to}) }
 
+// AddData adds a file with some content.
 func (s FileSet) AddData(name string, content []byte) {
 	s.Add(name, File{Mode: modeData, Size: int64(len(content)), Open: func() (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(content)), nil
@@ -77,6 +79,7 @@ func (s FileSet) Remove(name string) {
 	maps.DeleteFunc(s, func(other string, _ File) bool { return other == name || strings.HasPrefix(other, name+"/") })
 }
 
+// Names returns all names in order, and so each folder before its entries.
 func (s FileSet) Names() []string { return slices.Sorted(maps.Keys(s)) }
 
 // Subtree returns what lies under dir, by the names that it has there.
@@ -114,6 +117,7 @@ func fileMode(mode fs.FileMode) fs.FileMode {
 	return modeData
 }
 
+// RegularFile plans a file with the size and the executable bit of info.
 func RegularFile(info fs.FileInfo, open func() (io.ReadCloser, error)) File {
 	return File{Mode: fileMode(info.Mode()), Size: info.Size(), Open: open}
 }
@@ -143,6 +147,7 @@ func (f File) Edited(edit func([]byte) []byte) File {
 	return f
 }
 
+// CopyTo writes the content of a regular file, and fails if that is shorter than planned.
 func (f File) CopyTo(w io.Writer) error {
 	r, err := f.Open()
 	if err != nil {
@@ -240,6 +245,7 @@ func (u *Usage) Add(info fs.FileInfo) error {
 	return nil
 }
 
+// Exceeds reports whether the files are too many or too large.
 func (s FileSet) Exceeds(limits archive.Limits) bool {
 	var size int64
 	for _, f := range s {

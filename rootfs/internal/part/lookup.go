@@ -24,6 +24,7 @@ func ReadText(files fs.FS, name string) ([]byte, error) {
 	return bytes.TrimPrefix(content, []byte("\ufeff")), err
 }
 
+// ReadHead returns at most the first n bytes of a file.
 func ReadHead(files fs.FS, name string, n int64) ([]byte, error) {
 	f, err := files.Open(name)
 	if err != nil {
@@ -33,6 +34,7 @@ func ReadHead(files fs.FS, name string, n int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(f, n))
 }
 
+// IsFile reports whether a name leads to a regular file. A name that is not valid does not.
 func IsFile(files fs.FS, name string) bool {
 	if !fs.ValidPath(name) {
 		return false
@@ -41,6 +43,7 @@ func IsFile(files fs.FS, name string) bool {
 	return err == nil && info.Mode().IsRegular()
 }
 
+// IsFolder is IsFile for a folder.
 func IsFolder(files fs.FS, name string) bool {
 	if !fs.ValidPath(name) {
 		return false
@@ -93,6 +96,7 @@ func FoldersAt(files fs.FS, dir string, patterns ...string) []string {
 	return found
 }
 
+// MatchesAny reports whether a name matches one of the patterns of [path.Match].
 func MatchesAny(patterns []string, name string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matched, _ := path.Match(pattern, name) // a bad pattern matches nothing

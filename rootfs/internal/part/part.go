@@ -32,19 +32,19 @@ const AppDir = "/app"
 // ToolchainDir is where a build step finds its package client or compiler.
 const ToolchainDir = "/opt/toolchain"
 
-// A role is what a part is for.
-type role struct {
+// A Role is what a part is for.
+type Role struct {
 	Name, Mount string
 	owner       uint16
 }
 
 var (
-	BaseRole      = role{"base", "/", RootID}
-	AppRole       = role{"app", AppDir, ServerID}
-	ToolchainRole = role{"toolchain", ToolchainDir, RootID}
-	CompilersRole = role{"compilers", "/opt/compilers", RootID}
-	HeadersRole   = role{"headers", "/opt/headers", RootID}
-	AgentRole     = role{"agent", "/", RootID}
+	BaseRole      = Role{"base", "/", RootID}
+	AppRole       = Role{"app", AppDir, ServerID}
+	ToolchainRole = Role{"toolchain", ToolchainDir, RootID}
+	CompilersRole = Role{"compilers", "/opt/compilers", RootID}
+	HeadersRole   = Role{"headers", "/opt/headers", RootID}
+	AgentRole     = Role{"agent", "/", RootID}
 )
 
 // The files of a cache entry that holds a part.
@@ -54,7 +54,7 @@ const (
 )
 
 // Write stores files as a part in the cache entry being built in dir.
-func Write(ctx context.Context, dir string, r role, files FileSet) error {
+func Write(ctx context.Context, dir string, r Role, files FileSet) error {
 	out, err := os.Create(filepath.Join(dir, partFile))
 	if err != nil {
 		return err
@@ -74,6 +74,7 @@ func Read(dir string) (Part, error) {
 	return part, err
 }
 
+// WriteJSON stores a value as a file of a cache entry.
 func WriteJSON(name string, value any) error {
 	content, err := json.Marshal(value)
 	if err != nil {
@@ -82,6 +83,7 @@ func WriteJSON(name string, value any) error {
 	return os.WriteFile(name, content, 0o644)
 }
 
+// ReadJSON reads what WriteJSON stored.
 func ReadJSON(name string, value any) error {
 	content, err := os.ReadFile(name)
 	if err == nil {

@@ -19,6 +19,7 @@ func Stamp(names ...string) string {
 	return string(b)
 }
 
+// StampOf is Stamp for one file, less its name.
 func StampOf(info fs.FileInfo) string {
 	return fmt.Sprintln(info.Size(), info.Mode(), info.ModTime().UnixNano(), ChangeTime(info).UnixNano())
 }

@@ -65,6 +65,7 @@ func StepFailure(doing string, err error) error {
 	return fmt.Errorf("%s: %w%s", doing, err, excerpt.End(StepLog(err), 15))
 }
 
+// StepLog returns the log of the step that err comes from, or "".
 func StepLog(err error) string {
 	if step, ok := errors.AsType[*StepError](err); ok {
 		return step.Log

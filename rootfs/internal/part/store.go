@@ -38,7 +38,7 @@ func (s *Store) Entry(ctx context.Context, kind, label string, key []string, fil
 }
 
 // Part returns a cached part, which plan describes if it has to be made.
-func (s *Store) Part(ctx context.Context, r role, label string, key []string, plan func() (FileSet, error)) (Part, error) {
+func (s *Store) Part(ctx context.Context, r Role, label string, key []string, plan func() (FileSet, error)) (Part, error) {
 	dir, err := s.Entry(ctx, r.Name, label, key, func(dir string) error {
 		files, err := plan()
 		if err != nil {

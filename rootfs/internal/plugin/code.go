@@ -7,7 +7,7 @@ import (
 	"proofcell/rootfs/internal/registry"
 )
 
-// Code is a target as it came, without its dependencies. A source sets Digest and Part, and what else it knows.
+// Code is a target as it came, without its dependencies. A source sets Digest and either Part or Ready, and what else it knows.
 type Code struct {
 	registry.Origin
 	Provenance Provenance
@@ -30,12 +30,13 @@ type Code struct {
 	PythonMember string // the target's folder, if the code is a whole uv workspace
 
 	// Ready is set for a target that brings its own base, in which no project is looked for.
-	Ready *Ready
+	Ready *Layout
 }
 
-// A Ready target is a whole file system, with the commands that start it.
-type Ready struct {
-	Base     part.Part
-	Own      string        // the folder of base that holds the target's own files
-	Launches []part.Launch // the likeliest first
+// A Layout is the parts of an image, and what starts in them.
+type Layout struct {
+	Base, App part.Part
+	HoldsOwn  part.Part     // whichever of the two has the target's own files
+	OwnDir    string        // their folder in it
+	Launches  []part.Launch // the likeliest first
 }

@@ -52,6 +52,7 @@ func (a *Access) AddRegistry(address string) (*url.URL, error) {
 	return u, nil
 }
 
+// Authorise sets the Authorization header for all addresses under a scope.
 func (a *Access) Authorise(scope, header string) {
 	if a.Credentials == nil {
 		a.Credentials = map[string]string{}
@@ -59,6 +60,7 @@ func (a *Access) Authorise(scope, header string) {
 	a.Credentials[strings.TrimSuffix(scope, "/")+"/"] = header
 }
 
+// ScopeOf returns the scope that holds u and all under it.
 func ScopeOf(u *url.URL) string { return "//" + u.Host + u.Path }
 
 // CredentialFor returns the header of the longest scope that u lies in, or "".
@@ -72,6 +74,7 @@ func CredentialFor(credentials map[string]string, u *url.URL) string {
 	return credentials[best]
 }
 
+// BasicAuth returns the Authorization header for a user and a password.
 func BasicAuth(user, password string) string {
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }

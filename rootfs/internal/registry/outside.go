@@ -34,6 +34,7 @@ func HostsInLog(log string) []string {
 	return hosts
 }
 
+// Mention records dependencies by a part of their addresses, for Culprit to find.
 func (p *Proxy) Mention(mentions map[string]string) {
 	const maxMentions = 1024
 	p.mu.Lock()

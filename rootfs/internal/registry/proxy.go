@@ -43,6 +43,7 @@ type Proxy struct {
 	outage   error
 }
 
+// NewProxy returns a proxy that answers by route, and refuses every other host.
 func NewProxy(store *cache.Store, client *Client, route func(*Proxy, http.ResponseWriter, *http.Request) error) *Proxy {
 	return &Proxy{
 		store: store, client: client, route: route, slots: make(chan struct{}, maxProxied), Gate: egress.New(nil, nil),
@@ -105,6 +106,7 @@ func (p *Proxy) Link(path string, to ListedFile) error {
 	return nil
 }
 
+// Linked returns the file that Link gave a path.
 func (p *Proxy) Linked(path string) (ListedFile, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
