@@ -3,11 +3,8 @@ package dist
 import (
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
-
-	"deps.dev/util/semver"
 )
 
 // A listed file has a plain name and an https address, and a release is files of one version that was asked for.
@@ -24,31 +21,10 @@ func FuzzListing(f *testing.F) {
 		s, _ := ParseSpecifier(wanted)
 		release := Release(files, s)
 		for _, file := range release {
-			first, _ := parseVersion(release[0].Version())
-			if v, ok := parseVersion(file.Version()); !ok || v.compare(first) != 0 || !s.selects(v) || file.Yanked && !s.IsPinned() {
+			first := parseVersion(release[0].Version())
+			if v := parseVersion(file.Version()); v == nil || compare(v, first) != 0 || !s.selects(v) || file.Yanked && !s.IsPinned() {
 				t.Errorf("%q selects %s with %s", wanted, file.Name, release[0].Name)
 			}
-		}
-	})
-}
-
-// Versions are ordered as another implementation of PEP 440 orders them.
-func FuzzVersions(f *testing.F) {
-	for _, seed := range [][2]string{{"1.0.dev1", "1.0a1"}, {"1rc2", "1c1"}, {"1!0.1", "v2.0-1"}, {"1.0", "1.0.0"}, {"1b.dev", "1.b0"}} {
-		f.Add(seed[0], seed[1])
-	}
-	// A local part, a number that may overflow, or a pre-release's post-release, whose number 0 the other takes for none.
-	ignored := regexp.MustCompile(`(?i)\+|\d{9}|(a|b|c|pre)\S*(post|r|-)`)
-	f.Fuzz(func(t *testing.T, a, b string) {
-		v, okA := parseVersion(a)
-		w, okB := parseVersion(b)
-		theirV, errA := semver.PyPI.Parse(a)
-		theirW, errB := semver.PyPI.Parse(b)
-		if !okA || !okB || errA != nil || errB != nil || ignored.MatchString(a+" "+b) {
-			return
-		}
-		if got, want := v.compare(w), theirV.Compare(theirW); got != want {
-			t.Errorf("%s against %s is %d, want %d", a, b, got, want)
 		}
 	})
 }

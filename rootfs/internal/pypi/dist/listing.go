@@ -106,23 +106,3 @@ func parseHTML(body []byte) []listed {
 	}
 	return files
 }
-
-// Release returns the files of the highest version that s selects. As for uv and pip,
-// a pre-release counts only if nothing else fits, and a yanked file only if s is pinned.
-func Release(files []File, s Specifier) []File {
-	var best version
-	var found []File
-	for _, f := range files {
-		v, ok := parseVersion(f.Version())
-		if !ok || !s.selects(v) || f.Yanked && !s.IsPinned() {
-			continue
-		}
-		switch order := v.compare(best); {
-		case found == nil, v.isFinal() && !best.isFinal(), v.isFinal() == best.isFinal() && order > 0:
-			best, found = v, []File{f}
-		case order == 0:
-			found = append(found, f)
-		}
-	}
-	return found
-}

@@ -3,121 +3,144 @@ package dist
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
+
+	"deps.dev/util/semver"
 
 	"proofcell/internal/lazy"
 )
 
-// A version is ordered as PEP 440 says. Its local part plays no role.
-type version struct {
-	epoch   int
-	release []int
-	suffix  [4]int // phase, its number, post-release, development release
-}
-
-const finalPhase = 4
-
-var versionPattern = lazy.Regexp(`^v?(?:(\d+)!)?(\d+(?:\.\d+)*)(?:[-_.]?(a|alpha|b|beta|c|rc|pre|preview)[-_.]?(\d*))?` +
-	`(-\d+|[-_.]?(?:post|rev|r)[-_.]?\d*)?([-_.]?dev[-_.]?\d*)?(?:\+[a-z0-9._-]+)?$`)
-
-func parseVersion(text string) (version, bool) {
+// parseVersion returns nil for a text that is no version by PEP 440.
+func parseVersion(text string) *semver.Version {
 	const maxVersion = 256 // every comparison with it takes as long
 	if len(text) > maxVersion {
-		return version{}, false
+		return nil
 	}
-	m := versionPattern().FindStringSubmatch(strings.ToLower(text))
-	if m == nil {
-		return version{}, false
+	v, err := semver.PyPI.Parse(strings.ToLower(text))
+	if err != nil || v.IsWildcard() {
+		return nil
 	}
-	number := func(s string) int {
-		n, _ := strconv.Atoi(strings.TrimLeft(s, "-_.postrevd")) // a missing number is 0
-		return n
-	}
-	v := version{epoch: number(m[1]), suffix: [4]int{finalPhase, number(m[4]), -1, math.MaxInt}}
-	for part := range strings.SplitSeq(m[2], ".") {
-		v.release = append(v.release, number(part))
-	}
-	switch {
-	case m[3] != "":
-		v.suffix[0] = 1 + int(min(m[3][0], 'c')-'a')
-	case m[5] == "" && m[6] != "":
-		v.suffix[0] = 0
-	}
-	if m[5] != "" {
-		v.suffix[2] = number(m[5])
-	}
-	if m[6] != "" {
-		v.suffix[3] = number(m[6])
-	}
-	return v, true
+	return v
 }
 
-func (v version) isFinal() bool { return v.suffix[0] == finalPhase && v.suffix[3] == math.MaxInt }
-
-// first returns the first n numbers of the release, padded with zeros.
-func (v version) first(n int) []int { return slices.Concat(v.release, make([]int, n))[:n] }
-
-func (v version) compare(w version) int {
-	n := max(len(v.release), len(w.release))
-	return cmp.Or(cmp.Compare(v.epoch, w.epoch), slices.Compare(v.first(n), w.first(n)), slices.Compare(v.suffix[:], w.suffix[:]))
-}
-
-// A Specifier selects versions. The zero value selects all.
-type Specifier struct{ clauses []clause }
-
-// String returns s as a requirement has it.
-func (s Specifier) String() string {
-	var texts []string
-	for _, c := range s.clauses {
-		texts = append(texts, c.text)
+// compare orders versions. The library takes a pre-release's post-release 0 for the pre-release itself.
+func compare(v, w *semver.Version) int {
+	if order := v.Compare(w); order != 0 {
+		return order
 	}
-	return strings.Join(texts, ",")
+	return strings.Count(v.Canon(false), ".post") - strings.Count(w.Canon(false), ".post")
 }
+
+// upTo returns v without the part that starts with mark, such as ".post", and all that follows that.
+func upTo(v *semver.Version, mark string) *semver.Version {
+	text, _, _ := strings.Cut(v.Canon(false), mark)
+	return cmp.Or(parseVersion(text), v)
+}
+
+// isPrerelease also holds for a development release, which the library does not count as one.
+func isPrerelease(v *semver.Version) bool {
+	return v.IsPrerelease() || strings.Contains(upTo(v, "+").Canon(false), ".dev")
+}
+
+// releasePart matches the epoch and the plain numbers of a version.
+var releasePart = lazy.Regexp(`(\d+!)?\d+(\.\d+)*`)
+
+// A Specifier selects versions, and all if it is empty. The library's own constraints
+// would not do: they leave out local versions, later epochs and some post-releases.
+type Specifier []clause
 
 type clause struct {
-	text     string
 	operator string
-	version  version
-	wildcard bool
+	operand  string // as it was written
+	version  *semver.Version
 }
 
 // ParseSpecifier reads a version, or clauses such as ">=1.2,<2".
 func ParseSpecifier(text string) (Specifier, bool) {
 	var s Specifier
 	for part := range strings.SplitSeq(strings.ReplaceAll(text, " ", ""), ",") {
-		rest := strings.TrimLeft(part, "<>=!~")
-		c := clause{operator: cmp.Or(part[:len(part)-len(rest)], "==")}
-		c.text = c.operator + rest
-		rest, c.wildcard = strings.CutSuffix(rest, ".*")
-		var ok bool
-		if c.version, ok = parseVersion(rest); !ok || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">=", "~="}, c.operator) {
-			return Specifier{}, false
+		operand := strings.TrimLeft(part, "<>=!~")
+		operator := cmp.Or(strings.TrimSuffix(part, operand), "==")
+		version := parseVersion(strings.TrimSuffix(operand, ".*"))
+		if version == nil || !slices.Contains([]string{"==", "!=", "<", "<=", ">", ">=", "~="}, operator) {
+			return nil, false
 		}
-		s.clauses = append(s.clauses, c)
+		s = append(s, clause{operator, operand, version})
 	}
 	return s, true
 }
 
+// String returns s as a requirement has it.
+func (s Specifier) String() string {
+	var texts []string
+	for _, c := range s {
+		texts = append(texts, c.operator+c.operand)
+	}
+	return strings.Join(texts, ",")
+}
+
 // IsPinned reports whether s selects one version only.
 func (s Specifier) IsPinned() bool {
-	return len(s.clauses) == 1 && s.clauses[0].operator == "==" && !s.clauses[0].wildcard
+	return len(s) == 1 && s[0].operator == "==" && !strings.HasSuffix(s[0].operand, ".*")
 }
 
-func (s Specifier) selects(v version) bool {
-	return !slices.ContainsFunc(s.clauses, func(c clause) bool { return !c.selects(v) })
+func (s Specifier) selects(v *semver.Version) bool {
+	return !slices.ContainsFunc(s, func(c clause) bool { return !c.selects(v) })
 }
 
-func (c clause) selects(v version) bool {
-	order, n := v.compare(c.version), len(c.version.release)
-	equal := order == 0 || c.wildcard && slices.Equal(v.first(n), c.version.release)
-	switch c.operator {
-	case "!=":
-		return !equal
-	case "~=":
-		return order >= 0 && slices.Equal(v.first(n-1), c.version.first(n-1))
+func (c clause) selects(v *semver.Version) bool {
+	if !strings.Contains(c.operand, "+") {
+		v = upTo(v, "+")
 	}
-	return equal && strings.Contains(c.operator, "=") || order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>'
+	order := compare(v, c.version)
+	release := releasePart().FindString(v.String())
+	written := releasePart().FindString(c.operand)
+	switch c.operator {
+	case "<=":
+		return order <= 0
+	case ">=":
+		return order >= 0
+	case "<": // and no pre-release of the bound
+		return order < 0 && (isPrerelease(c.version) || !isPrerelease(v) || semver.PyPI.Compare(release, written) != 0)
+	case ">": // and no post-release of the bound
+		return order > 0 && compare(upTo(v, ".post"), c.version) != 0
+	case "~=":
+		return order >= 0 && inSeries(release, "~="+written)
+	}
+	equal := order == 0 || strings.HasSuffix(c.operand, ".*") && inSeries(release, "=="+written+".*")
+	return equal == (c.operator == "==")
+}
+
+func inSeries(release, series string) bool {
+	constraint, err := semver.PyPI.ParseConstraint(series)
+	return err == nil && constraint.Match(release)
+}
+
+// Release returns the files of the highest version that s selects. As for uv and pip,
+// a pre-release counts only if nothing else fits, and a yanked file only if s is pinned.
+func Release(files []File, s Specifier) []File {
+	var best *semver.Version
+	var found []File
+	for _, f := range files {
+		v := parseVersion(f.Version())
+		if v == nil || !s.selects(v) || f.Yanked && !s.IsPinned() {
+			continue
+		}
+		switch {
+		case best == nil || s.prefers(v, best):
+			best = v
+			found = []File{f}
+		case compare(v, best) == 0:
+			found = append(found, f)
+		}
+	}
+	return found
+}
+
+func (s Specifier) prefers(v, other *semver.Version) bool {
+	if isPrerelease(v) != isPrerelease(other) {
+		return !isPrerelease(v)
+	}
+	return compare(v, other) > 0
 }
