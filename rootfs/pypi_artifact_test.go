@@ -294,3 +294,11 @@ func TestAHostWithoutUV(t *testing.T) {
 	content[0]--
 	built(t, b, "pypi:deep", started(uvx), "deep=1", 0)
 }
+
+func TestARangeThatNamesAPrerelease(t *testing.T) {
+	b, x := newBuilder(t), newIndex(t)
+	x.release(t, "deep", "1", "")
+	x.release(t, "deep", "2rc1", "")
+	pip := started(launcher.Python{Program: launcher.Pipx, Backend: "pip"})
+	built(t, b, "pypi:deep@>=1rc1", pip, "deep=2rc1", 0)
+}

@@ -61,8 +61,8 @@ func (s source) choose(ctx context.Context, env plugin.Env, listed []dist.File, 
 	if wheels := wheelsOf(fitting); len(wheels) > 0 {
 		fitting = wheels
 	}
-	mayBeOlder := !s.specifier.IsPinned() && len(env.Options.Requires) > 0
-	if len(fitting) == 1 && !steered && !mayBeOlder {
+	mayBeOther := !s.specifier.IsPinned() && (len(env.Options.Requires) > 0 || s.specifier.NamesPrerelease())
+	if len(fitting) == 1 && !steered && !mayBeOther {
 		return fitting[0], nil
 	}
 	return installer.Pick(ctx, env, s.name, s.name+s.extras+s.specifier.String())

@@ -85,6 +85,11 @@ func (s Specifier) IsPinned() bool {
 	return len(s) == 1 && s[0].operator == "==" && !strings.HasSuffix(s[0].operand, ".*")
 }
 
+// NamesPrerelease reports whether s does. Installers differ in whether that lets in later pre-releases.
+func (s Specifier) NamesPrerelease() bool {
+	return slices.ContainsFunc(s, func(c clause) bool { return isPrerelease(c.version) })
+}
+
 func (s Specifier) selects(v *semver.Version) bool {
 	return !slices.ContainsFunc(s, func(c clause) bool { return !c.selects(v) })
 }
@@ -128,7 +133,7 @@ func Release(files []File, s Specifier) []File {
 			continue
 		}
 		switch {
-		case best == nil || s.prefers(v, best):
+		case best == nil || isPreferred(v, best):
 			best = v
 			found = []File{f}
 		case compare(v, best) == 0:
@@ -138,7 +143,7 @@ func Release(files []File, s Specifier) []File {
 	return found
 }
 
-func (s Specifier) prefers(v, other *semver.Version) bool {
+func isPreferred(v, other *semver.Version) bool {
 	if isPrerelease(v) != isPrerelease(other) {
 		return !isPrerelease(v)
 	}
