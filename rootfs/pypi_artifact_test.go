@@ -302,3 +302,17 @@ func TestARangeThatNamesAPrerelease(t *testing.T) {
 	pip := started(launcher.Python{Program: launcher.Pipx, Backend: "pip"})
 	built(t, b, "pypi:deep@>=1rc1", pip, "deep=2rc1", 0)
 }
+
+func TestTorchBackend(t *testing.T) {
+	b, x := newBuilder(t), newUVIndex(t)
+	x.release(t, "tool", "1", "Requires-Dist: torch\n")
+	x.release(t, "torch", "1", "")
+	x.release(t, "deep", "1", "")
+	t.Setenv("UV_TORCH_BACKEND", "cpu")
+	wantPythonMismatch(t, b, "pypi:tool", started(uvx), "where torch comes from")
+	built(t, b, "pypi:deep", started(uvx), "deep=1", 0)
+
+	t.Setenv("UV_TORCH_BACKEND", "")
+	t.Setenv("UV_CONFIG_FILE", buildtest.Saved(t, "uv.toml", []byte(`torch-backend = "auto"`)))
+	wantPythonMismatch(t, b, "pypi:torch", rootfs.Options{}, "where torch comes from")
+}

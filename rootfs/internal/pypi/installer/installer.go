@@ -33,6 +33,7 @@ type Installer struct {
 	// own are the indexes of the user's settings for this installer. One of them is the default.
 	own       []config.Index
 	findLinks []string
+	ownTorch  bool // whether it takes the packages of PyTorch from an index of their own
 }
 
 // Choose returns the installer that the user's launcher would use.
@@ -52,7 +53,8 @@ func Choose(ctx context.Context, env plugin.Env, need Need) (Installer, error) {
 		isUV = need == NeedsUV
 	default:
 		// With no launcher named, it is the one that the user has set up.
-		hasUV := len(user.uv.config)+len(user.uv.options)+len(user.uv.files)+len(entry.UV) > 0
+		uv := user.uv
+		hasUV := len(uv.config)+len(uv.options)+len(uv.files)+len(uv.torchBackend)+len(entry.UV) > 0
 		hasPip := len(user.pip.Indexes) != 1 || len(user.pip.Constraints)+len(user.pip.Options) > 0
 		isUV = need == NeedsUV || need == Either && (hasUV || !hasPip)
 	}
@@ -96,8 +98,9 @@ func newUV(user settings, entry launcher.Python, need Need) (Installer, error) {
 	if x.config["no-index"] == true {
 		return x, fault.Input("uv's setting no-index leaves no registry to install from")
 	}
-	if entry.Program != launcher.UVRun && need != NeedsUV { // uv run reads no constraints from variables
+	if entry.Program != launcher.UVRun && need != NeedsUV { // uv run heeds neither
 		x.options = slices.Concat(x.options, uv.files)
+		x.ownTorch = uv.torchBackend != ""
 	}
 	isNamed := entry.Program != "" && entry.Program != launcher.Interpreter
 	hasIndex := slices.ContainsFunc(uv.indexes(), func(index config.Index) bool { return !index.Explicit })
@@ -110,7 +113,7 @@ func newUV(user settings, entry launcher.Python, need Need) (Installer, error) {
 		}
 		x.config["extra-index-url"] = extra
 		x.findLinks = slices.Concat(x.findLinks, user.pip.FindLinks)
-		x.optional = need != NeedsUV && !x.Steers() && len(entry.UV) == 0
+		x.optional = need != NeedsUV && !x.Steers() && !x.ownTorch && len(entry.UV) == 0
 	}
 	if x.config["index-url"] == nil {
 		x.config["index-url"] = user.pip.Public

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/pypi/config"
 	"proofcell/rootfs/internal/pypi/dist"
@@ -27,7 +28,7 @@ func (x Installer) Lookup(ctx context.Context, name, demanded string) ([]dist.Fi
 			return nil, err
 		}
 	}
-	if err := x.checkFindLinks(ctx, name); err != nil {
+	if err := x.checkIndexed(ctx, name); err != nil {
 		return nil, err
 	}
 	files, err := x.search(ctx, name)
@@ -100,8 +101,15 @@ func (x Installer) CheckOrigin(ctx context.Context, name, demanded string, found
 		index.Host, name, found.Index.Host)
 }
 
-// checkFindLinks returns a mismatch if a list of files in the user's settings has the package.
-func (x Installer) checkFindLinks(ctx context.Context, name string) error {
+// torchPackage matches the names that uv's torch-backend applies to. Others that it matches need torch.
+var torchPackage = lazy.Regexp(`^(torch.*|(pytorch-)?triton(-.+)?|xformers|fbgemm-gpu.*)$`)
+
+// checkIndexed returns a mismatch if the user's settings take a package from elsewhere than their indexes.
+func (x Installer) checkIndexed(ctx context.Context, name string) error {
+	if x.ownTorch && torchPackage().MatchString(name) {
+		return Mismatch("unset torch-backend, and name PyTorch's index in your uv.toml as an [[index]]",
+			"the torch-backend of your uv settings chooses where %s comes from, which cannot be followed here", name)
+	}
 	for _, address := range x.findLinks {
 		var files []dist.File
 		if u := indexURL(address); u != nil {

@@ -109,7 +109,7 @@ func (x Installer) listAt(ctx context.Context, address, name string) ([]dist.Fil
 }
 
 func (s *indexServer) serveListing(p *registry.Proxy, w http.ResponseWriter, r *http.Request, n int, name string) error {
-	if err := s.checkFindLinks(r.Context(), name); err != nil {
+	if err := s.checkIndexed(r.Context(), name); err != nil {
 		return err
 	}
 	files, err := s.listAt(r.Context(), s.indexes[n], name)

@@ -21,12 +21,13 @@ type uvSettings struct {
 	options   launcher.PythonOptions // from variables, but for those that name files
 	files     launcher.PythonOptions // from those, with an option for each line
 	findLinks []string
-	python    string // the interpreter that is asked for
+	// torchBackend, if set, makes uv take the packages of PyTorch from an index of their own.
+	torchBackend string
 }
 
 // readUVSettings reads them as uv does, since the host need not have uv.
 func readUVSettings() (uvSettings, error) {
-	s := uvSettings{python: os.Getenv("UV_PYTHON")}
+	s := uvSettings{torchBackend: os.Getenv("UV_TORCH_BACKEND")}
 	var layers []config.Table
 	for _, name := range uvConfigFiles() {
 		layer, err := readHostTable(name)
@@ -34,6 +35,7 @@ func readUVSettings() (uvSettings, error) {
 			return s, fault.Input("read uv's settings in %s: %w", name, err)
 		}
 		layers = append(layers, layer)
+		s.torchBackend = cmp.Or(s.torchBackend, layer.String("torch-backend"))
 	}
 	s.config = config.MergeSettings(layers...)
 	_, s.findLinks = s.config.Indexes()
