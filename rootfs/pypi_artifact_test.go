@@ -316,3 +316,15 @@ func TestTorchBackend(t *testing.T) {
 	t.Setenv("UV_CONFIG_FILE", buildtest.Saved(t, "uv.toml", []byte(`torch-backend = "auto"`)))
 	wantPythonMismatch(t, b, "pypi:torch", rootfs.Options{}, "where torch comes from")
 }
+
+func TestAProxyIndex(t *testing.T) {
+	b, x := newBuilder(t), newUVIndex(t)
+	x.release(t, "deep", "1", "")
+	t.Setenv("UV_PROXY_INDEX", "corp=https://proxy.example/simple")
+	wantPythonMismatch(t, b, "pypi:deep", started(uvx), "proxy-index")
+
+	t.Setenv("UV_PROXY_INDEX", "")
+	t.Setenv("UV_CONFIG_FILE", buildtest.Saved(t, "uv.toml", []byte("[[proxy-index]]\nurl = 'https://proxy.example'")))
+	wantPythonMismatch(t, b, "pypi:deep", rootfs.Options{}, "proxy-index")
+	built(t, b, "pypi:deep", started(launcher.Python{Program: launcher.Pipx, Backend: "pip"}), "deep=1", 0)
+}

@@ -98,6 +98,10 @@ func newUV(user settings, entry launcher.Python, need Need) (Installer, error) {
 	if x.config["no-index"] == true {
 		return x, fault.Input("uv's setting no-index leaves no registry to install from")
 	}
+	if x.config["proxy-index"] != nil {
+		return x, Mismatch("name the proxy as your default index instead",
+			"the proxy-index of your uv settings may change what is installed, and cannot be followed here")
+	}
 	if entry.Program != launcher.UVRun && need != NeedsUV { // uv run heeds neither
 		x.options = slices.Concat(x.options, uv.files)
 		x.ownTorch = uv.torchBackend != ""

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"proofcell/internal/fault"
@@ -38,6 +39,10 @@ func readUVSettings() (uvSettings, error) {
 		s.torchBackend = cmp.Or(s.torchBackend, layer.String("torch-backend"))
 	}
 	s.config = config.MergeSettings(layers...)
+	hasProxyIndex := slices.ContainsFunc(layers, func(layer config.Table) bool { return layer["proxy-index"] != nil })
+	if hasProxyIndex || os.Getenv("UV_PROXY_INDEX") != "" {
+		s.config["proxy-index"] = true // newUV refuses it
+	}
 	_, s.findLinks = s.config.Indexes()
 	s.config.DropFlatIndexes()
 	isComma := func(r rune) bool { return r == ',' }
