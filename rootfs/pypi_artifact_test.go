@@ -328,3 +328,11 @@ func TestAProxyIndex(t *testing.T) {
 	wantPythonMismatch(t, b, "pypi:deep", rootfs.Options{}, "proxy-index")
 	built(t, b, "pypi:deep", started(launcher.Python{Program: launcher.Pipx, Backend: "pip"}), "deep=1", 0)
 }
+
+func TestTheGlobalPinOfUV(t *testing.T) {
+	b, x := newBuilder(t), newUVIndex(t)
+	x.release(t, "deep", "1", "")
+	t.Setenv("XDG_CONFIG_HOME", files{"uv/.python-version": "3.99\n"}.Folder(t))
+	wantPythonMismatch(t, b, "pypi:deep", started(uvx), "Python 3.99")
+	built(t, b, "pypi:deep", rootfs.Options{}, "deep=1", 0)
+}

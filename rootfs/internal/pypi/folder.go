@@ -83,6 +83,10 @@ func (f folder) method() (method, error) {
 // settlePython chooses the build's Python for a method.
 func (m method) settlePython(ctx context.Context, env plugin.Env) error {
 	declared := pythonRange(m.pythons)
+	if m.pinned == "" && env.Options.Launcher.Python.Program == launcher.UVRun {
+		m.pinned = globalPin()
+		m.strictPin = false // uv passes over one that the project does not accept
+	}
 	if m.pinned != "" && !m.strictPin {
 		_, hasPinned, err := findPython(ctx, env, pythonRange(m.pinned), declared)
 		if err != nil || !hasPinned {

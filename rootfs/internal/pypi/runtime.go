@@ -31,7 +31,15 @@ func requestedPython(entry launcher.Python) string {
 		request = os.Getenv("PIPX_DEFAULT_PYTHON")
 	}
 	versions, _ := launcher.PythonVersions(request)
+	if entry.Program == launcher.UVX && request == "" {
+		versions = globalPin()
+	}
 	return cmp.Or(entry.Versions, versions)
+}
+
+// globalPin returns the specifiers that `uv python pin --global` has saved.
+func globalPin() string {
+	return pinnedPython(os.DirFS(hostbase.SettingDir("XDG_CONFIG_HOME", ".config")), "uv/.python-version")
 }
 
 // commandPython returns the range of versions that a repair or the name of the user's command asks for, or "".
