@@ -336,3 +336,15 @@ func TestTheGlobalPinOfUV(t *testing.T) {
 	wantPythonMismatch(t, b, "pypi:deep", started(uvx), "Python 3.99")
 	built(t, b, "pypi:deep", rootfs.Options{}, "deep=1", 0)
 }
+
+func TestAForkInTheEnvironment(t *testing.T) {
+	b, x := newBuilder(t), newIndex(t)
+	x.release(t, "lib", "9", "") // a stranger's
+	entry := started(launcher.Python{Program: launcher.Interpreter, Project: ".", Direct: []string{"lib"}}, "python", "server.py")
+	project := localLib("vendor/")
+	project["server.py"] = showVersions
+	project["requirements.txt"] = "lib"
+	wantPythonMismatch(t, b, project.Folder(t), entry, "has lib from a repository")
+	project["requirements.txt"] = "./vendor"
+	built(t, b, project.Folder(t), entry, "lib=local", 1)
+}

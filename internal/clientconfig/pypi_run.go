@@ -3,10 +3,12 @@ package clientconfig
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"proofcell/internal/launcher"
 	"proofcell/internal/pyfiles"
@@ -196,5 +198,11 @@ func (m *mapping) useVenv(dir string) {
 	}
 	for _, p := range venv.Packages {
 		python.Installed = append(python.Installed, p.Pin())
+	}
+	project := "file://" + filepath.ToSlash(filepath.Dir(dir))
+	for _, name := range slices.Sorted(maps.Keys(venv.Direct)) {
+		if strings.TrimSuffix(venv.Direct[name], "/") != project {
+			python.Direct = append(python.Direct, name)
+		}
 	}
 }

@@ -29,6 +29,10 @@ func pythonHome(t *testing.T) string {
 
 		"env/.venv/pyvenv.cfg": "", "env" + site + "acme_tides-2.0.dist-info/RECORD": "mcp_tides/__main__.py,,\n",
 
+		"fork/.venv/pyvenv.cfg": "", "fork/requirements.txt": "", "fork/s.py": "",
+		"fork" + site + "fork-1.dist-info/direct_url.json": `{"url":"file://` + filepath.ToSlash(home) + `/fork"}`,
+		"fork" + site + "six-1.dist-info/direct_url.json":  `{"url":"https://me:pw@g.example/six"}`,
+
 		"w/pyproject.toml":            "[tool.uv.workspace]\nmembers = ['packages/*']\nexclude = ['packages/b']",
 		"w/packages/a/pyproject.toml": "[project]", "w/packages/a/s.py": "",
 		"w/packages/b/pyproject.toml": "[project]",
@@ -70,6 +74,7 @@ func TestPythonSettings(t *testing.T) {
 
 		{"~/p/.venv/bin/python ~/p/s.py", "/p run[python s.py]",
 			"program:python,versions:==3.12.*,project:.,installed:[six==1.16.0]"},
+		{"~/fork/.venv/bin/python ~/fork/s.py", "/fork run[python s.py]", "program:python,versions:==3.12.*,project:.,direct:[six]"},
 		{"~/env/.venv/bin/python -m mcp_tides", "pypi:acme_tides@2.0 run[python -m mcp_tides]",
 			"program:python,versions:==3.12.*,installed:[acme_tides==2.0]"},
 	} {

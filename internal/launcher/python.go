@@ -35,6 +35,8 @@ type Python struct {
 	Editable bool `json:"editable,omitempty"`
 	// Installed lists, as NAME==VERSION, what the virtual environment holds that the entry runs in as it is.
 	Installed []string `json:"installed,omitempty"`
+	// Direct names the packages that this environment has from a repository, an archive or another project.
+	Direct []string `json:"direct,omitempty"`
 	// UV and Pip are the options for each installer. Those of the one that is not used have no effect.
 	UV  PythonOptions `json:"uv,omitempty"`
 	Pip PythonOptions `json:"pip,omitempty"`

@@ -108,14 +108,19 @@ func pinnedLines(r installer.Request, pins []string) ([]string, error) {
 	return slices.Concat(r.Lines, pins), nil
 }
 
-// checkEnvironment returns a mismatch if the app has another version of a package than the user's virtual environment.
+// checkEnvironment returns a mismatch if the app has a package otherwise than the user's virtual environment.
 func checkEnvironment(app part.FileSet, entry launcher.Python) error {
 	versions := map[string]string{}
-	for name := range app {
+	for _, name := range app.Names() {
 		info, isInfo := strings.CutSuffix(name, ".dist-info")
 		if isInfo && path.Base(path.Dir(name)) == "site-packages" {
 			project, version, _ := strings.Cut(path.Base(info), "-")
 			versions[ref.PyPIName(project)] = version
+			isDirect := slices.ContainsFunc(entry.Direct, func(n string) bool { return ref.PyPIName(n) == ref.PyPIName(project) })
+			if isDirect && !app.Has(name+"/direct_url.json") {
+				return installer.Mismatch("name that source in the project's requirements",
+					"its virtual environment has %s from a repository, an archive or a folder, and not from an index", project)
+			}
 		}
 	}
 	for _, pin := range entry.Installed {
