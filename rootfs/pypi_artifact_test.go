@@ -260,6 +260,12 @@ func TestOtherToolsLocks(t *testing.T) {
 	} {
 		built(t, b, locked(name, lock, "1"), rootfs.Options{}, "deep=1", 0)
 	}
+	application := files{"server.py": showVersions, "pyproject.toml": "[tool.poetry]\nname = 'p'\npackage-mode = false\n" +
+		"[tool.poetry.dependencies]\npython = '^3.8'\ndeep = '^1'\nextra = {optional = true}\ntool = {platform = 'win32'}"}
+	wantPythonMismatch(t, b, application.Folder(t), rootfs.Options{}, "has no lock file")
+	application["poetry.lock"] = strings.ReplaceAll(poetry, "HASH", x.hash("deep", "1"))
+	built(t, b, application.Folder(t), rootfs.Options{}, "deep=1", 0)
+
 	wantPythonMismatch(t, b, locked("poetry.lock", poetry, "2"), rootfs.Options{}, "does not have the hash")
 	wantPythonMismatch(t, b, locked("pdm.lock", poetry+"git = 'https://git.example/deep'", "1"), rootfs.Options{}, "from a repository")
 	wantPythonMismatch(t, b, locked("poetry.lock", poetry+"source = {type = 'legacy', url = 'https://corp.example'}", "1"),

@@ -232,9 +232,16 @@ func (f folder) withoutProject() method {
 func (f folder) byRequirements(lock string) method {
 	m := method{key: "requirements", importsFromFolder: true, pythons: f.meta.Project.RequiresPython}
 	request, err := readRequirements(f.top, f.meta)
+	dependencies := f.meta.Project.Dependencies
+	if !f.meta.isPackage() && dependencies == nil {
+		dependencies = config.PoetryRequirements(f.meta.Tool.Poetry.Dependencies)
+		if len(dependencies) > 0 && lock == "" && request.Need != installer.PrefersPip {
+			err = installer.Mismatch("run `poetry lock`", "only Poetry can choose its dependencies, and it has no lock file")
+		}
+	}
 	if lock != "" {
 		request = installer.Request{}
-		request.Lines, err = checkedLines(f.top, f.meta.Project.Dependencies...)
+		request.Lines, err = checkedLines(f.top, dependencies...)
 	}
 	if err == nil && lock == "" && len(request.Lines)+len(f.options.Requires)+len(f.entry.Installed) == 0 {
 		return m

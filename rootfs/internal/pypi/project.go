@@ -30,15 +30,24 @@ type pyproject struct {
 	Tool struct {
 		Poetry struct {
 			Name, Version string
-			Dependencies  map[string]any
+			Dependencies  config.Table
+			PackageMode   *bool `toml:"package-mode"`
 		}
 		UV map[string]any
 	}
 	BuildSystem map[string]any `toml:"build-system"`
 }
 
+// isPackage is false for a project whose dependencies Poetry installs, and which cannot itself be built.
+func (meta pyproject) isPackage() bool {
+	return meta.Tool.Poetry.PackageMode == nil || *meta.Tool.Poetry.PackageMode
+}
+
 // needsBackEnd reports whether only a project's build back end knows its dependencies.
 func (meta pyproject) needsBackEnd(files fs.FS) bool {
+	if !meta.isPackage() {
+		return false
+	}
 	if meta.Project.Name == "" {
 		return meta.Tool.Poetry.Name != "" || part.IsFile(files, "setup.py")
 	}

@@ -109,6 +109,25 @@ func poetryLock(table Table) Lock {
 	return lock
 }
 
+// PoetryRequirements returns what a table of Poetry's dependencies needs. The versions are left to its lock file.
+func PoetryRequirements(dependencies Table) []string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(dependencies)) {
+		details := dependencies.At(name)
+		if name == "python" || details["optional"] == true || details["path"] != nil { // the lock file adds paths
+			continue
+		}
+		line := name + "[" + strings.Join(details.Strings("extras"), ",") + "]"
+		if markers := details.String("markers"); markers != "" {
+			line += "; " + markers
+		} else if platform := details.String("platform"); platform != "" {
+			line += "; sys_platform == '" + platform + "'"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
 func pipenvLock(table Table) Lock {
 	lock := Lock{Whole: true}
 	sources := table.At("_meta").Tables("sources")
