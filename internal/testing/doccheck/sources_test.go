@@ -137,10 +137,10 @@ var sources = []struct{ what, names string }{
 	{"an MCP bundle's command, arguments and variables together", "rootfs/internal/mcpb.maxLaunch"},
 	{"the files that `requirements.txt` includes", "internal/pyfiles.maxFiles"},
 	{"a program's shared libraries", "rootfs/internal/hostbase.maxLibraries"},
-	{"a monorepo's workspace patterns together", "rootfs.maxPatterns"},
-	{"a project's settings file for npm, pnpm, Yarn or Bun", "rootfs.maxClientSettings"},
-	{"the scripts of a `package.json` that are searched for pnpm, Yarn or Bun", "rootfs.maxScripts"},
-	{"the words of such a script that are searched", "rootfs.maxScriptWords"},
+	{"a monorepo's workspace patterns together", "rootfs/internal/npm.maxPatterns"},
+	{"a project's settings file for npm, pnpm, Yarn or Bun", "rootfs/internal/npm.maxClientSettings"},
+	{"the scripts of a `package.json` that are searched for pnpm, Yarn or Bun", "rootfs/internal/npm.maxScripts"},
+	{"the words of such a script that are searched", "rootfs/internal/npm.maxScriptWords"},
 	{"an earlier report that lies in an audited folder", "rootfs/internal/loadable.maxOutput"},
 	{"a `.gitignore`", "rootfs/internal/git.maxIgnoreFile"},
 	{"git's index", "rootfs/internal/git.maxIndex"},
@@ -150,7 +150,7 @@ var sources = []struct{ what, names string }{
 
 	// Downloads
 	{"a registry's listing of a package", "rootfs/internal/registry.MaxListing"},
-	{"the files in all listings of one install", "rootfs/internal/registry.maxLinks"},
+	{"the files in all listings of one install", "rootfs/internal/registry.MaxLinks"},
 	{"a version's text on PyPI", "rootfs/internal/pypi/dist.maxVersion"},
 	{"a file or repository that a build fetches", "rootfs/internal/part.AppLimits"},
 	{"a request to a git server", "rootfs/internal/git.maxRequest"},
