@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io/fs"
 	"net/textproto"
-	"path"
 
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
@@ -16,7 +15,7 @@ import (
 
 // RecogniseDistribution reads a wheel or a source package.
 func RecogniseDistribution(c *plugin.Code, _ plugin.Options) (*plugin.Project, error) {
-	name := metadataFile(c.Files)
+	name := plugin.MetadataFile(c.Files, ".")
 	if name == "" && c.Format == plugin.Wheel {
 		return nil, errors.New("it has no METADATA, so it is not a wheel")
 	}
@@ -36,18 +35,6 @@ func RecogniseDistribution(c *plugin.Code, _ plugin.Options) (*plugin.Project, e
 		})
 	}
 	return p, nil
-}
-
-// metadataFile returns the name of a distribution's metadata, or "".
-func metadataFile(files fs.FS) string {
-	var names []string
-	entries, _ := fs.ReadDir(files, ".") // one that cannot be read has none
-	for _, e := range entries {
-		if path.Ext(e.Name()) == ".dist-info" {
-			names = append(names, e.Name()+"/METADATA")
-		}
-	}
-	return part.FirstFile(files, append(names, "PKG-INFO")...)
 }
 
 // readMetadata returns as many of a distribution's fields as can be read.

@@ -236,7 +236,8 @@ func (f folder) byRequirements(lock string) method {
 	if !f.meta.isPackage() && dependencies == nil {
 		dependencies = config.PoetryRequirements(f.meta.Tool.Poetry.Dependencies)
 		if len(dependencies) > 0 && lock == "" && request.Need != installer.PrefersPip {
-			err = installer.Mismatch("run `poetry lock`", "only Poetry can choose its dependencies, and it has no lock file")
+			err = installer.Mismatch("run `poetry lock`",
+				"only Poetry can choose its dependencies, and it has no lock file")
 		}
 	}
 	if lock != "" {

@@ -21,7 +21,8 @@ import (
 
 // install returns the app of c with its dependencies. key tells the planner from the others for c.
 // versions are those of Python that the target declares.
-func install(ctx context.Context, env plugin.Env, c *plugin.Code, versions, key string, planFor planner) (part.Part, error) {
+func install(ctx context.Context, env plugin.Env, c *plugin.Code, versions, key string,
+	makePlan planner) (part.Part, error) {
 	python, err := env.Cells.Runtime(ctx, hostbase.Python)
 	if err != nil {
 		return part.Part{}, err
@@ -44,7 +45,7 @@ func install(ctx context.Context, env plugin.Env, c *plugin.Code, versions, key 
 		if err != nil {
 			return nil, err
 		}
-		p, err := planFor(own)
+		p, err := makePlan(own)
 		if err != nil {
 			return nil, err
 		}
@@ -116,10 +117,11 @@ func checkEnvironment(app part.FileSet, entry launcher.Python) error {
 		if isInfo && path.Base(path.Dir(name)) == "site-packages" {
 			project, version, _ := strings.Cut(path.Base(info), "-")
 			versions[ref.PyPIName(project)] = version
-			isDirect := slices.ContainsFunc(entry.Direct, func(n string) bool { return ref.PyPIName(n) == ref.PyPIName(project) })
-			if isDirect && !app.Has(name+"/direct_url.json") {
+			isProject := func(other string) bool { return ref.PyPIName(other) == ref.PyPIName(project) }
+			if slices.ContainsFunc(entry.Direct, isProject) && !app.Has(name+"/direct_url.json") {
 				return installer.Mismatch("name that source in the project's requirements",
-					"its virtual environment has %s from a repository, an archive or a folder, and not from an index", project)
+					"its virtual environment has %s from a repository, an archive or a folder, and not from an index",
+					project)
 			}
 		}
 	}

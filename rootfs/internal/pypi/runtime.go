@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
+	"deps.dev/util/semver"
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
@@ -64,16 +64,15 @@ func hostPythons(entry launcher.Python) []string {
 		return candidates
 	}
 	managed := hostbase.SettingDir("UV_PYTHON_INSTALL_DIR", ".local/share/uv/python") + "/cpython-"
-	version := func(program string) *semver.Version {
+	version := func(program string) string {
 		rest, isManaged := strings.CutPrefix(filepath.Clean(program), managed)
 		number, _, _ := strings.Cut(rest, "-")
-		v, err := semver.NewVersion(number)
-		if isManaged && err == nil && v.Metadata() == "" {
-			return v
+		if !isManaged || strings.Trim(number, "0123456789.") != "" { // a pre-release, or a free-threaded variant
+			return "0"
 		}
-		return semver.New(0, 0, 0, "", "")
+		return number
 	}
-	slices.SortStableFunc(candidates, func(a, b string) int { return version(b).Compare(version(a)) })
+	slices.SortStableFunc(candidates, func(a, b string) int { return semver.PyPI.Compare(version(b), version(a)) })
 	return candidates
 }
 

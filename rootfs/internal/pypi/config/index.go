@@ -17,7 +17,8 @@ type Index struct {
 func ParseIndex(option, value string) Index {
 	index := Index{Address: value, Default: option == "--default-index" || option == "--index-url"}
 	if name, address, ok := strings.Cut(value, "="); ok && !strings.ContainsAny(name, ":/") {
-		index.Name, index.Address = name, address
+		index.Name = name
+		index.Address = address
 	}
 	return index
 }

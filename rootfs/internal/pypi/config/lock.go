@@ -14,7 +14,8 @@ var LockNames = []string{"pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock
 // A Lock is the versions and files that a lock file allows.
 type Lock struct {
 	Packages []LockedPackage
-	// Whole says that it lists just what is to be installed. Otherwise the project's dependencies choose among its packages.
+	// Whole says that it lists just what is to be installed.
+	// Otherwise the project's dependencies choose among its packages.
 	Whole bool
 }
 
@@ -67,7 +68,8 @@ func standardLock(table Table) Lock {
 		}
 		// A marker that asks for an extra or a group is no requirement's. The project's dependencies choose then.
 		if isAboutGroups(locked.Marker) {
-			locked.Marker, lock.Whole = "", false
+			locked.Marker = ""
+			lock.Whole = false
 		}
 		lock.Packages = append(lock.Packages, locked)
 	}

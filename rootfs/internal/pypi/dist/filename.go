@@ -36,7 +36,8 @@ func (f File) Project() string {
 
 // Version returns the version in f's name, or "" if that is no name of a package.
 func (f File) Version() string {
-	if strings.ContainsFunc(f.Name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`/\[];#%@"'`, r) }) {
+	isSpecial := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`/\[];#%@"'`, r) }
+	if strings.ContainsFunc(f.Name, isSpecial) {
 		return ""
 	}
 	if tags := f.tags(); tags != nil {
@@ -57,9 +58,10 @@ func (f File) RunsOn(arch string) bool {
 		return true
 	}
 	machine := map[string]string{"amd64": "_x86_64", "arm64": "_aarch64"}[arch]
-	python, platform := tags[pythonField], tags[platformField]
-	return (strings.Contains(python, "py3") || strings.HasPrefix(python, "cp3")) && !strings.HasSuffix(tags[abiField], "t") &&
-		(platform == "any" || strings.Contains(platform, "linux") && strings.Contains(platform, machine))
+	platform := tags[platformField]
+	isCPython3 := strings.Contains(tags[pythonField], "py3") || strings.HasPrefix(tags[pythonField], "cp3")
+	isOurs := platform == "any" || strings.Contains(platform, "linux") && strings.Contains(platform, machine)
+	return isCPython3 && isOurs && !strings.HasSuffix(tags[abiField], "t") // which marks a free-threaded build
 }
 
 // Pythons returns the specifiers that the version of Python has to meet: those

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"net/url"
 	"path"
 	"strings"
@@ -105,4 +106,28 @@ func parseHTML(body []byte) []listed {
 		files = append(files, l)
 	}
 	return files
+}
+
+// FormatListing returns a listing in HTML, which any pip and uv can read.
+func FormatListing(files []File) []byte {
+	page := new(bytes.Buffer)
+	attribute := func(name, value string) { fmt.Fprintf(page, ` %s="%s"`, name, html.EscapeString(value)) }
+	page.WriteString("<!DOCTYPE html>\n<html><body>\n")
+	for _, f := range files {
+		page.WriteString("<a")
+		attribute("href", strings.TrimSuffix(f.URL.String()+"#sha256="+f.SHA256, "#sha256="))
+		attribute("data-requires-python", f.RequiresPython)
+		if f.Yanked {
+			attribute("data-yanked", "")
+		}
+		if f.HasMetadata {
+			attribute("data-core-metadata", "true")
+		}
+		if !f.Uploaded.IsZero() {
+			attribute("data-upload-time", f.Uploaded.Format(time.RFC3339))
+		}
+		fmt.Fprintf(page, ">%s</a>\n", html.EscapeString(f.Name))
+	}
+	page.WriteString("</body></html>\n")
+	return page.Bytes()
 }

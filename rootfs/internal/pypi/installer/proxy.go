@@ -128,17 +128,11 @@ func (s *indexServer) serveListing(p *registry.Proxy, w http.ResponseWriter, r *
 			s.listed.Store(local, f)
 		}
 		files[i].URL = &url.URL{Path: local}
+		files[i].HasMetadata = f.HasMetadata && s.isUV
 	}
-	var page []byte
-	if s.isUV {
-		w.Header().Set("Content-Type", "application/vnd.pypi.simple.v1+json")
-		page, err = dist.JSONListing(name, files)
-	} else {
-		w.Header().Set("Content-Type", "text/html")
-		page = dist.HTMLListing(files)
-	}
-	_, _ = w.Write(page) // a failure to write is the cell hanging up
-	return err
+	w.Header().Set("Content-Type", "text/html")
+	_, _ = w.Write(dist.FormatListing(files)) // a failure to write is the cell hanging up
+	return nil
 }
 
 // checked returns a file that is served only if it has its hash. uv checks none that a listing gives.

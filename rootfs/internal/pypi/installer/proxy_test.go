@@ -89,7 +89,7 @@ func TestOnlyAWatchedStepGetsSources(t *testing.T) {
 
 func TestOnlyUVGetsAWheelsMetadata(t *testing.T) {
 	get := newProxy(t, true, false)
-	if _, page := get("/index/0/a/"); strings.Count(page, `"core-metadata":true`) != 1 {
+	if _, page := get("/index/0/a/"); strings.Count(page, `data-core-metadata="true"`) != 1 {
 		t.Errorf("only the wheel should have metadata in %s", page)
 	}
 	if _, got := get(wheelAtProxy + ".metadata"); got != wheelAtIndex+".metadata?signed=1" {
@@ -103,7 +103,9 @@ func TestOnlyUVGetsAWheelsMetadata(t *testing.T) {
 	}
 
 	get = newProxy(t, false, false)
-	get("/index/0/a/")
+	if _, page := get("/index/0/a/"); strings.Contains(page, "metadata") {
+		t.Errorf("pip is offered metadata in %s", page)
+	}
 	if status, _ := get(wheelAtProxy + ".metadata"); status != http.StatusNotFound {
 		t.Errorf("pip, which would build an archive at that address, gets %d", status)
 	}

@@ -89,9 +89,11 @@ func (s *step) redirected(name string, isScript, isLock bool) ([]byte, error) {
 	if f := s.input[name]; f.Mode == part.ModeLink {
 		content = s.input.Read(path.Join(path.Dir(name), f.Link))
 	}
-	parse, format := config.ParseTable, config.Table.Text
+	parse := config.ParseTable
+	format := config.Table.Text
 	if isScript {
-		parse, format = config.ScriptMetadata, config.Table.Script
+		parse = config.ScriptMetadata
+		format = config.Table.Script
 	}
 	table, err := parse(content)
 	if err != nil {
