@@ -231,27 +231,35 @@ func (f folder) withoutProject() method {
 // byRequirements installs the dependencies of a project that runs from its folder.
 func (f folder) byRequirements(lock string) method {
 	m := method{key: "requirements", importsFromFolder: true, pythons: f.meta.Project.RequiresPython}
-	request, err := readRequirements(f.top, f.meta)
-	dependencies := f.meta.Project.Dependencies
-	if !f.meta.isPackage() && dependencies == nil {
-		dependencies = config.PoetryRequirements(f.meta.Tool.Poetry.Dependencies)
-		if len(dependencies) > 0 && lock == "" && request.Need != installer.PrefersPip {
-			err = installer.Mismatch("run `poetry lock`",
-				"only Poetry can choose its dependencies, and it has no lock file")
+	if lock == "" && len(f.options.Requires)+len(f.entry.Installed) == 0 {
+		request, err := f.requirements("")
+		if err == nil && len(request.Lines) == 0 {
+			return m
 		}
-	}
-	if lock != "" {
-		request = installer.Request{}
-		request.Lines, err = checkedLines(f.top, dependencies...)
-	}
-	if err == nil && lock == "" && len(request.Lines)+len(f.options.Requires)+len(f.entry.Installed) == 0 {
-		return m
 	}
 	m.plan = func(own part.FileSet) (plan, error) {
-		if err == nil && lock != "" {
-			request, err = lockedRequest(f.top, lock, request, false)
-		}
+		request, err := f.requirements(lock)
 		return requirementsPlan(own, request, f.meta), err
 	}
 	return m
+}
+
+// requirements returns what the project asks for, held to another tool's lock if that is not "".
+func (f folder) requirements(lock string) (installer.Request, error) {
+	dependencies := f.meta.Project.Dependencies
+	if !f.meta.isPackage() && dependencies == nil {
+		dependencies = config.PoetryRequirements(f.meta.Tool.Poetry.Dependencies)
+		if len(dependencies) > 0 && lock == "" && !part.IsFile(f.top, requirementsFile) {
+			return installer.Request{}, installer.Mismatch("run `poetry lock`",
+				"only Poetry can choose its dependencies, and it has no lock file")
+		}
+	}
+	if lock == "" {
+		return readRequirements(f.top, f.meta)
+	}
+	lines, err := checkedLines(f.top, dependencies...)
+	if err != nil {
+		return installer.Request{}, err
+	}
+	return lockedRequest(f.top, lock, installer.Request{Lines: lines}, false)
 }

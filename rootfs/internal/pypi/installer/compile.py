@@ -29,5 +29,5 @@ for share in range(SHARES):
             except Exception:
                 pass  # packages hold templates, and files for other versions of Python
         os._exit(0)
-for share in range(SHARES):
+for _ in range(SHARES):
     os.wait()

@@ -8,12 +8,15 @@ indexes, and for the addresses in the variable ADDRESSES.
 import json
 import os
 import sys
+from typing import Callable
 
 sys.path.insert(0, sys.argv[1])
 
 from pip._internal.commands import create_command
 from pip._internal.models.index import PyPI
 from pip._vendor.requests.utils import get_netrc_auth
+
+login_for: "Callable[[str], tuple[str, str] | None]" = get_netrc_auth
 
 given, _ = create_command("install").parse_args([])
 indexes: "list[str]" = [] if given.no_index else [given.index_url, *given.extra_index_urls]
@@ -36,6 +39,6 @@ settings = {
     "options": options,
     "cert": given.cert,
     "proxy": given.proxy,
-    "logins": {address: get_netrc_auth(address) for address in addresses},
+    "logins": {address: login_for(address) for address in addresses},
 }
 print(json.dumps(settings))
