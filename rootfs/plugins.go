@@ -10,6 +10,7 @@ import (
 	"proofcell/rootfs/internal/golang"
 	"proofcell/rootfs/internal/mcpb"
 	"proofcell/rootfs/internal/npm"
+	"proofcell/rootfs/internal/npm/manifest"
 	"proofcell/rootfs/internal/oci"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
@@ -51,7 +52,7 @@ func ecosystemsFor(c *plugin.Code, o plugin.Options) []plugin.Ecosystem {
 
 // markWorkspace records in c that a folder of a repository is a member of an npm or uv workspace, if it is.
 func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
-	member, err := npm.IsWorkspace(files, dir)
+	member, err := manifest.IsWorkspace(files, dir)
 	switch {
 	case err != nil:
 		return false, err
@@ -66,5 +67,5 @@ func markWorkspace(c *plugin.Code, files fs.FS, dir string) (bool, error) {
 }
 
 func folderSource(dir string) folder.Source {
-	return folder.Source{Dir: dir, Recognise: recognise, HasDependencies: npm.HasDependencies}
+	return folder.Source{Dir: dir, Recognise: recognise, HasDependencies: manifest.HasDependencies}
 }

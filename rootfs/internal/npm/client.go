@@ -8,42 +8,54 @@ import (
 	"slices"
 	"strings"
 
+	"proofcell/internal/cache"
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/internal/textfile"
-	npm "proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/toolchain"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 )
 
-// maxClientSettings bounds a project's file of a client's settings.
-const maxClientSettings = 256 << 10
+// projectInstaller returns the installer of the project at the top of some code.
+func projectInstaller(ctx context.Context, env plugin.Env, c *plugin.Code, entry launcher.Node) (installer, error) {
+	project, err := readProject(env.Store, c)
+	if err != nil {
+		return installer{}, err
+	}
+	wanted, err := projectClient(ctx, env.Store.Cache, project)
+	if err != nil {
+		return installer{}, err
+	}
+	return newInstaller(ctx, env, wanted, project, entry)
+}
 
-// readNodeProject returns the top folder of some code. A folder's image lacks its
+// readProject returns the top folder of some code. A folder's image lacks its
 // private settings and its node_modules, so those are looked for on the host.
-func readNodeProject(env plugin.Env, c *plugin.Code) (npm.Project, error) {
+func readProject(store *part.Store, c *plugin.Code) (client.Project, error) {
 	original := c.Files
 	if c.HostDir != "" {
 		root, err := os.OpenRoot(c.HostDir)
 		if err != nil {
-			return npm.Project{}, plugin.Unreadable(c.HostDir, err)
+			return client.Project{}, plugin.Unreadable(c.HostDir, err)
 		}
-		env.Store.Keep(root)
+		store.Keep(root)
 		original = root.FS()
 	}
 	texts := map[string][]byte{}
-	for _, name := range slices.Concat([]string{"package.json"}, npm.LockFiles(), npm.SettingsFiles) {
+	for _, name := range slices.Concat([]string{"package.json"}, client.LockFiles(), client.SettingsFiles) {
 		var err error
-		if slices.Contains(npm.SettingsFiles, name) {
+		if slices.Contains(client.SettingsFiles, name) {
 			texts[name], err = readClientSettings(original, name)
 		} else {
 			texts[name], err = readIfPresent(c.Files, name)
 		}
 		if err != nil {
-			return npm.Project{}, fault.Input("%w", part.Inert(err))
+			return client.Project{}, fault.Input("%w", part.Inert(err))
 		}
 	}
-	return npm.Project{
+	return client.Project{
 		Texts:  texts,
 		IsFile: func(name string) bool { return part.IsFile(c.Files, name) || part.IsFile(original, name) },
 	}, nil
@@ -65,8 +77,8 @@ func readClientSettings(files fs.FS, name string) ([]byte, error) {
 	if err != nil || len(text) == 0 {
 		return nil, err
 	}
-	if len(text) > maxClientSettings {
-		return nil, fmt.Errorf("%s is over the limit of %d bytes", name, maxClientSettings)
+	if len(text) > client.MaxSettings {
+		return nil, fmt.Errorf("%s is over the limit of %d bytes", name, client.MaxSettings)
 	}
 	text, err = textfile.Decode(text)
 	if err != nil {
@@ -77,31 +89,31 @@ func readClientSettings(files fs.FS, name string) ([]byte, error) {
 
 // projectClient returns the client that the user would install a project with. Where it has the lock files
 // of several, that is the one that made its node_modules, or else the only one that the host has.
-func projectClient(ctx context.Context, env plugin.Env, project npm.Project) (npm.Client, error) {
+func projectClient(ctx context.Context, store *cache.Store, project client.Project) (client.Client, error) {
 	clients, err := project.Clients()
 	if err != nil {
-		return npm.Client{}, &part.MismatchError{Problem: part.Inert(err).Error(), Remedy: "correct that in the target"}
+		return client.Client{}, &part.MismatchError{Problem: part.Inert(err).Error(), Remedy: "correct that in the target"}
 	}
 	if len(clients) == 1 {
 		return clients[0], nil
 	}
 	var names []string
-	var used, present []npm.Client
-	for _, client := range clients {
-		names = append(names, client.Name)
-		if slices.Contains(project.InstalledBy(), client.Name) {
-			used = append(used, client)
+	var used, present []client.Client
+	for _, c := range clients {
+		names = append(names, c.Name)
+		if slices.Contains(project.InstalledBy(), c.Name) {
+			used = append(used, c)
 		}
-		if client.Name == launcher.NPM {
-			present = append(present, client)
+		if c.Name == launcher.NPM {
+			present = append(present, c)
 			continue
 		}
-		_, version, err := hostClient(ctx, env, client.Name)
+		_, version, err := toolchain.OnHost(ctx, store, c.Name)
 		if err != nil {
-			return npm.Client{}, err
+			return client.Client{}, err
 		}
 		if version != "" {
-			present = append(present, client)
+			present = append(present, c)
 		}
 	}
 	switch {
@@ -110,7 +122,7 @@ func projectClient(ctx context.Context, env plugin.Env, project npm.Project) (np
 	case len(present) == 1:
 		return present[0], nil
 	}
-	return npm.Client{}, &part.MismatchError{
+	return client.Client{}, &part.MismatchError{
 		Problem: "it has the lock files of " + strings.Join(names, " and of ") + ", and nothing says which you would use",
 		Remedy:  "name one as packageManager in its package.json, or audit a folder in which that one has installed it",
 	}

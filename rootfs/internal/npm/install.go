@@ -2,6 +2,7 @@ package npm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -9,223 +10,236 @@ import (
 	"slices"
 	"strings"
 
-	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
 	"proofcell/rootfs/internal/hostbase"
-	npm "proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/manifest"
+	"proofcell/rootfs/internal/npm/toolchain"
+	"proofcell/rootfs/internal/npm/upstream"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
+	"proofcell/rootfs/internal/registry"
 )
 
-// An npmJob is what a Node target needs installed.
-type npmJob struct {
-	*plugin.Code
-	name     string
-	dir      string // the target's folder in the code
-	manifest manifest
-	repo     monorepo
-	entry    launcher.Node
-
-	// asPackage says that a launcher installs it, so that its own lock files, overrides and settings do not count.
-	asPackage    bool
-	asDependency bool // whether it goes under node_modules, as npx would put it
-	dev          bool // whether it needs its development dependencies
-	build        bool
-	onBun        bool // whether Bun is its runtime
-}
-
-// ownFolders returns the workspaces that the target needs, and last its own folder.
-func (n npmJob) ownFolders() []string {
-	return slices.Compact(append(n.repo.needed(n.dir, n.dev), n.dir))
-}
-
-// An npmPlan is one installation by one client.
-type npmPlan struct {
-	npmJob
-	project  npm.Project // that the client sees; empty for a package
-	client   nodeClient
-	clients  []nodeClient // that one, and those that the target's scripts call or that it runs on
-	settings *npmSettings
-}
-
-// installNPM returns the app of a Node target, and the target's folder in it. It is downloaded
-// with no script run, and then any scripts run, watched and with no registry.
-func installNPM(ctx context.Context, env plugin.Env, n npmJob) (app part.Part, dir string, err error) {
-	r, err := env.Cells.Runtime(ctx, hostbase.Node)
+// install returns the app of a target, and the target's folder in it.
+func install(ctx context.Context, env plugin.Env, t target) (app part.Part, dir string, err error) {
+	node, err := env.Cells.Runtime(ctx, hostbase.Node)
 	if err != nil {
-		return part.Part{}, "", err
+		return app, "", err
 	}
-	n, err = withMonorepo(ctx, env, n)
-	if err != nil {
-		return part.Part{}, "", err
+	if t, err = withMonorepo(ctx, env.Store, t); err != nil {
+		return app, "", err
 	}
-	key := []string{"node", r.Key, n.Part.Digest}
-	var plans []npmPlan
-	for _, stage := range n.stages() {
-		plan, err := planNPM(ctx, env, stage)
+	key := []string{"node", node.Key, t.code.Part.Digest}
+	var plans []plan
+	for _, stage := range t.stages() {
+		p, err := newPlan(ctx, env, stage)
 		if err != nil {
-			return part.Part{}, "", err
+			return app, "", err
 		}
-		plans = append(plans, plan)
-		key = append(key, plan.key()...)
+		plans = append(plans, p)
+		key = append(key, p.key()...)
 	}
 
-	app, err = env.Installed(ctx, n.Code, key, func() (part.FileSet, error) {
-		files, err := part.ReadFileSet(n.Files, nil)
+	app, err = env.Installed(ctx, t.code, key, func() (part.FileSet, error) {
+		files, err := part.ReadFileSet(t.code.Files, nil)
 		for i := 0; err == nil && i < len(plans); i++ {
 			if i > 0 {
 				maps.DeleteFunc(files, func(name string, _ part.File) bool { return strings.Contains(name+"/", "/node_modules/") })
 			}
-			files, err = runPlan(ctx, env, plans[i], files)
+			files, err = plans[i].run(ctx, env, files)
 		}
 		return files, err
 	})
-	if err != nil || !n.asDependency {
-		return app, n.dir, err
+	if err != nil || !t.asDependency {
+		return app, t.dir, err
 	}
 	files, err := env.Store.Open(app)
 	if err != nil {
-		return part.Part{}, "", err
+		return app, "", err
 	}
-	dir = "node_modules/" + n.name
-	link, _ := fs.ReadLink(files, dir) // only pnpm makes it a link
-	return app, followLink(dir, link), nil
+	link, _ := fs.ReadLink(files, "node_modules/"+t.name) // only pnpm makes it a link
+	return app, packageDir(t.name, link), nil
 }
 
 // stages returns the installations that make the app. A launcher builds a repository
 // as the project that it is, and then installs the result as a package.
-func (n npmJob) stages() []npmJob {
-	if !n.asPackage || !n.build || n.Format == plugin.Tarball {
-		return []npmJob{n}
+func (t target) stages() []target {
+	if !t.asPackage || !t.build || t.code.Format == plugin.Tarball {
+		return []target{t}
 	}
-	project := n
+	project := t
 	project.asPackage = false
 	project.onBun = false
-	project.entry = launcher.Node{Registries: n.entry.Registries}
-	n.build = false
-	n.dev = false
-	return []npmJob{project, n}
+	project.entry = launcher.Node{Registries: t.entry.Registries}
+	project.companions = nil
+	t.build = false
+	t.dev = false
+	return []target{project, t}
 }
 
-// planNPM chooses the clients of an installation, and reads their settings.
-func planNPM(ctx context.Context, env plugin.Env, n npmJob) (npmPlan, error) {
-	plan := npmPlan{npmJob: n}
-	client, err := npm.Launching(n.entry.Client)
+// A plan is one installation by one client.
+type plan struct {
+	target    target
+	installer installer
+	clients   []toolchain.Client // the installer, and those that the target's scripts call or that it runs on
+}
+
+func newPlan(ctx context.Context, env plugin.Env, t target) (p plan, err error) {
+	p.target = t
+	if t.asPackage {
+		p.installer, err = launcherInstaller(ctx, env, t.entry)
+	} else {
+		p.installer, err = projectInstaller(ctx, env, t.code, t.entry)
+	}
 	if err != nil {
-		return plan, fault.Input("read the launcher's settings: %w", err)
+		return p, err
 	}
-	var config npm.Config
-	if !n.asPackage {
-		if plan.project, err = readNodeProject(env, n.Code); err != nil {
-			return plan, err
+	p.clients = []toolchain.Client{p.installer.Client}
+	for _, name := range t.clientsNeeded() {
+		if name == p.installer.Name {
+			continue
 		}
-		if client, err = projectClient(ctx, env, plan.project); err != nil {
-			return plan, err
-		}
-		if config, err = client.ProjectConfig(plan.project); err != nil {
-			return plan, fault.Input("%w", part.Inert(err))
-		}
-	}
-	if plan.settings, err = loadNPMSettings(ctx, env, client, config, n.entry); err != nil {
-		return plan, err
-	}
-
-	wanted := []npm.Client{client}
-	for _, name := range n.otherClients() {
-		if name != client.Name {
-			wanted = append(wanted, npm.Named(name))
-		}
-	}
-	for _, client := range wanted {
-		found, err := findClient(ctx, env, client)
+		found, err := toolchain.Find(ctx, env.Store.Cache, p.installer.npm, client.Named(name))
 		if err != nil {
-			return plan, err
+			return p, err
 		}
-		plan.clients = append(plan.clients, found)
+		p.clients = append(p.clients, found)
 	}
-	plan.client = plan.clients[0]
-	return plan, nil
+	return p, nil
 }
 
-// otherClients returns the clients that the target's own scripts call, and Bun if that is its runtime.
-func (n npmJob) otherClients() []string {
+// clientsNeeded returns the clients that the target's own scripts call, and Bun if that is its runtime.
+func (t target) clientsNeeded() []string {
 	var names []string
-	if n.onBun {
+	if t.onBun {
 		names = append(names, launcher.Bun)
 	}
-	for _, dir := range n.ownFolders() {
-		m, _ := readManifest(n.Files, dir) // a folder of loose scripts has none
+	for _, dir := range t.ownFolders() {
+		m, _ := manifest.Read(t.code.Files, dir) // a folder of loose scripts has none
 		scripts := []string{"install"}
-		if n.build {
-			scripts = append(scripts, m.buildScript())
+		if t.build {
+			scripts = append(scripts, m.BuildScript())
 		}
-		names = append(names, m.clientsCalled(scripts...)...)
+		names = append(names, m.ClientsCalled(scripts...)...)
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
 // key returns all that a plan's result depends on, beyond the code and the runtime.
-func (n npmPlan) key() []string {
+func (p plan) key() []string {
+	t := p.target
 	key := []string{
-		n.settings.fingerprint(), n.settings.defaults.Version, n.dir,
-		fmt.Sprint(n.asPackage, n.asDependency, n.dev, n.build, n.onBun, n.entry.Packages),
+		p.installer.registries.Fingerprint() + p.installer.config.Fingerprint(), p.installer.npm.Defaults.Version, t.dir,
+		fmt.Sprint(t.asPackage, t.asDependency, t.dev, t.build, t.onBun, t.entry.Packages),
 	}
-	for _, client := range n.clients {
-		key = append(key, client.key())
+	for _, c := range p.clients {
+		key = append(key, c.Key())
 	}
 	return key
 }
 
-// runPlan returns the target's files with its dependencies installed and its scripts run.
-func runPlan(ctx context.Context, env plugin.Env, n npmPlan, original part.FileSet) (part.FileSet, error) {
-	var input part.FileSet
-	var err error
-	if n.asDependency {
+// run returns the target's files with its dependencies installed and its scripts run.
+func (p plan) run(ctx context.Context, env plugin.Env, original part.FileSet) (part.FileSet, error) {
+	t := p.target
+	if t.asDependency {
 		original = part.NewFileSet()
-		input, err = n.underModules()
-	} else {
-		input, err = n.inPlace(original)
 	}
+	input, err := layOut(t, p.installer.Client.Client, original)
 	if err != nil {
 		return nil, err
 	}
 	env.Log.Progress("installing the dependencies of %s", env.Ref)
-	downloaded, err := downloadNPM(ctx, env, n, input)
+	tools, err := toolchain.Tools(ctx, env, p.installer.npm, p.clients...)
 	if err != nil {
 		return nil, err
 	}
-	if err := n.checkRivalPrograms(downloaded); err != nil {
+	downloaded, err := download(ctx, env, t, p.installer, tools, input)
+	if err != nil {
 		return nil, err
 	}
-	if n.onBun && !downloaded.Has(bunInApp) {
-		if err := addBun(ctx, env, n, downloaded); err != nil {
+	if err := checkRivalPrograms(t, downloaded); err != nil {
+		return nil, err
+	}
+	if t.onBun && !downloaded.Has(bunInApp) {
+		if err := addBun(env.Store, *tools.Toolchain, downloaded); err != nil {
 			return nil, err
 		}
 	}
-	app, err := runScripts(ctx, env, n, maps.Clone(downloaded))
+	app, err := p.runScripts(ctx, env, tools, maps.Clone(downloaded))
 	if err != nil {
 		return nil, err
 	}
-	n.restore(app, downloaded, original)
+	restore(t, app, downloaded, original)
 	return app, nil
+}
+
+// download runs a client on a project, with no script run.
+func download(
+	ctx context.Context, env plugin.Env, t target, in installer, tools hostbase.Tools, input part.FileSet,
+) (part.FileSet, error) {
+	connection, err := in.registries.Connect()
+	if err != nil {
+		return nil, err
+	}
+	mirror := upstream.Mirror{Before: env.Options.Before, Hashed: map[string]bool{}}
+	// pnpm and Yarn have a minimum age by default.
+	mirror.Dated = in.Name != launcher.NPM || !mirror.Before.IsZero() ||
+		in.config.Setting("before")+in.config.Setting("min-release-age") != ""
+	if t.asDependency {
+		mirror.Target = *t.code
+	}
+	run := func(task hostbase.Task) (part.FileSet, error) {
+		files, err := env.RunClient(ctx, task, func() *registry.Proxy {
+			proxy := registry.NewProxy(env.Store.Cache, connection, in.registries.Route(mirror))
+			proxy.Mention(t.manifest.Mentions())
+			for _, m := range t.repo.Members {
+				proxy.Mention(m.Mentions())
+			}
+			return proxy
+		})
+		if mismatch, ok := errors.AsType[*part.MismatchError](err); ok {
+			return nil, mismatch // and no fault of the host, as a proxy's other failures are
+		}
+		return files, err
+	}
+
+	workspace := ""
+	if t.repo.Members[t.dir] != nil {
+		workspace = t.dir
+	}
+	task, err := in.task(tools, input, t.dev, workspace)
+	if err != nil {
+		return nil, err
+	}
+	if in.Name == launcher.Bun && input.Has("/"+client.BunBinaryLock) && !input.Has("/"+client.BunLock) {
+		// Only in text can the addresses in it be changed.
+		convert := task
+		convert.Launch.Argv = append(slices.Clone(task.Launch.Argv), "--lockfile-only", "--save-text-lockfile")
+		if task.Input, err = run(convert); err != nil {
+			return nil, err
+		}
+	}
+	relocator := client.Relocator{Proxy: registry.ProxyURL, Serves: in.registries.ServesFile, Hashed: mirror.Hashed}
+	for _, name := range in.LockFiles() {
+		if text := task.Input.Read("/" + name); len(text) > 0 {
+			task.Input.AddData(name, relocator.Relocate(name, text))
+		}
+	}
+	return run(task)
 }
 
 // bunInApp is where a server that runs on Bun finds it.
 const bunInApp = "/node_modules/.bin/bun"
 
-func addBun(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet) error {
-	toolchain, err := nodeToolchain(ctx, env, n.clients)
+// addBun copies Bun from a toolchain into the app.
+func addBun(store *part.Store, tools part.Part, app part.FileSet) error {
+	tree, err := store.Open(tools)
 	if err != nil {
 		return err
 	}
-	tree, err := env.Store.Open(*toolchain)
-	if err != nil {
-		return err
-	}
-	files, err := part.ReadSubtree(tree, path.Join(".", clientsDir, launcher.Bun))
-	if err == nil {
-		app.Add(bunInApp, files["/"+launcher.Bun])
-	}
+	files, err := part.ReadSubtree(tree, path.Join(toolchain.ClientsDir, launcher.Bun))
+	app.Add(bunInApp, files["/"+launcher.Bun])
 	return err
 }

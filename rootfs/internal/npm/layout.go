@@ -11,7 +11,8 @@ import (
 
 	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
-	npm "proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/manifest"
 	"proofcell/rootfs/internal/part"
 )
 
@@ -20,95 +21,29 @@ import (
 // localTarball is the name, for the client, of a package that is in no registry.
 const localTarball = "package.tgz"
 
-// dependentProject returns a project that is nothing but its dependencies.
-func dependentProject(dependencies map[string]string) (part.FileSet, error) {
-	files := part.NewFileSet()
-	return files, files.AddJSON("package.json", map[string]map[string]string{"dependencies": dependencies})
-}
-
-// underModules returns a project that depends on the target, as the one that a launcher makes does.
-func (n npmPlan) underModules() (part.FileSet, error) {
-	if err := n.manifest.checkPaths(".", false); err != nil {
-		return nil, fault.Input("%w", part.Inert(err))
+// layOut returns the project that a client is to install.
+func layOut(t target, c client.Client, original part.FileSet) (part.FileSet, error) {
+	companions := map[string]string{}
+	for _, s := range t.companions {
+		companions[s.name] = s.dependency(c.Name)
 	}
-	dependencies, err := n.companions()
-	if err != nil {
-		return nil, err
+	if t.asDependency {
+		return underModules(t, companions)
 	}
-	// By its name and version, since a client then goes by the registry's listing and its own rule for a shrinkwrap.
-	if n.Code.Name != "" {
-		dependencies[n.name] = n.Version
-		return dependentProject(dependencies)
-	}
-	packed, err := part.HostFile(n.Archive)
-	if err != nil {
-		return nil, err
-	}
-	dependencies[n.name] = "file:" + localTarball
-	input, err := dependentProject(dependencies)
-	input.Add(localTarball, packed)
-	return input, err
-}
-
-// companions returns the packages that the entry installs beside the target, as dependencies.
-func (n npmPlan) companions() (map[string]string, error) {
-	dependencies := map[string]string{}
-	for _, spec := range n.entry.Packages {
-		p, err := parseNPMSpec(spec)
-		if err != nil {
-			return nil, err
-		}
-		dependencies[p.name] = p.spec(n.client.Client)
-	}
-	return dependencies, nil
-}
-
-// checkRivalPrograms fails if a package beside the target has a program of the same name, which could start in its place.
-func (n npmPlan) checkRivalPrograms(app part.FileSet) error {
-	companions, err := n.companions()
-	if err != nil {
-		return err
-	}
-	delete(companions, n.name)
-	for _, name := range slices.Sorted(maps.Keys(companions)) {
-		dir := followLink("node_modules/"+name, app["/node_modules/"+name].Link)
-		var m manifest
-		_ = json.Unmarshal(app.Read("/"+dir+"/package.json"), &m) // the client has read it
-		rivals := m.listedBins()
-		binDir := m.table("directories")["bin"]
-		for _, program := range slices.Sorted(maps.Keys(n.manifest.bins(n.Files))) {
-			if rivals[program] != "" || binDir != "" && app.Has(path.Join("/", dir, binDir, program)) {
-				problem := fmt.Errorf("both %s and %s have a program %s, and either could start", n.name, name, program)
-				return &part.MismatchError{Problem: part.Inert(problem).Error(), Remedy: "take one of them out of the entry"}
-			}
-		}
-	}
-	return nil
-}
-
-// projectFields are those of a manifest that count only at the top of a project, and so not in a package.
-var projectFields = []string{
-	"overrides", "resolutions", "pnpm", "patchedDependencies", "packageExtensions", "packageManager", "workspaces",
-}
-
-// inPlace returns the target's files as a client is to install its dependencies among them.
-func (n npmPlan) inPlace(original part.FileSet) (part.FileSet, error) {
 	input := maps.Clone(original)
-	for _, name := range npm.SettingsFiles {
-		input.Remove("/" + name)
-	}
-	for _, name := range npm.LockFiles() {
-		counts := slices.Contains(n.client.LockFiles(), name) && (!n.asPackage || name == npm.Shrinkwrap)
+	for _, name := range slices.Concat(client.SettingsFiles, client.LockFiles()) {
+		counts := slices.Contains(c.LockFiles(), name) && (!t.asPackage || name == client.Shrinkwrap)
 		if !counts {
 			input.Remove("/" + name)
 		}
 	}
-	for _, dir := range n.manifestFolders() {
-		m, err := n.editedManifest(dir)
-		if err == nil {
-			err = m.checkPaths(dir, n.dev)
-		}
-		if err != nil {
+	dirs := []string{"."}
+	if !t.asPackage {
+		dirs = append(dirs, t.repo.Needed(t.dir, t.dev)...)
+	}
+	for _, dir := range dirs {
+		m := editedManifest(t, c, dir, companions)
+		if err := m.CheckPaths(dir, t.dev); err != nil {
 			return nil, fault.Input("%w", part.Inert(err))
 		}
 		if err := input.AddJSON(path.Join(dir, "package.json"), m); err != nil {
@@ -118,71 +53,104 @@ func (n npmPlan) inPlace(original part.FileSet) (part.FileSet, error) {
 	return input, nil
 }
 
-// manifestFolders returns the top folder and the workspaces that are installed.
-func (n npmJob) manifestFolders() []string {
-	if n.asPackage {
-		return []string{"."}
+// underModules returns a project that depends on the target and on more, as the one that a launcher makes does.
+func underModules(t target, dependencies map[string]string) (part.FileSet, error) {
+	if err := t.manifest.CheckPaths(".", false); err != nil {
+		return nil, fault.Input("%w", part.Inert(err))
 	}
-	return append([]string{"."}, n.repo.needed(n.dir, n.dev)...)
+	// By its name and version, since a client then goes by the registry's listing and its own rule for a shrinkwrap.
+	if t.code.Name != "" {
+		dependencies[t.name] = t.code.Version
+		return dependentProject(dependencies), nil
+	}
+	dependencies[t.name] = "file:" + localTarball
+	input := dependentProject(dependencies)
+	packed, err := part.HostFile(t.code.Archive)
+	input.Add(localTarball, packed)
+	return input, err
+}
+
+// dependentProject returns a project that is nothing but its dependencies.
+func dependentProject(dependencies map[string]string) part.FileSet {
+	files := part.NewFileSet()
+	_ = files.AddJSON("package.json", map[string]any{"dependencies": dependencies}) // of strings, which cannot fail
+	return files
+}
+
+// projectFields are those of a manifest that count only at the top of a project, and so not in a package.
+var projectFields = []string{
+	"overrides", "resolutions", "pnpm", "patchedDependencies", "packageExtensions", "packageManager", "workspaces",
 }
 
 // editedManifest returns the manifest in dir as the client is to see it. No edit changes the version of what is installed.
-func (n npmPlan) editedManifest(dir string) (manifest, error) {
-	m := manifest{}
-	given, _ := readManifest(n.Files, dir) // a pnpm monorepo needs none at its top
+func editedManifest(t target, c client.Client, dir string, companions map[string]string) manifest.Manifest {
+	m := manifest.Manifest{}
+	given, _ := manifest.Read(t.code.Files, dir) // a pnpm monorepo needs none at its top
 	maps.Copy(m, given)
 	// With this a client would refuse the cell's runtime, or download another.
 	delete(m, "devEngines")
-	if !n.dev {
+	if !t.dev {
 		// Clients resolve even what they omit, and Yarn 2 omits nothing. A version from a registry
 		// stays for the others, since a dependency that can share it is given that one.
-		m.dropDependencies([]string{"devDependencies"}, func(_, spec string) bool {
+		m.DropDependencies([]string{"devDependencies"}, func(_, spec string) bool {
 			protocol, _, _ := strings.Cut(spec, ":")
 			fromRegistry := !strings.ContainsAny(spec, ":/") || protocol == "npm" || protocol == "catalog"
-			return n.client.IsBerry() || !fromRegistry
+			return c.IsBerry() || !fromRegistry
 		})
 	}
-	if n.client.Name == launcher.NPM {
-		n.translateWorkspaces(m)
-	}
-
-	switch {
-	case n.asPackage:
+	if t.asPackage {
 		maps.DeleteFunc(m, func(field string, _ json.RawMessage) bool { return slices.Contains(projectFields, field) })
-		dependencies, err := n.companions()
-		if err != nil {
-			return nil, err
-		}
-		maps.Copy(dependencies, m.table("dependencies"))
-		m.set("dependencies", dependencies)
-	case dir == "." && n.dir != "." && n.client.Name != launcher.PNPM: // which has a filter for this
-		n.repo.narrow(m, n.repo.needed(n.dir, n.dev))
+		maps.Copy(companions, m.Table("dependencies"))
+		m.Set("dependencies", companions)
+		return m
 	}
-	return m, nil
+	if c.Name == launcher.NPM {
+		t.repo.DropProtocol(m)
+	}
+	if dir == "." && t.dir != "." && c.Name != launcher.PNPM { // which has a filter for this
+		t.repo.Narrow(m, t.repo.Needed(t.dir, t.dev))
+	}
+	return m
 }
 
-// translateWorkspaces lets npm install a monorepo that is written for another client and does not say which.
-// A name that is no workspace's stays as it is, so that it does not become a stranger's package.
-func (n npmJob) translateWorkspaces(m manifest) {
-	for _, field := range dependencyFields {
-		table := m.table(field)
-		for name, spec := range table {
-			if strings.HasPrefix(spec, "workspace:") && n.repo.has(name) && !n.asPackage {
-				table[name] = anyVersion
-				m.set(field, table)
+// packageDir returns the folder in the app of an installed package, given where it links to if it is a link.
+func packageDir(name, link string) string {
+	dir := "node_modules/" + name
+	if link == "" {
+		return dir
+	}
+	return path.Join("/", path.Dir(dir), link)[1:]
+}
+
+// checkRivalPrograms fails if a package beside the target has a program of the same name, which could start in its place.
+func checkRivalPrograms(t target, app part.FileSet) error {
+	for _, rival := range t.companions {
+		if rival.name == t.name {
+			continue
+		}
+		dir := packageDir(rival.name, app["/node_modules/"+rival.name].Link)
+		var m manifest.Manifest
+		_ = json.Unmarshal(app.Read("/"+dir+"/package.json"), &m) // the client has read it
+		listed := m.ListedBins()
+		binDir := m.Table("directories")["bin"]
+		for _, program := range slices.Sorted(maps.Keys(t.manifest.Bins(t.code.Files))) {
+			if listed[program] != "" || binDir != "" && app.Has(path.Join("/", dir, binDir, program)) {
+				problem := fmt.Errorf("both %s and %s have a program %s, and either could start", t.name, rival.name, program)
+				return &part.MismatchError{Problem: part.Inert(problem).Error(), Remedy: "take one of them out of the entry"}
 			}
 		}
 	}
+	return nil
 }
 
 // restore puts back what the client was given in place of the target's own files, unless
 // a script has changed it since the download, and takes out the client's own records.
-func (n npmPlan) restore(app, downloaded, original part.FileSet) {
-	names := slices.Concat(npm.SettingsFiles, npm.LockFiles())
-	if n.asDependency {
+func restore(t target, app, downloaded, original part.FileSet) {
+	names := slices.Concat(client.SettingsFiles, client.LockFiles())
+	if t.asDependency {
 		names = append(names, localTarball)
 	} else {
-		for _, dir := range append(slices.Collect(maps.Keys(n.repo.members)), ".") {
+		for _, dir := range append(slices.Collect(maps.Keys(t.repo.Members)), ".") {
 			names = append(names, path.Join(dir, "package.json"))
 		}
 	}
@@ -197,7 +165,7 @@ func (n npmPlan) restore(app, downloaded, original part.FileSet) {
 			app[name] = original[name]
 		}
 	}
-	for _, name := range npm.Bookkeeping {
+	for _, name := range client.Bookkeeping {
 		if !original.Has("/" + name) {
 			app.Remove("/" + name)
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -12,7 +11,8 @@ import (
 	"strings"
 
 	"proofcell/internal/fault"
-	npm "proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/manifest"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 )
@@ -20,18 +20,19 @@ import (
 // installFolders hold, in a monorepo, what its client loads or applies as it installs.
 var installFolders = []string{"patches", ".yarn/patches", ".yarn/plugins", ".yarn/releases"}
 
-// withMonorepo returns the job for a folder that is a workspace of a monorepo above it on the host, since that
+// withMonorepo returns the target for a folder that is a workspace of a monorepo above it on the host, since that
 // has its lock file and overrides. Of the monorepo it takes only the files that steer an install.
-func withMonorepo(ctx context.Context, env plugin.Env, n npmJob) (npmJob, error) {
-	if n.HostDir == "" || n.manifest == nil || n.asPackage {
-		return n, nil
+func withMonorepo(ctx context.Context, store *part.Store, t target) (target, error) {
+	if t.code.HostDir == "" || t.manifest == nil || t.asPackage {
+		return t, nil
 	}
-	top, dir, repo, err := monorepoAbove(n.HostDir)
+	top, dir, repo, err := monorepoAbove(t.code.HostDir)
 	if err != nil || top == "" {
-		return n, err
+		return t, err
 	}
-	if needed := repo.needed(dir, n.dev); len(needed) > 1 {
-		return n, &part.MismatchError{
+	needed := repo.Needed(dir, t.dev)
+	if len(needed) > 1 {
+		return t, &part.MismatchError{
 			Problem: part.Inert(fmt.Errorf("it depends on %s, another workspace of its monorepo", needed[0])).Error(),
 			Remedy:  "audit the monorepo's folder with --command, or its repository as git+file://PATH#:SUBDIR",
 		}
@@ -39,20 +40,20 @@ func withMonorepo(ctx context.Context, env plugin.Env, n npmJob) (npmJob, error)
 
 	root, err := os.OpenRoot(top)
 	if err != nil {
-		return n, plugin.Unreadable(top, err)
+		return t, plugin.Unreadable(top, err)
 	}
-	env.Store.Keep(root)
-	wanted := slices.Concat([]string{"package.json", npm.PNPMWorkspace}, npm.LockFiles(), npm.Hooks(), installFolders)
-	for member := range maps.Keys(repo.members) {
+	store.Keep(root)
+	wanted := slices.Concat([]string{"package.json", client.PNPMWorkspace}, client.LockFiles(), client.Hooks(), installFolders)
+	for member := range repo.Members {
 		wanted = append(wanted, member+"/package.json")
 	}
 	var used part.Usage
-	key := []string{"monorepo", n.Part.Digest, top, dir}
+	key := []string{"monorepo", t.code.Part.Digest, top, dir}
 	files, err := part.ReadFileSet(root.FS(), func(name string, info fs.FileInfo) (bool, error) {
 		related := func(other string) bool {
 			return strings.HasPrefix(name+"/", other+"/") || strings.HasPrefix(other, name+"/")
 		}
-		if !slices.ContainsFunc(wanted, related) || plugin.LeaveOut(root.FS(), name, info, HasDependencies) {
+		if !slices.ContainsFunc(wanted, related) || plugin.LeaveOut(root.FS(), name, info, manifest.HasDependencies) {
 			return false, nil
 		}
 		if !info.IsDir() {
@@ -61,31 +62,31 @@ func withMonorepo(ctx context.Context, env plugin.Env, n npmJob) (npmJob, error)
 		return true, used.Add(info)
 	})
 	if err != nil {
-		return n, plugin.Unreadable(top, err)
+		return t, plugin.Unreadable(top, err)
 	}
 
-	whole := *n.Code
+	whole := *t.code
 	whole.HostDir = top
-	whole.Part, err = env.Store.Part(ctx, part.AppRole, n.HostDir+" in its monorepo", key, func() (part.FileSet, error) {
-		own, err := part.ReadFileSet(n.Files, nil)
+	whole.Part, err = store.Part(ctx, part.AppRole, t.code.HostDir+" in its monorepo", key, func() (part.FileSet, error) {
+		own, err := part.ReadFileSet(t.code.Files, nil)
 		files.Graft("/"+dir, own)
 		return files, err
 	})
 	if err != nil {
-		return n, err
+		return t, err
 	}
-	if whole.Files, err = env.Store.Open(whole.Part); err != nil {
-		return n, err
+	if whole.Files, err = store.Open(whole.Part); err != nil {
+		return t, err
 	}
-	n.Code = &whole
-	n.dir = dir
-	n.repo = repo
-	return n, nil
+	t.code = &whole
+	t.dir = dir
+	t.repo = repo
+	return t, nil
 }
 
 // monorepoAbove returns the nearest folder that has hostDir as a workspace, and hostDir's name in it.
 // top is "" if there is none.
-func monorepoAbove(hostDir string) (top, dir string, repo monorepo, err error) {
+func monorepoAbove(hostDir string) (top, dir string, repo manifest.Monorepo, err error) {
 	hostDir, err = filepath.EvalSymlinks(hostDir)
 	if err != nil {
 		return "", "", repo, err
@@ -93,11 +94,11 @@ func monorepoAbove(hostDir string) (top, dir string, repo monorepo, err error) {
 	for top = hostDir; top != filepath.Dir(top); {
 		dir = path.Join(filepath.Base(top), dir)
 		top = filepath.Dir(top)
-		repo, err = readMonorepo(os.DirFS(top))
+		repo, err = manifest.ReadMonorepo(os.DirFS(top))
 		if err != nil {
 			return "", "", repo, fault.Input("read the monorepo in %q: %w", top, part.Inert(err))
 		}
-		if repo.members[dir] != nil {
+		if repo.Members[dir] != nil {
 			return top, dir, repo, nil
 		}
 	}

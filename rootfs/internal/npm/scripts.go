@@ -7,21 +7,23 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"proofcell/internal/fault"
+	"proofcell/internal/lazy"
 	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/npm/manifest"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 )
 
-// A script is the commands that one package needs run in its folder.
+// A script is the command that one package needs run in its folder.
 type script struct {
 	what     string // for a note
 	dir      string
-	commands []string
+	command  string
+	compiles bool // whether it may compile an addon
 }
 
 // failedDir holds, in the app, the end of the log of each script that failed.
@@ -40,22 +42,18 @@ done`
 
 // runScripts returns the app after the install scripts in it and the target's own
 // build. A failure is only a note, unless it leaves nothing to start.
-func runScripts(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet) (part.FileSet, error) {
-	own := n.ownFolders()
-	if n.asDependency {
-		own = []string{followLink("node_modules/"+n.name, app["/node_modules/"+n.name].Link)}
+func (p plan) runScripts(ctx context.Context, env plugin.Env, tools hostbase.Tools, app part.FileSet) (part.FileSet, error) {
+	t := p.target
+	own := t.ownFolders()
+	if t.asDependency {
+		own = []string{packageDir(t.name, app["/node_modules/"+t.name].Link)}
 	}
-	scripts, native, err := installScripts(env, app, own)
+	scripts, err := installScripts(env.Log, app, own)
 	if err != nil {
 		return nil, err
 	}
-	if n.build {
-		for _, dir := range own {
-			m, _ := readManifest(n.Files, dir) // it has been read before
-			if command := m.buildCommand(n.Files, dir, n.client.Name); command != "" {
-				scripts = append(scripts, script{"the build of " + cmp.Or(m.text("name"), dir), dir, []string{command}})
-			}
-		}
+	if t.build {
+		scripts = append(scripts, buildScripts(t, p.installer.Name)...)
 	}
 	if len(scripts) == 0 {
 		return app, nil
@@ -63,7 +61,13 @@ func runScripts(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet
 
 	var args []string
 	for _, s := range scripts {
-		args = append(args, s.dir, strings.Join(s.commands, " && "))
+		args = append(args, s.dir, s.command)
+		tools.Native = tools.Native || s.compiles
+	}
+	launch := part.Shell(runEach, args...)
+	launch.Env = []string{"INIT_CWD=" + part.AppDir}
+	for _, c := range p.clients {
+		launch.Env = append(launch.Env, c.Env("offline=true")...)
 	}
 	// npm reads no package's own settings as it installs it, and those could turn its scripts off.
 	// The one at the top is not the target's.
@@ -74,18 +78,9 @@ func runScripts(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet
 			delete(app, name)
 		}
 	}
-	toolchain, err := nodeToolchain(ctx, env, n.clients)
-	if err != nil {
-		return nil, err
-	}
-	t := hostbase.Task{Input: app, Launch: part.Shell(runEach, args...), Watched: true}
-	t.Tools = hostbase.Tools{Language: hostbase.Node, Native: native, Toolchain: toolchain}
-	t.Launch.Env = []string{"INIT_CWD=" + part.AppDir}
-	for _, client := range n.clients {
-		t.Launch.Env = append(t.Launch.Env, client.Env("offline=true")...)
-	}
 	env.Log.Progress("running the install and build scripts of %s", env.Ref)
-	if app, err = env.Cells.Run(ctx, t); err != nil {
+	app, err = env.Cells.Run(ctx, hostbase.Task{Tools: tools, Input: app, Launch: launch, Watched: true})
+	if err != nil {
 		return nil, err
 	}
 	for name, f := range settings {
@@ -100,42 +95,39 @@ func runScripts(ctx context.Context, env plugin.Env, n npmPlan, app part.FileSet
 		}
 		log := string(app.Read(name))
 		// tsc fails on a wrong type, and still writes its output.
-		if n.build && i == len(scripts)-1 && !n.hasProgram(app) {
-			return nil, &part.StepError{Status: "a failure of " + strings.Join(s.commands, ""), Log: log}
+		if t.build && i == len(scripts)-1 && !hasNewScript(t, app) {
+			return nil, &part.StepError{Status: "a failure of " + s.command, Log: log}
 		}
 		env.Log.Note("%s failed: %s", s.what, failureLine(log))
 	}
 	app.Remove("/" + failedDir)
-	for name, f := range app {
-		if f.Mode.IsRegular() && strings.Contains(name, "/build/Release/") && slices.Contains([]string{".o", ".a", ".d"}, path.Ext(name)) {
-			delete(app, name)
-		}
-	}
+	maps.DeleteFunc(app, func(name string, f part.File) bool {
+		isIntermediate := slices.Contains([]string{".o", ".a", ".d"}, path.Ext(name))
+		return isIntermediate && f.Mode.IsRegular() && strings.Contains(name, "/build/Release/")
+	})
 	return app, nil
 }
 
-// followLink returns where a link of the app leads, or name itself if it is no link.
-func followLink(name, link string) string {
-	if link == "" {
-		return name
-	}
-	return path.Join("/", path.Dir(name), link)[1:]
-}
-
-// hasProgram reports whether a build has made a script that the target did not have.
-func (n npmJob) hasProgram(app part.FileSet) bool {
-	for name := range app.Subtree(strings.TrimSuffix(path.Join("/", n.dir), "/")) {
-		if hostbase.IsJavaScript(name) && !strings.Contains(name, "/node_modules/") && !part.IsFile(n.Files, path.Join(n.dir, name)) {
+// hasNewScript reports whether a build has made a script that the target did not have.
+func hasNewScript(t target, app part.FileSet) bool {
+	for name := range app.Subtree(strings.TrimSuffix(path.Join("/", t.dir), "/")) {
+		isOwnScript := hostbase.IsJavaScript(name) && !strings.Contains(name, "/node_modules/")
+		if isOwnScript && !part.IsFile(t.code.Files, path.Join(t.dir, name)) {
 			return true
 		}
 	}
 	return false
 }
 
+var (
+	errorLine     = lazy.Regexp(`(?m)^.*(Error\b|error[: ]|not found).*$`)
+	installedDir  = lazy.Regexp(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
+	callsCompiler = lazy.Regexp(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
+)
+
 // failureLine returns the line of a script's log that says most about its failure.
 func failureLine(log string) string {
-	telling := regexp.MustCompile(`(?m)^.*(Error\b|error[: ]|not found).*$`)
-	for _, line := range telling.FindAllString(log, -1) {
+	for _, line := range errorLine().FindAllString(log, -1) {
 		if !strings.HasPrefix(line, "npm ") && !strings.HasPrefix(line, "> ") {
 			return strings.TrimSpace(line)
 		}
@@ -143,47 +135,46 @@ func failureLine(log string) string {
 	return cmp.Or(part.LastLine(log), "it printed nothing")
 }
 
-// installScripts returns the install scripts of the installed packages and of the
-// folders own, dependencies first, and whether any may compile an addon. It goes by
-// the packages themselves: a registry's listing need not match them.
-func installScripts(env plugin.Env, app part.FileSet, own []string) (scripts []script, native bool, err error) {
-	installed := regexp.MustCompile(`(^|/)node_modules/(@[^/]+/)?[^/@.][^/]*$`)
-	compiles := regexp.MustCompile(`gyp|\bmake\b|\bg?cc\b|\bg\+\+`)
-	manifests, byName := map[string]manifest{}, map[string][]string{}
-	linked := map[string]bool{} // the folders of path dependencies
-	for name, f := range app {
-		if f.Link != "" && installed.MatchString(name) {
-			linked[path.Join(path.Dir("."+name), f.Link)] = true
+// buildScripts returns what builds a target with a client.
+func buildScripts(t target, clientName string) (scripts []script) {
+	for _, dir := range t.ownFolders() {
+		m, _ := manifest.Read(t.code.Files, dir) // it has been read before
+		if command := m.BuildCommand(t.code.Files, dir, clientName); command != "" {
+			scripts = append(scripts, script{what: "the build of " + cmp.Or(m.Text("name"), dir), dir: dir, command: command})
 		}
 	}
-	var dirs []string
-	for _, name := range app.Names() {
-		dir := path.Dir("." + name)
-		if path.Base(name) != "package.json" || !installed.MatchString(dir) && !linked[dir] && !slices.Contains(own, dir) {
+	return scripts
+}
+
+// installScripts returns the install scripts of the installed packages and of the folders own, dependencies first.
+// It goes by the packages themselves: a registry's listing need not match them.
+func installScripts(log *part.Log, app part.FileSet, own []string) ([]script, error) {
+	dirs := packageDirs(app, own)
+	manifests := map[string]manifest.Manifest{}
+	byName := map[string][]string{}
+	for _, dir := range dirs {
+		name := path.Join(dir, "package.json")
+		if app["/"+name].Size > part.MaxText { // npm would still run its scripts
+			return nil, fault.Input("%.200q is over the limit of %d bytes", name, part.MaxText)
+		}
+		var m manifest.Manifest
+		if json.Unmarshal(app.Read("/"+name), &m) != nil {
+			log.Note("%s cannot be read, so any install script in it was not run", name)
 			continue
 		}
-		if app[name].Size > part.MaxText { // npm would still run its scripts
-			return nil, false, fault.Input("%.200q is over the limit of %d bytes", name[1:], part.MaxText)
-		}
-		var m manifest
-		if json.Unmarshal(app.Read(name), &m) != nil {
-			env.Log.Note("%s cannot be read, so any install script in it was not run", name[1:])
-			continue
-		}
-		manifests[dir], byName[m.text("name")] = m, append(byName[m.text("name")], dir)
-		if !slices.Contains(own, dir) {
-			dirs = append(dirs, dir)
-		}
+		manifests[dir] = m
+		byName[m.Text("name")] = append(byName[m.Text("name")], dir)
 	}
 
+	var scripts []script
 	var visit func(dir string)
 	visit = func(dir string) {
-		m, ok := manifests[dir]
-		if !ok {
+		m, unvisited := manifests[dir]
+		if !unvisited {
 			return
 		}
 		delete(manifests, dir)
-		for _, name := range slices.Sorted(maps.Keys(m.dependencies(false))) {
+		for _, name := range slices.Sorted(maps.Keys(m.Dependencies(false))) {
 			copies := byName[name]
 			delete(byName, name)
 			for _, other := range copies {
@@ -191,14 +182,34 @@ func installScripts(env plugin.Env, app part.FileSet, own []string) (scripts []s
 			}
 		}
 		hasGyp := app.Has(path.Join("/", dir, "binding.gyp"))
-		if commands := m.installCommands(hasGyp); commands != nil {
-			text := m.table("scripts")
-			native = native || hasGyp || compiles.MatchString(text["preinstall"]+" "+text["install"]+" "+text["postinstall"])
-			scripts = append(scripts, script{"the install script of " + cmp.Or(m.text("name"), dir), dir, commands})
+		if commands := m.InstallCommands(hasGyp); commands != nil {
+			text := m.Table("scripts")
+			scripts = append(scripts, script{
+				what: "the install script of " + cmp.Or(m.Text("name"), dir), dir: dir, command: strings.Join(commands, " && "),
+				compiles: hasGyp || callsCompiler().MatchString(text["preinstall"]+" "+text["install"]+" "+text["postinstall"]),
+			})
 		}
 	}
-	for _, dir := range slices.Concat(dirs, own) {
+	others := slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(own, dir) })
+	for _, dir := range slices.Concat(others, own) {
 		visit(dir)
 	}
-	return scripts, native, nil
+	return scripts, nil
+}
+
+// packageDirs returns the folders with a package.json that are installed, linked in as a path dependency, or in own.
+func packageDirs(app part.FileSet, own []string) (dirs []string) {
+	linked := map[string]bool{}
+	for name, f := range app {
+		if f.Link != "" && installedDir().MatchString(name) {
+			linked[path.Join(path.Dir("."+name), f.Link)] = true
+		}
+	}
+	for _, name := range app.Names() {
+		dir := path.Dir("." + name)
+		if path.Base(name) == "package.json" && (installedDir().MatchString(dir) || linked[dir] || slices.Contains(own, dir)) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }

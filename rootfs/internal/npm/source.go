@@ -1,25 +1,22 @@
+// Package npm is the source of npm's packages and the ecosystem of Node. It installs a target with the real npm,
+// pnpm, Yarn or Bun in a cell: first with no script run, and then the scripts, watched and with no registry.
 package npm
 
 import (
 	"cmp"
 	"context"
-	"crypto"
-	_ "crypto/sha1" // for packages from before npm had integrity hashes
-	"encoding/base64"
-	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"proofcell/internal/ref"
-
-	"proofcell/internal/fault"
 	"proofcell/internal/launcher"
-	npm "proofcell/rootfs/internal/npm/client"
+	"proofcell/internal/ref"
+	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/toolchain"
+	"proofcell/rootfs/internal/npm/upstream"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/provenance"
@@ -27,212 +24,156 @@ import (
 	"proofcell/rootfs/internal/sigstore"
 )
 
-// An npmPackage is a name and a version, tag or range.
-type npmPackage struct{ name, wanted string }
+// A spec is a package's name and a version, tag or range.
+type spec struct{ name, wanted string }
 
-func NewSource(r ref.Ref) (plugin.Source, error) {
-	return npmPackage{r.Name, cmp.Or(r.Pin, anyVersion)}, nil
-}
+// NewSource returns the source of a registry's package.
+func NewSource(r ref.Ref) (plugin.Source, error) { return specOf(r), nil }
 
-// parseNPMSpec reads NAME[@VERSION].
-func parseNPMSpec(spec string) (npmPackage, error) {
-	p := npmPackage{spec, anyVersion}
-	if at := strings.LastIndex(spec, "@"); at > 0 {
-		p = npmPackage{spec[:at], spec[at+1:]}
-	}
-	if !ref.IsNPMName(p.name) {
-		return p, fault.Input("%q is not the name of an npm package; write npm:NAME or npm:@SCOPE/NAME", p.name)
-	}
-	if strings.TrimSpace(p.wanted) == "" || !isRange(p.wanted) && !ref.IsWord(p.wanted) {
-		return p, fault.Input("%q is not a version, tag or range of an npm package", p.wanted)
-	}
-	return p, nil
-}
+func specOf(r ref.Ref) spec { return spec{r.Name, cmp.Or(r.Pin, client.AnyVersion)} }
 
-// spec returns what a manifest says to get the package as a launcher would. All but npm take a bare name as a tag.
-func (p npmPackage) spec(client npm.Client) string {
-	if p.wanted == anyVersion && client.Name != launcher.NPM {
+func (s spec) String() string { return s.name + "@" + s.wanted }
+
+// dependency returns what a manifest says to get the package as a launcher would. All but npm take a bare name as a tag.
+func (s spec) dependency(clientName string) string {
+	if s.wanted == client.AnyVersion && clientName != launcher.NPM {
 		return "latest"
 	}
-	return p.wanted
+	return s.wanted
 }
 
-// A release is a registry's record of one version.
-type release struct {
-	version    string
-	published  time.Time
-	Deprecated any
-	Engines    any
-
-	Dependencies, OptionalDependencies, PeerDependencies json.RawMessage
-
-	Dist struct {
-		Tarball, Integrity, Shasum string
-		Attestations               any // free-form, so that one odd version does not spoil a listing
-	}
-}
-
-func (p npmPackage) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
+// Fetch stores the version that the user's launcher would take. An exact one that is cached needs no registry.
+func (s spec) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
 	entry := env.Options.Launcher
-	launching, err := npm.Launching(entry.Node.Client)
-	if err != nil {
-		return nil, fault.Input("read the launcher's settings: %w", err)
-	}
-	settings, err := loadNPMSettings(ctx, env, launching, npm.Config{}, entry.Node)
+	in, err := launcherInstaller(ctx, env, entry.Node)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(settings.checkRegistry(p.name), settings.checkListedRegistry(p.name, entry.Registry)); err != nil {
+	defer in.registries.Close()
+	if err := cmp.Or(in.registries.Check(s.name), in.registries.CheckListed(s.name, entry.Registry)); err != nil {
 		return nil, err
 	}
-	rule, err := loadPickRule(ctx, env, settings, p.name)
+	rule, err := pickRule(ctx, env, in, s.name)
 	if err != nil {
 		return nil, err
 	}
-	pick := func(listing packument) (string, error) {
-		if launching.Name != launcher.NPM && exactVersion(p.wanted) == "" {
-			return askLauncher(ctx, env, launching, settings, p)
-		}
-		version := listing.pick(p.wanted, rule)
-		if version == "" && listing.pick(p.wanted, pickRule{}) != "" {
-			return "", tooNew(p.name+"@"+p.wanted, rule)
-		}
-		return version, nil
-	}
-
-	var client *registry.Client
-	var found *release
-	connect := func() (_ *registry.Client, err error) {
-		if client == nil {
-			client, err = settings.NewClient(env.Logins)
-		}
-		return client, err
-	}
-	resolve := func() (err error) {
-		env.Log.Progress("looking up %s", p.name)
-		if _, err = connect(); err == nil {
-			found, err = p.resolve(ctx, settings, client, pick)
-		}
-		return err
-	}
-	defer func() {
-		if client != nil {
-			client.Close()
-		}
-	}()
-
-	version := exactVersion(p.wanted)
+	resolve := sync.OnceValues(func() (*upstream.Release, error) { return s.resolve(ctx, env, in, rule) })
+	version := upstream.ExactVersion(s.wanted)
 	if version == "" {
-		if err := resolve(); err != nil {
+		release, err := resolve()
+		if err != nil {
 			return nil, err
 		}
-		version = found.version
+		version = release.Version
 	}
-	label := fmt.Sprintf("npm:%s@%s", p.name, version)
-	key := []string{"npm", label, settings.registryOf(p.name).String()}
+
+	label := fmt.Sprintf("npm:%s@%s", s.name, version)
+	key := []string{"npm", label, in.registries.Of(s.name).String()}
 	c, err := env.StoredPackage(ctx, label, key, func(dir string) (registry.Origin, error) {
-		if found == nil {
-			if err := resolve(); err != nil {
-				return registry.Origin{}, err
-			}
+		release, err := resolve()
+		if err != nil {
+			return registry.Origin{}, err
 		}
 		env.Log.Progress("downloading %s", label)
-		o, err := found.download(ctx, settings, client, p.name, dir)
+		origin, err := in.registries.Download(ctx, release, dir)
 		if err != nil {
-			return o, err
+			return origin, err
 		}
-		listed, _ := found.Dist.Attestations.(map[string]any)
-		address, _ := listed["url"].(string)
-		o.Published, o.Attested, o.AttestationURL = found.published, len(listed) > 0, plugin.OnRegistry(settings.registryOf(p.name), address)
-		o.Dependent = found.hasDependencies()
-		return o, env.StoreArchive(ctx, dir, plugin.Tarball, label)
+		return origin, env.StoreArchive(ctx, dir, plugin.Tarball, label)
 	})
 	if err != nil {
 		return nil, err
 	}
-	if !rule.before.IsZero() && c.Published.After(rule.before) {
-		return nil, tooNew(p.name+"@"+version, rule)
+	if !rule.Before.IsZero() && c.Published.After(rule.Before) {
+		return nil, tooNew(spec{s.name, version}, rule.Before)
 	}
-	c.Name, c.Version, c.Format = p.name, version, plugin.Tarball
-	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{Label: label, Accept: "application/json", Connect: connect,
+	c.Name = s.name
+	c.Version = version
+	c.Format = plugin.Tarball
+	c.Provenance, err = env.CheckProvenance(ctx, c.Origin, plugin.AttestationSource{
+		Label: label, Accept: "application/json", Connect: in.registries.Connect,
 		Verify: func(root *sigstore.Root, document []byte) (*plugin.Signer, error) {
-			return provenance.NPM(root, document, p.name, version, c.SHA512)
-		}})
+			return provenance.NPM(root, document, s.name, version, c.SHA512)
+		},
+	})
 	return c, err
 }
 
-func (r *release) hasDependencies() bool {
-	listed := slices.Concat(r.Dependencies, r.OptionalDependencies, r.PeerDependencies)
-	return slices.Contains(listed, ':')
-}
-
-// download stores a release's tarball as the archive in dir, if it has the hash that the registry lists.
-func (r *release) download(ctx context.Context, settings *npmSettings, client *registry.Client, name, dir string) (registry.Origin, error) {
-	label := fmt.Sprintf("npm:%s@%s", name, r.version)
-	want, err := strongestHash(r.Dist.Integrity, r.Dist.Shasum)
-	if err != nil {
-		return registry.Origin{}, fmt.Errorf("read the registry's integrity hash of %s: %w", label, err)
-	}
-	o, err := registry.FetchPackage(ctx, client, settings.tarballURL(name, r.version, r.Dist.Tarball), want, dir)
-	if err != nil {
-		return o, fmt.Errorf("download %s: %w", label, err)
-	}
-	return o, nil
-}
-
-// A picker returns the version of a listing that is wanted, or "" if there is none.
-type picker func(packument) (string, error)
-
-// resolve returns the wanted release.
-func (p npmPackage) resolve(ctx context.Context, settings *npmSettings, client *registry.Client, pick picker) (*release, error) {
-	body, err := client.Read(ctx, settings.listingURL(p.name), acceptFullPackument, registry.MaxListing)
-	if refused, ok := errors.AsType[registry.Refusal](err); ok {
-		if refused.Status == http.StatusNotFound {
-			return nil, fault.Input("the registry at %s has no package %s", refused.Host, p.name)
+// pickRule returns what npm would go by to choose a version of a package.
+func pickRule(ctx context.Context, env plugin.Env, in installer, name string) (rule upstream.Rule, err error) {
+	rule.Tag = in.config.Setting("tag")
+	// Without a launcher there is no Node yet: the runtime is chosen to suit the package.
+	if env.Options.Launcher.Node.Client == launcher.NPM {
+		node, err := hostbase.Node.Choose(ctx, env.Store.Cache, hostbase.Node.Candidates(), "")
+		if err != nil {
+			return rule, err
 		}
-		return nil, fault.Input("look up %s: %w; check the name, and the credentials in your .npmrc", p.name, err)
+		rule.Engines = map[string]string{"node": node.Version, "npm": in.npm.Defaults.Version}
 	}
+	knowsExclusions := in.npm.Defaults.MinReleaseAgeExclude != nil
+	if !knowsExclusions || !part.MatchesAny(in.config.List("min-release-age-exclude"), name) {
+		rule.Before, err = in.cutoff(time.Now())
+	}
+	return rule, err
+}
+
+// resolve returns the release that the launcher would take.
+func (s spec) resolve(ctx context.Context, env plugin.Env, in installer, rule upstream.Rule) (*upstream.Release, error) {
+	env.Log.Progress("looking up %s", s.name)
+	listing, err := in.registries.List(ctx, s.name)
 	if err != nil {
 		return nil, err
 	}
-	var listing packument
-	if err := json.Unmarshal(body, &listing); err != nil {
-		return nil, fmt.Errorf("read the registry's listing of %s: %w", p.name, part.Inert(err))
-	}
-
-	version, err := pick(listing)
-	if err != nil {
-		return nil, err
-	}
-	found := listing.Versions[version]
-	if found == nil || !ref.IsWord(version) {
-		if latest := listing.Tags["latest"]; ref.IsWord(latest) && listing.Versions[latest] != nil {
-			return nil, fault.Input("%s has no version %q; its latest is %.64s", p.name, p.wanted, latest)
+	version := listing.Pick(s.wanted, rule)
+	switch {
+	case in.Name != launcher.NPM && upstream.ExactVersion(s.wanted) == "":
+		if version, err = s.askLauncher(ctx, env, in); err != nil {
+			return nil, err
 		}
-		return nil, fault.Input("%s has no version %q", p.name, p.wanted)
+	case version == "" && listing.Pick(s.wanted, upstream.Rule{}) != "":
+		return nil, tooNew(s, rule.Before)
 	}
-	found.version = version
-	found.published = npm.Published(listing.Time, version)
-	return found, nil
+	return listing.Release(version, s.wanted)
 }
 
-// strongestHash returns the best of the hashes that a registry gives for a tarball.
-func strongestHash(integrity, shasum string) (registry.Checksum, error) {
-	for _, algorithm := range []struct {
-		prefix string
-		hash   crypto.Hash
-	}{{"sha512-", crypto.SHA512}, {"sha384-", crypto.SHA384}, {"sha256-", crypto.SHA256}, {"sha1-", crypto.SHA1}} {
-		for entry := range strings.FieldsSeq(integrity) {
-			if encoded, ok := strings.CutPrefix(entry, algorithm.prefix); ok {
-				encoded, _, _ = strings.Cut(encoded, "?") // options may follow
-				sum, err := base64.StdEncoding.DecodeString(encoded)
-				return registry.Checksum{Algorithm: algorithm.hash, Sum: sum}, err
-			}
-		}
+func tooNew(s spec, before time.Time) error {
+	return &part.MismatchError{
+		Problem: fmt.Sprintf("npm would not install %s, since it is set to take nothing published after %s",
+			s, before.UTC().Format(time.DateTime)),
+		Remedy: "audit an older version, or lift before or min-release-age, as npm_config_min_release_age=0 does",
 	}
-	if shasum == "" {
-		return registry.Checksum{}, errors.New("there is none")
+}
+
+// askLauncher returns the version that pnpm, Yarn or Bun takes of a package. Each has rules of its own, which change
+// between its releases. So it is asked to install the package, and stopped as it reaches for the tarball.
+func (s spec) askLauncher(ctx context.Context, env plugin.Env, in installer) (string, error) {
+	env.Cells = env.Cells.For(hostbase.Node)
+	tools, err := toolchain.Tools(ctx, env, in.npm, in.Client)
+	if err != nil {
+		return "", err
 	}
-	sum, err := hex.DecodeString(shasum)
-	return registry.Checksum{Algorithm: crypto.SHA1, Sum: sum}, err
+	task, err := in.task(tools, dependentProject(map[string]string{s.name: s.dependency(in.Name)}), false, "")
+	if err != nil {
+		return "", err
+	}
+	task.Watched = false // it gets no package's code
+	connection, err := in.registries.Connect()
+	if err != nil {
+		return "", err
+	}
+	var chosen atomic.Pointer[string]
+	route := in.registries.ChoiceRoute(s.name, func(version string) { chosen.Store(&version) })
+	_, err = env.RunWith(ctx, task, registry.NewProxy(env.Store.Cache, connection, route))
+	step, failed := errors.AsType[*part.StepError](err)
+	switch {
+	case err != nil && !failed:
+		return "", err
+	case chosen.Load() != nil:
+		return *chosen.Load(), nil
+	}
+	problem := fmt.Sprintf("%s takes no version of %s", in.Name, s)
+	if failed {
+		problem = part.Inert(fmt.Errorf("%s: %s", problem, failureLine(step.Log))).Error()
+	}
+	return "", &part.MismatchError{Problem: problem, Remedy: "name a version that it can install"}
 }

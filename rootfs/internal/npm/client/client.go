@@ -18,6 +18,9 @@ import (
 	"proofcell/internal/lazy"
 )
 
+// AnyVersion is what a bare name asks for.
+const AnyVersion = "*"
+
 // A Client is a package client, at the versions that suit a project.
 type Client struct {
 	Name     string // one of the clients in package launcher
@@ -53,7 +56,7 @@ func Named(name string) Client {
 	if name == launcher.Yarn {
 		return Client{Name: name, Versions: "1", Classic: true}
 	}
-	return Client{Name: name, Versions: "*"}
+	return Client{Name: name, Versions: AnyVersion}
 }
 
 // Launching returns the client of a launcher such as `pnpm dlx`.
@@ -115,7 +118,7 @@ func (p Project) Clients() ([]Client, error) {
 			// This one was the first to write its lock file as text.
 			client.Versions = cmp.Or(client.Versions, ">=1.1.39")
 		default:
-			client.Versions = cmp.Or(client.Versions, "*")
+			client.Versions = cmp.Or(client.Versions, AnyVersion)
 		}
 		if err != nil {
 			return nil, err

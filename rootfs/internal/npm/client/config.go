@@ -23,6 +23,9 @@ const (
 	bunfig    = "bunfig.toml"
 )
 
+// MaxSettings bounds each of a project's SettingsFiles.
+const MaxSettings = 256 << 10
+
 // SettingsFiles are all the files from which some client takes settings. No client in a cell gets them as they are.
 var SettingsFiles = []string{npmRC, classicRC, berryRC, bunfig, PNPMWorkspace}
 

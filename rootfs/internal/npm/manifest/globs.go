@@ -1,4 +1,4 @@
-package npm
+package manifest
 
 import (
 	"path"
@@ -18,14 +18,15 @@ type globs struct {
 // add takes a pattern, before any folder is entered.
 func (g *globs) add(pattern string) {
 	first := len(g.levels)
-	g.levels = append(append(g.levels, strings.Split(path.Join("/", pattern)[1:], "/")...), "")
+	g.levels = append(g.levels, strings.Split(path.Join("/", pattern)[1:]+"/", "/")...)
 	g.reach(first)
 }
 
 // reach adds a level to next, and those after any "**" there, which may match no folder.
 func (g *globs) reach(level int) {
 	for ; len(g.next) == 0 || level > g.next[len(g.next)-1]; level++ {
-		if g.next = append(g.next, level); g.levels[level] != "**" {
+		g.next = append(g.next, level)
+		if g.levels[level] != "**" {
 			return
 		}
 	}

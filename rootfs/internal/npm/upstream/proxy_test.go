@@ -1,12 +1,13 @@
 //go:build linux
 
-package npm
+package upstream
 
 import (
 	"bytes"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"proofcell/internal/cache"
 	"proofcell/internal/testing/buildtest"
 	"proofcell/rootfs/internal/hostbase"
+	"proofcell/rootfs/internal/npm/userconfig"
 	"proofcell/rootfs/internal/plugin"
 	"proofcell/rootfs/internal/registry"
 )
@@ -32,15 +34,21 @@ func emptyStore(t *testing.T) *cache.Store {
 	return store
 }
 
+func userSettings(t *testing.T) map[string]string {
+	t.Helper()
+	buildtest.NeedProgram(t, "npm")
+	npm, err := userconfig.ReadNPM(t.Context(), emptyStore(t))
+	buildtest.Must(t, err)
+	return npm.Values
+}
+
 func npmProxy(t *testing.T) *registry.Proxy {
 	t.Helper()
-	values, err := npmConfig(npmDefaults{Prefix: t.TempDir()})
+	settings, err := New(userSettings(t), nil)
 	buildtest.Must(t, err)
-	settings, err := newNPMSettings(values)
+	client, err := settings.Connect()
 	buildtest.Must(t, err)
-	client, err := settings.NewClient(nil)
-	buildtest.Must(t, err)
-	return registry.NewProxy(emptyStore(t), client, npmRegistry{npmSettings: settings}.route)
+	return registry.NewProxy(emptyStore(t), client, settings.Route(Mirror{}))
 }
 
 func TestNPMProxy(t *testing.T) {
@@ -102,12 +110,12 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 	defer storage.Close()
 	upstream := httptest.NewServer(http.RedirectHandler(storage.URL, http.StatusFound))
 	defer upstream.Close()
-	settings, err := newNPMSettings(map[string]string{"registry": strings.Replace(upstream.URL, "//", "//me:secret@", 1)})
+	settings, err := New(map[string]string{"registry": strings.Replace(upstream.URL, "//", "//me:secret@", 1)}, nil)
 	buildtest.Must(t, err)
-	client, err := settings.NewClient(nil)
+	client, err := settings.Connect()
 	buildtest.Must(t, err)
 	const tarball = "/x/-/x-1.0.0.tgz"
-	p := registry.NewProxy(emptyStore(t), client, npmRegistry{npmSettings: settings}.route)
+	p := registry.NewProxy(emptyStore(t), client, settings.Route(Mirror{}))
 	buildtest.Must(t, p.Link(tarball, registry.ListedFile{URL: upstream.URL + tarball}))
 	if got := ask(p, "GET", tarball).Body.String(); got != "[]" {
 		t.Errorf("the storage host answered %q, want it to have seen no credentials", got)
@@ -116,13 +124,15 @@ func TestARedirectCarriesNoCredentials(t *testing.T) {
 
 func TestNPMSettings(t *testing.T) {
 	t.Setenv("TEST_TOKEN", "t")
-	values, err := readNPMRC(buildtest.Files{"npmrc": "\ufeff; note\r\nregistry = \"https://a.test/npm\"\r\n@s:registry=https://u:p@b.test # note\r\n" +
+	t.Setenv("npm_config_registry", "")
+	t.Setenv("NPM_CONFIG_REGISTRY", "")
+	t.Setenv("npm_config_globalconfig", os.DevNull)
+	t.Setenv("npm_config_userconfig", buildtest.Files{"npmrc": "\ufeff; note\r\nregistry = \"https://a.test/npm\"\r\n@s:registry=https://u:p@b.test # note\r\n" +
 		"//a.test/npm/:_authToken=${TEST_TOKEN}\r\n//c.test/:username=u\r\n//c.test/:_password='cA=='\r\n#//d.test/:_auth=x\r\n",
-	}.Folder(t) + "/npmrc")
+	}.Folder(t)+"/npmrc")
+	s, err := New(userSettings(t), nil)
 	buildtest.Must(t, err)
-	s, err := newNPMSettings(values)
-	buildtest.Must(t, err)
-	if diff := cmp.Diff(map[string]string{"//a.test/": "Bearer t", "//a.test/npm/": "Bearer t", "//b.test/": "Basic dTpw", "//c.test/": "Basic dTpw"}, s.Credentials); diff != "" {
+	if diff := cmp.Diff(map[string]string{"//a.test/": "Bearer t", "//a.test/npm/": "Bearer t", "//b.test/": "Basic dTpw", "//c.test/": "Basic dTpw"}, s.access.Credentials); diff != "" {
 		t.Error(diff)
 	}
 	for name, want := range map[string]string{"x": "https://a.test/npm/x", "@s/x": "https://b.test/@s%2fx", "@t/x": "https://a.test/npm/@t%2fx"} {

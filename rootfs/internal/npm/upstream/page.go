@@ -1,4 +1,4 @@
-package client
+package upstream
 
 import (
 	"cmp"
@@ -12,24 +12,24 @@ import (
 	"deps.dev/util/semver"
 )
 
-// A Page is a registry's listing of a package, with each version's record left as it is.
-type Page struct {
+// A page is a registry's listing of a package, with each version's record left as it is.
+type page struct {
 	Name     string                     `json:"name"`
 	Tags     map[string]any             `json:"dist-tags,omitempty"`
 	Times    map[string]any             `json:"time,omitempty"`
 	Versions map[string]json.RawMessage `json:"versions"`
 }
 
-// Published returns the time that a listing gives for a version, or zero if it has none.
-func Published(times map[string]any, version string) time.Time {
-	published, _ := time.Parse(time.RFC3339, fmt.Sprint(times[version]))
-	return published
+// published returns the time that a listing gives for a version, or zero if it has none.
+func published(times map[string]any, version string) time.Time {
+	when, _ := time.Parse(time.RFC3339, fmt.Sprint(times[version]))
+	return when
 }
 
-// DropAfter leaves out the versions published after a time. A tag on one moves to the highest release below it.
-func (p *Page) DropAfter(limit time.Time) {
+// dropAfter leaves out the versions published after a time. A tag on one moves to the highest release below it.
+func (p *page) dropAfter(limit time.Time) {
 	maps.DeleteFunc(p.Versions, func(version string, _ json.RawMessage) bool {
-		return Published(p.Times, version).After(limit)
+		return published(p.Times, version).After(limit)
 	})
 	newestFirst := slices.SortedFunc(maps.Keys(p.Versions), func(a, b string) int {
 		return cmp.Or(semver.NPM.Compare(b, a), strings.Compare(b, a))
@@ -49,8 +49,8 @@ func (p *Page) DropAfter(limit time.Time) {
 	}
 }
 
-// DropDependencies makes every version one that depends on nothing.
-func (p *Page) DropDependencies() {
+// dropDependencies makes every version one that depends on nothing.
+func (p *page) dropDependencies() {
 	for version, record := range p.Versions {
 		var fields map[string]json.RawMessage
 		_ = json.Unmarshal(record, &fields) // the proxy wrote it

@@ -1,4 +1,4 @@
-package npm
+package upstream
 
 import (
 	"crypto/sha512"
@@ -36,7 +36,7 @@ func TestNothingIsDownloadedTwice(t *testing.T) {
 		sent = append(sent, r.URL.Path)
 	}))
 	defer upstream.Close()
-	settings, err := newNPMSettings(map[string]string{"registry": upstream.URL})
+	settings, err := New(map[string]string{"registry": upstream.URL}, nil)
 	buildtest.Must(t, err)
 	store := emptyStore(t)
 
@@ -53,9 +53,9 @@ func TestNothingIsDownloadedTwice(t *testing.T) {
 		mu.Lock()
 		latest, tarball, sent = build.latest, build.tarball, nil
 		mu.Unlock()
-		client, err := settings.NewClient(nil)
+		client, err := settings.Connect()
 		buildtest.Must(t, err)
-		p := registry.NewProxy(store, client, npmRegistry{npmSettings: settings}.route)
+		p := registry.NewProxy(store, client, settings.Route(Mirror{}))
 		page := ask(p, "GET", "/x").Body.String()
 		if !strings.Contains(page, `"latest":"`+build.latest) || !strings.Contains(page, "x.js") || strings.Contains(page, "readme") {
 			t.Errorf("build %d got the listing %s", i, page)
