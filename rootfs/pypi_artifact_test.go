@@ -354,3 +354,18 @@ func TestAForkInTheEnvironment(t *testing.T) {
 	project["requirements.txt"] = "./vendor"
 	built(t, b, project.Folder(t), entry, "lib=local", 1)
 }
+
+func TestUVsLoginsServeNoStranger(t *testing.T) {
+	b, x := newBuilder(t), newUVIndex(t)
+	x.release(t, "deep", "1", "")
+	t.Setenv("PIP_INDEX_URL", x.URL+"/simple")
+	t.Setenv("UV_DEFAULT_INDEX", "corp="+x.URL+"/simple")
+	t.Setenv("UV_INDEX_CORP_USERNAME", "me")
+	t.Setenv("UV_INDEX_CORP_PASSWORD", buildtest.RegistryToken)
+	built(t, b, "pypi:deep@1", rootfs.Options{}, "deep=1", 0)
+
+	project := files{"pyproject.toml": deepProject, "server.py": showVersions}.Folder(t)
+	for _, target := range []string{"pypi:deep@1", project} {
+		wantPythonMismatch(t, b, target, rootfs.Options{Untrusted: true}, "wants a login")
+	}
+}
