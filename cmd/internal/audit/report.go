@@ -57,6 +57,7 @@ func newReport(p plan, seen observation, began time.Time) *report.Report {
 		r.Capabilities = withCapabilities(r.Capabilities, record.Capabilities)
 		r.Coverage.EventsDropped += record.Dropped
 	}
+	p.redactor.Fields(&findings) // before they get ids, which are hashes that a weak secret could be guessed from
 	r.Findings = distinct(findings)
 	r.Warnings = slices.Concat(warnings, seen.notices)
 	r.Server.Launch.Given = p.given()
