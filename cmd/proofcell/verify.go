@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,6 +86,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	want.Digest = target.Digest
+	target.Unaudited = cmp.Or(target.Unaudited, otherPart(authentic.Target.Ref, f.target))
 	authentic, err = certificate.Verify(want, time.Now())
 	refusal, refused := errors.AsType[*attest.Refusal](err)
 	refusedForMore := refused && refusal.Cause != attest.WrongTarget
@@ -96,6 +98,21 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 		fmt.Fprintln(os.Stderr, "proofcell: the certificate does not cover", names)
 	}
 	return showVerification(authentic, err)
+}
+
+// otherPart says why a target runs other code than the certified one even if their digests are equal, or returns "".
+// The members of a workspace share their repository's digest, and a package's extras share its file's.
+func otherPart(certified, target string) string {
+	audited, _ := ref.Parse(certified) // it may name a file of another host
+	asked, err := ref.Parse(target)
+	switch {
+	case err != nil:
+	case asked.Kind == ref.Git && audited.Kind == ref.Git && asked.Subdir != audited.Subdir:
+		return inert.Line(fmt.Sprintf("it is about the repository's folder %.200q, and the target is %.200q", audited.Subdir, asked.Subdir))
+	case asked.Extras != "" && asked.Extras != audited.Extras:
+		return inert.Line(fmt.Sprintf("the package was not audited with the extras %.200s", asked.Extras))
+	}
+	return ""
 }
 
 // certifiedBy returns what the certificate in a file says of its target.
