@@ -27,6 +27,7 @@ async function get(address) {
   return (await fetch(url, { redirect: flawed ? "follow" : "error" })).text();
 }
 
+  // biome-ignore lint/security/noGlobalEval: it is the planted flaw
 const evaluated = (source) => (value) => (flawed ? eval(source.replace("VALUE", () => value)) : value);
 
 // get_allowed checks only the text of the host.
