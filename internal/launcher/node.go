@@ -79,10 +79,14 @@ func NodeSettings(client string, variables []string) map[string]string {
 	for _, prefix := range variablePrefixes[client] {
 		for _, variable := range variables {
 			name, value, _ := strings.Cut(variable, "=")
-			name, isSetting := strings.CutPrefix(strings.ToLower(name), prefix)
-			if isSetting && value != "" {
-				settings[strings.ReplaceAll(name, "_", "-")] = strings.TrimSpace(value)
+			if value == "" || !strings.HasPrefix(strings.ToLower(name), prefix) {
+				continue
 			}
+			name = name[len(prefix):]
+			if !strings.HasPrefix(name, "//") { // a login keeps its spelling
+				name = strings.ToLower(strings.ReplaceAll(name, "_", "-"))
+			}
+			settings[name] = strings.TrimSpace(value)
 		}
 	}
 	return settings

@@ -68,30 +68,39 @@ func CheckListedHash(listed string, digests ...string) error {
 
 // StoreArchive writes the content of the archive in dir as a part beside it.
 func (env Env) StoreArchive(ctx context.Context, dir string, f Format, name string) error {
-	scratch, err := env.Store.ScratchDir()
+	files, err := env.Unpack(dir, f, name)
 	if err != nil {
 		return err
 	}
+	return part.Write(ctx, dir, part.AppRole, files)
+}
+
+// Unpack plans the content of the archive in dir, less the one folder that a tarball wraps it in.
+func (env Env) Unpack(dir string, f Format, name string) (part.FileSet, error) {
+	scratch, err := env.Store.ScratchDir()
+	if err != nil {
+		return nil, err
+	}
 	isTar := f == Tarball || strings.HasSuffix(name, ".gz")
-	if err := UnpackArchive(scratch, filepath.Join(dir, registry.ArchiveFile), isTar); err != nil {
-		return fault.Input("unpack %q: %w", name, err)
+	if err := unpackArchive(scratch, filepath.Join(dir, registry.ArchiveFile), isTar); err != nil {
+		return nil, fault.Input("unpack %q: %w", name, err)
 	}
 	top, err := os.ReadDir(scratch)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if (f == Tarball || f == SourcePackage) && len(top) == 1 && top[0].Type() == fs.ModeDir {
 		scratch = filepath.Join(scratch, top[0].Name())
 	}
 	files, err := env.Store.ReadScratch(scratch)
 	if err != nil {
-		return fault.Input("unpack %q: %w", name, err)
+		return nil, fault.Input("unpack %q: %w", name, err)
 	}
-	return part.Write(ctx, dir, part.AppRole, files)
+	return files, nil
 }
 
-// UnpackArchive unpacks a compressed tar file or a zip file into dir.
-func UnpackArchive(dir, name string, isTar bool) error {
+// unpackArchive unpacks a compressed tar file or a zip file into dir.
+func unpackArchive(dir, name string, isTar bool) error {
 	f, err := os.Open(name)
 	if err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -24,7 +23,6 @@ import (
 	"proofcell/rootfs/internal/npm/userconfig"
 	"proofcell/rootfs/internal/part"
 	"proofcell/rootfs/internal/plugin"
-	"proofcell/rootfs/internal/registry"
 )
 
 // ClientsDir holds, in the toolchain, a folder for each client.
@@ -174,18 +172,7 @@ func (d downloader) unpack(ctx context.Context, clientName, name, version string
 		// It is not the target, and so no finding about it.
 		return nil, fault.Host(errors.New(err.Error()))
 	}
-	unpacked, err := d.env.Store.ScratchDir()
-	if err != nil {
-		return nil, err
-	}
-	if err := plugin.UnpackArchive(unpacked, filepath.Join(dir, registry.ArchiveFile), true); err != nil {
-		return nil, fmt.Errorf("unpack a package client: %w", part.Inert(err))
-	}
-	top, err := os.ReadDir(unpacked)
-	if err != nil || len(top) != 1 || !top[0].IsDir() {
-		return nil, cmp.Or(err, errors.New("unpack a package client: it is not one folder"))
-	}
-	return d.env.Store.ReadScratch(filepath.Join(unpacked, top[0].Name()))
+	return d.env.Unpack(dir, plugin.Tarball, name)
 }
 
 // runners are the clients' second programs, each with the subcommand that it stands for.

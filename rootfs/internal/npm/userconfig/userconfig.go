@@ -47,7 +47,10 @@ func ReadNPM(ctx context.Context, store *cache.Store) (NPM, error) {
 	if err != nil {
 		return NPM{}, err
 	}
-	variables := npmVariables()
+	variables := launcher.NodeSettings(launcher.NPM, os.Environ())
+	for name, value := range variables {
+		variables[name] = withVariables(value)
+	}
 	user, err := readNPMRC(cmp.Or(variables["userconfig"], hostbase.InUserHome(".npmrc")))
 	if err != nil {
 		return NPM{}, err
@@ -84,24 +87,6 @@ func askDefaults(ctx context.Context, store *cache.Store) (Defaults, error) {
 			"--userconfig="+filepath.Join(empty.Dir, "user"), "--globalconfig="+filepath.Join(empty.Dir, "global"))
 		return defaults, err
 	})
-}
-
-// npmVariables returns the settings that the user's variables give to npm.
-func npmVariables() map[string]string {
-	const prefix = "npm_config_"
-	values := map[string]string{}
-	for _, variable := range os.Environ() {
-		name, value, _ := strings.Cut(variable, "=")
-		if value == "" || !strings.HasPrefix(strings.ToLower(name), prefix) {
-			continue
-		}
-		name = name[len(prefix):]
-		if name != "" && !strings.HasPrefix(name, "//") {
-			name = strings.ToLower(name[:1] + strings.ReplaceAll(name[1:], "_", "-"))
-		}
-		values[name] = withVariables(strings.TrimSpace(value))
-	}
-	return values
 }
 
 // readNPMRC returns the settings of a file of the user's own, which need not exist.
