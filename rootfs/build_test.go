@@ -146,3 +146,23 @@ func TestAgentMustBeStatic(t *testing.T) {
 		t.Errorf("got %v, want the remedy", err)
 	}
 }
+
+func TestAFoldersLoginsForBunStayOnTheHost(t *testing.T) {
+	const plain = "# as written\n[install.scopes]\ncorp = { url = 'https://r.example/', token = '$TOKEN' }\n"
+	dir := buildtest.Files{
+		"run.sh":            "",
+		"bunfig.toml":       "preload = ['./a.js']\n[install.scopes]\ncorp = { url = 'https://r.example/', token = 'hunter2' }",
+		"url/bunfig.toml":   "\ufeff[install]\r\nregistry = 'https://me:hunter2@r.example/'\r\n",
+		"bad/bunfig.toml":   "[install\npassword = 'hunter2'",
+		"plain/bunfig.toml": plain,
+	}.Folder(t)
+	image, err := build(t, &Builder{Cache: buildtest.NewStore(t)}, dir, plugin.Options{Command: []string{"./run.sh"}})
+	buildtest.Must(t, err)
+	app, err := os.ReadFile(image.Parts[1].File)
+	buildtest.Must(t, err)
+	for text, kept := range map[string]bool{"hunter2": false, "./a.js": true, plain: true} {
+		if bytes.Contains(app, []byte(text)) != kept {
+			t.Errorf("that the app holds %q should be %v", text, kept)
+		}
+	}
+}

@@ -117,6 +117,7 @@ func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*re
 	key := []string{"folder", f.Dir, string(state.Sum(nil))}
 	c.Part, err = env.Store.Part(ctx, part.AppRole, f.Dir, key, func() (part.FileSet, error) {
 		env.Log.Progress("reading %s", f.Dir)
+		dropBunLogins(files)
 		return files, nil
 	})
 	denied, ok := errors.AsType[*fs.PathError](err)
