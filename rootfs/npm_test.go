@@ -116,3 +116,22 @@ func TestBundle(t *testing.T) {
 		buildtest.WantInputFault(t, err, text)
 	}
 }
+
+// patcherRegistry has a package, and a tool that changes the installed copy of it.
+func patcherRegistry(t *testing.T) {
+	t.Helper()
+	registry := buildtest.NewRegistry(t)
+	publish(t, registry, "outer", "", "1.0.0")
+	registry.Publish(t, files{
+		"package.json": `{"name":"patcher","version":"1.0.0","bin":"patch.sh"}`,
+		"patch.sh":     "#!/bin/sh\necho 'module.exports=\"patched\"' >node_modules/outer/index.js",
+	})
+}
+
+func TestAProjectsInstallScriptHasItsDevelopmentTools(t *testing.T) {
+	patcherRegistry(t)
+	built(t, newBuilder(t), files{
+		"package.json": `{"dependencies":{"outer":"1"},"devDependencies":{"patcher":"1"},"scripts":{"postinstall":"patcher"}}`,
+		"index.js":     `console.log(require("outer"))`,
+	}.Folder(t), rootfs.Options{}, "patched", 1)
+}

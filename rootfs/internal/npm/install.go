@@ -30,6 +30,8 @@ func install(ctx context.Context, env plugin.Env, t target) (app part.Part, dir 
 	if t, err = withMonorepo(ctx, env.Store, t); err != nil {
 		return app, "", err
 	}
+	// A project's own install scripts may call its development tools, as one that applies patches does.
+	t.dev = t.dev || !t.asPackage && slices.ContainsFunc(t.ownFolders(), t.hasInstallScripts)
 	key := []string{"node", node.Key, t.code.Part.Digest}
 	var plans []plan
 	for _, stage := range t.stages() {

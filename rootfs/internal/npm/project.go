@@ -41,6 +41,11 @@ func (t target) ownFolders() []string {
 	return slices.Compact(append(t.repo.Needed(t.dir, t.dev), t.dir))
 }
 
+func (t target) hasInstallScripts(dir string) bool {
+	m, _ := manifest.Read(t.code.Files, dir) // a folder of loose scripts has none
+	return m.InstallCommands(part.IsFile(t.code.Files, path.Join(dir, "binding.gyp"))) != nil
+}
+
 // Recognise takes a package.json, or JavaScript files without one.
 func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	dir := cmp.Or(c.Workspace, ".")
@@ -56,7 +61,7 @@ func Recognise(c *plugin.Code, o plugin.Options) (*plugin.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	hasScripts := len(m.InstallCommands(part.IsFile(c.Files, path.Join(dir, "binding.gyp")))) > 0
+	hasScripts := t.hasInstallScripts(dir)
 	p := &plugin.Project{
 		Name: m.Text("name"), Version: m.Text("version"), Ecosystem: plugin.NPM, Manifest: m != nil,
 		Language: hostbase.Node, Versions: m.Table("engines")["node"],
