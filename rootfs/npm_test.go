@@ -135,3 +135,13 @@ func TestAProjectsInstallScriptHasItsDevelopmentTools(t *testing.T) {
 		"index.js":     `console.log(require("outer"))`,
 	}.Folder(t), rootfs.Options{}, "patched", 1)
 }
+
+func TestAMonoreposInstallScriptRunsForItsWorkspace(t *testing.T) {
+	patcherRegistry(t)
+	monorepo := files{
+		"package.json":        `{"workspaces":["server"],"devDependencies":{"patcher":"1"},"scripts":{"postinstall":"patcher"}}`,
+		"server/package.json": `{"name":"server","dependencies":{"outer":"1"}}`,
+		"server/index.js":     `console.log(require("outer"))`,
+	}
+	built(t, newBuilder(t), monorepo.Folder(t)+"/server", rootfs.Options{}, "patched", 1)
+}

@@ -31,7 +31,7 @@ func install(ctx context.Context, env plugin.Env, t target) (app part.Part, dir 
 		return app, "", err
 	}
 	// A project's own install scripts may call its development tools, as one that applies patches does.
-	t.dev = t.dev || !t.asPackage && slices.ContainsFunc(t.ownFolders(), t.hasInstallScripts)
+	t.dev = t.dev || !t.asPackage && slices.ContainsFunc(t.scriptFolders(), t.hasInstallScripts)
 	key := []string{"node", node.Key, t.code.Part.Digest}
 	var plans []plan
 	for _, stage := range t.stages() {
@@ -117,10 +117,10 @@ func (t target) clientsNeeded() []string {
 	if t.onBun {
 		names = append(names, launcher.Bun)
 	}
-	for _, dir := range t.ownFolders() {
+	for _, dir := range t.scriptFolders() {
 		m, _ := manifest.Read(t.code.Files, dir) // a folder of loose scripts has none
 		scripts := []string{"install"}
-		if t.build {
+		if t.build && (dir != "." || t.dir == ".") { // the top of a monorepo is not built for one workspace
 			scripts = append(scripts, m.BuildScript())
 		}
 		names = append(names, m.ClientsCalled(scripts...)...)

@@ -41,6 +41,9 @@ func (t target) ownFolders() []string {
 	return slices.Compact(append(t.repo.Needed(t.dir, t.dev), t.dir))
 }
 
+// scriptFolders returns the target's folders whose install scripts run. Those of a monorepo's top are among them.
+func (t target) scriptFolders() []string { return slices.Compact(append(t.ownFolders(), ".")) }
+
 func (t target) hasInstallScripts(dir string) bool {
 	m, _ := manifest.Read(t.code.Files, dir) // a folder of loose scripts has none
 	return m.InstallCommands(part.IsFile(t.code.Files, path.Join(dir, "binding.gyp"))) != nil

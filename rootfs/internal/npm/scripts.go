@@ -44,7 +44,7 @@ done`
 // build. A failure is only a note, unless it leaves nothing to start.
 func (p plan) runScripts(ctx context.Context, env plugin.Env, tools hostbase.Tools, app part.FileSet) (part.FileSet, error) {
 	t := p.target
-	own := t.ownFolders()
+	own := t.scriptFolders()
 	if t.asDependency {
 		own = []string{packageDir(t.name, app["/node_modules/"+t.name].Link)}
 	}
