@@ -187,3 +187,13 @@ func TestARegistryCountsOnlyIfTheUserNamesIt(t *testing.T) {
 	_, err = build(t, b, "npm:x", options)
 	wantMismatch(t, err, "x is to come from the registry at "+hostOf(registry.URL))
 }
+
+func TestALauncherRunsARepositorysPrepareScript(t *testing.T) {
+	buildtest.NewRegistry(t)
+	repository := "git+file://" + newRepository(t, files{
+		"package.json": `{"name":"a","bin":"a.js","scripts":{"build":"exit 1","prepare":"cp new.txt a.js"}}`,
+		"a.js":         `console.log("committed")`,
+		"new.txt":      `console.log("prepared")`,
+	})
+	built(t, newBuilder(t), repository, launchedBy(launcher.Node{Client: "npm"}), "prepared", 1)
+}

@@ -121,7 +121,7 @@ func (t target) clientsNeeded() []string {
 		m, _ := manifest.Read(t.code.Files, dir) // a folder of loose scripts has none
 		scripts := []string{"install"}
 		if t.build && (dir != "." || t.dir == ".") { // the top of a monorepo is not built for one workspace
-			scripts = append(scripts, m.BuildScript())
+			scripts = append(scripts, m.BuildScript(t.prepare))
 		}
 		names = append(names, m.ClientsCalled(scripts...)...)
 	}

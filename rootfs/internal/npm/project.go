@@ -33,6 +33,7 @@ type target struct {
 	asDependency bool // whether it goes under node_modules, as npx would put it
 	dev          bool // whether it needs its development dependencies
 	build        bool
+	prepare      bool // whether its build is the prepare script, which npm and pnpm run as they install a repository
 	onBun        bool // whether Bun is its runtime
 }
 
@@ -108,6 +109,11 @@ func newTarget(c *plugin.Code, dir string, m manifest.Manifest, o plugin.Options
 	t.onBun = t.entry.OnBun || startsBun(own, m, o)
 	t.asDependency = c.Format == plugin.Tarball && ref.IsNPMName(t.name) && !t.dev
 	launched := t.entry.Client != "" && c.Workspace == ""
+	isRepository := c.Format == plugin.Loose && c.HostDir == ""
+	runsPrepare := t.entry.Client == launcher.NPM || t.entry.Client == launcher.PNPM
+	t.prepare = launched && isRepository && runsPrepare && m.BuildScript(true) == "prepare"
+	t.build = t.build || t.prepare
+	t.dev = t.dev || t.prepare
 	t.asPackage = t.asDependency || c.Name != "" || launched || strings.Contains(c.HostDir, "/node_modules/")
 	if !t.asDependency {
 		t.repo, err = manifest.ReadMonorepo(c.Files)

@@ -139,7 +139,7 @@ func failureLine(log string) string {
 func buildScripts(t target, clientName string) (scripts []script) {
 	for _, dir := range t.ownFolders() {
 		m, _ := manifest.Read(t.code.Files, dir) // it has been read before
-		if command := m.BuildCommand(t.code.Files, dir, clientName); command != "" {
+		if command := m.BuildCommand(t.code.Files, dir, clientName, t.prepare && dir == t.dir); command != "" {
 			scripts = append(scripts, script{what: "the build of " + cmp.Or(m.Text("name"), dir), dir: dir, command: command})
 		}
 	}

@@ -31,8 +31,11 @@ func (m Manifest) InstallCommands(hasGyp bool) []string {
 	return commands
 }
 
-// BuildScript returns the name of the script that builds the package, or "".
-func (m Manifest) BuildScript() string {
+// BuildScript returns the name of the script that builds the package, or "". A launcher runs only prepare.
+func (m Manifest) BuildScript(byLauncher bool) string {
+	if byLauncher && m.Table("scripts")["prepare"] != "" {
+		return "prepare"
+	}
 	for _, script := range []string{"build", "compile", "prepare"} {
 		if m.Table("scripts")[script] != "" {
 			return script
@@ -42,8 +45,8 @@ func (m Manifest) BuildScript() string {
 }
 
 // BuildCommand returns what builds the package in dir from its sources with a client, or "".
-func (m Manifest) BuildCommand(files fs.FS, dir, client string) string {
-	script := m.BuildScript()
+func (m Manifest) BuildCommand(files fs.FS, dir, client string, byLauncher bool) string {
+	script := m.BuildScript(byLauncher)
 	switch {
 	case script != "" && client == launcher.NPM:
 		return "npm run --force " + script
@@ -56,7 +59,9 @@ func (m Manifest) BuildCommand(files fs.FS, dir, client string) string {
 }
 
 // CanBuild reports whether the package at the top of files has a build.
-func (m Manifest) CanBuild(files fs.FS) bool { return m.BuildCommand(files, ".", launcher.NPM) != "" }
+func (m Manifest) CanBuild(files fs.FS) bool {
+	return m.BuildCommand(files, ".", launcher.NPM, false) != ""
+}
 
 // clientPrograms are the clients by the names of their programs, but for npm, which every build has.
 var clientPrograms = map[string]string{
