@@ -197,3 +197,30 @@ func TestALauncherRunsARepositorysPrepareScript(t *testing.T) {
 	})
 	built(t, newBuilder(t), repository, launchedBy(launcher.Node{Client: "npm"}), "prepared", 1)
 }
+
+func TestNPXStartsAGlobalCopyThatFits(t *testing.T) {
+	b, registry := newBuilder(t), buildtest.NewRegistry(t)
+	for _, version := range []string{"1.0.0", "2.0.0"} {
+		registry.Publish(t, files{"package.json": `{"name":"x","version":"` + version + `"}`, "index.js": ""})
+	}
+	t.Setenv("npm_config_prefix", files{
+		"lib/node_modules/x/package.json": `{"version":"1.0.0"}`, "lib/node_modules/linked": "-> x",
+	}.Folder(t))
+	npx := launchedBy(launcher.Node{Client: "npm"})
+	for _, c := range []struct {
+		ref     string
+		options rootfs.Options
+		want    string
+	}{
+		{"npm:x", npx, "1.0.0"}, {"npm:x@>=1", npx, "1.0.0"},
+		{"npm:x@2", npx, "2.0.0"}, {"npm:x@latest", npx, "2.0.0"}, {"npm:x", rootfs.Options{}, "2.0.0"},
+	} {
+		image, err := build(t, b, c.ref, c.options)
+		must(t, err)
+		if image.Version != c.want {
+			t.Errorf("%s by %+v is %s, want %s", c.ref, c.options.Launcher.Node, image.Version, c.want)
+		}
+	}
+	_, err := build(t, b, "npm:linked", npx)
+	wantMismatch(t, err, "linked as the global linked")
+}

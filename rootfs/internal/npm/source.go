@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +17,7 @@ import (
 	"proofcell/internal/ref"
 	"proofcell/rootfs/internal/hostbase"
 	"proofcell/rootfs/internal/npm/client"
+	"proofcell/rootfs/internal/npm/manifest"
 	"proofcell/rootfs/internal/npm/toolchain"
 	"proofcell/rootfs/internal/npm/upstream"
 	"proofcell/rootfs/internal/part"
@@ -52,6 +55,12 @@ func (s spec) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
 	defer in.registries.Close()
 	if err := cmp.Or(in.registries.Check(s.name), in.registries.CheckListed(s.name, entry.Registry)); err != nil {
 		return nil, err
+	}
+	// With --package, npx does not look among the global packages. A stranger's launcher is not on this host.
+	if entry.Node.Client == launcher.NPM && env.Options.Bin == "" && !env.Options.Untrusted {
+		if s.wanted, err = s.orGlobalVersion(in.npm.Prefix); err != nil {
+			return nil, err
+		}
 	}
 	rule, err := pickRule(ctx, env, in, s.name)
 	if err != nil {
@@ -97,6 +106,24 @@ func (s spec) Fetch(ctx context.Context, env plugin.Env) (*plugin.Code, error) {
 		},
 	})
 	return c, err
+}
+
+// orGlobalVersion returns the version of the global copy that npx would start, or else what is wanted.
+func (s spec) orGlobalVersion(prefix string) (string, error) {
+	dir := filepath.Join(prefix, "lib/node_modules", s.name)
+	m, _ := manifest.Read(os.DirFS(dir), ".") // most packages are not there
+	version := upstream.ExactVersion(m.Text("version"))
+	fits := s.wanted == client.AnyVersion || client.Client{Versions: s.wanted}.Accepts(version)
+	if version == "" || !fits {
+		return s.wanted, nil
+	}
+	if _, err := os.Readlink(dir); err == nil {
+		return "", &part.MismatchError{
+			Problem: "npx would start the folder that is linked as the global " + s.name + ", and no registry's package",
+			Remedy:  "audit that folder by name",
+		}
+	}
+	return version, nil
 }
 
 // pickRule returns what npm would go by to choose a version of a package.

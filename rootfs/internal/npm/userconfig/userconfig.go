@@ -26,6 +26,7 @@ import (
 // NPM is what the user has told the host's npm, which the other clients read too.
 type NPM struct {
 	Defaults Defaults
+	Prefix   string // under which it installs global packages
 	// Values are the settings, named as in an .npmrc. They hold logins.
 	Values map[string]string
 }
@@ -60,7 +61,8 @@ func ReadNPM(ctx context.Context, store *cache.Store) (NPM, error) {
 	global, err := readNPMRC(cmp.Or(user["globalconfig"], filepath.Join(prefix, "etc/npmrc")))
 	values := launcher.MergeNPMRC(global, user)
 	values["registry"] = cmp.Or(values["registry"], defaults.Registry)
-	return NPM{Defaults: defaults, Values: values}, err
+	prefix = hostbase.ExpandHome(cmp.Or(values["prefix"], prefix))
+	return NPM{Defaults: defaults, Prefix: prefix, Values: values}, err
 }
 
 // askDefaults asks the host's npm. Only its defaults are cached, since all else may hold a secret.
