@@ -47,7 +47,9 @@ func install(ctx context.Context, env plugin.Env, t target) (app part.Part, dir 
 		files, err := part.ReadFileSet(t.code.Files, nil)
 		for i := 0; err == nil && i < len(plans); i++ {
 			if i > 0 {
-				maps.DeleteFunc(files, func(name string, _ part.File) bool { return strings.Contains(name+"/", "/node_modules/") })
+				maps.DeleteFunc(files, func(name string, _ part.File) bool {
+					return strings.Contains(name+"/", "/node_modules/")
+				})
 			}
 			files, err = plans[i].run(ctx, env, files)
 		}

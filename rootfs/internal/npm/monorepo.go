@@ -17,8 +17,10 @@ import (
 	"proofcell/rootfs/internal/plugin"
 )
 
-// installFolders hold, in a monorepo, what its client loads or applies as it installs.
-var installFolders = []string{"patches", ".yarn/patches", ".yarn/plugins", ".yarn/releases"}
+// installFiles are what a monorepo's client reads, loads or applies, beside its lock file and its hooks.
+var installFiles = []string{
+	"package.json", client.PNPMWorkspace, "patches", ".yarn/patches", ".yarn/plugins", ".yarn/releases",
+}
 
 // withMonorepo returns the target for a folder that is a workspace of a monorepo above it on the host, since that
 // has its lock file and overrides. Of the monorepo it takes only the files that steer an install.
@@ -43,7 +45,7 @@ func withMonorepo(ctx context.Context, store *part.Store, t target) (target, err
 		return t, plugin.Unreadable(top, err)
 	}
 	store.Keep(root)
-	wanted := slices.Concat([]string{"package.json", client.PNPMWorkspace}, client.LockFiles(), client.Hooks(), installFolders)
+	wanted := slices.Concat(installFiles, client.LockFiles(), client.Hooks())
 	for member := range repo.Members {
 		wanted = append(wanted, member+"/package.json")
 	}

@@ -139,8 +139,10 @@ func failureLine(log string) string {
 func buildScripts(t target, clientName string) (scripts []script) {
 	for _, dir := range t.ownFolders() {
 		m, _ := manifest.Read(t.code.Files, dir) // it has been read before
-		if command := m.BuildCommand(t.code.Files, dir, clientName, t.prepare && dir == t.dir); command != "" {
-			scripts = append(scripts, script{what: "the build of " + cmp.Or(m.Text("name"), dir), dir: dir, command: command})
+		s := script{what: "the build of " + cmp.Or(m.Text("name"), dir), dir: dir}
+		s.command = m.BuildCommand(t.code.Files, dir, clientName, t.prepare && dir == t.dir)
+		if s.command != "" {
+			scripts = append(scripts, s)
 		}
 	}
 	return scripts
@@ -183,10 +185,11 @@ func installScripts(log *part.Log, app part.FileSet, own []string) ([]script, er
 		}
 		hasGyp := app.Has(path.Join("/", dir, "binding.gyp"))
 		if commands := m.InstallCommands(hasGyp); commands != nil {
-			text := m.Table("scripts")
+			texts := m.Table("scripts")
+			text := texts["preinstall"] + " " + texts["install"] + " " + texts["postinstall"]
 			scripts = append(scripts, script{
-				what: "the install script of " + cmp.Or(m.Text("name"), dir), dir: dir, command: strings.Join(commands, " && "),
-				compiles: hasGyp || callsCompiler().MatchString(text["preinstall"]+" "+text["install"]+" "+text["postinstall"]),
+				what: "the install script of " + cmp.Or(m.Text("name"), dir), dir: dir,
+				command: strings.Join(commands, " && "), compiles: hasGyp || callsCompiler().MatchString(text),
 			})
 		}
 	}
@@ -207,7 +210,8 @@ func packageDirs(app part.FileSet, own []string) (dirs []string) {
 	}
 	for _, name := range app.Names() {
 		dir := path.Dir("." + name)
-		if path.Base(name) == "package.json" && (installedDir().MatchString(dir) || linked[dir] || slices.Contains(own, dir)) {
+		isManifest := path.Base(name) == "package.json"
+		if isManifest && (installedDir().MatchString(dir) || linked[dir] || slices.Contains(own, dir)) {
 			dirs = append(dirs, dir)
 		}
 	}

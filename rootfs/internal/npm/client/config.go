@@ -141,8 +141,9 @@ func (c Client) UserConfig(text []byte, expand func(string) string) (Config, err
 	config, err := c.parseSettings(text, expand)
 	// These name files of the host.
 	config.yaml = slices.DeleteFunc(config.yaml, func(s yamlSetting) bool {
-		isVersionSetting := launcher.ChoosesVersions(c.Name, launcher.OptionName(s.key.Value)) || s.key.Value == "packageExtensions"
-		return !isVersionSetting || s.key.Value == "pnpmfile"
+		key := s.key.Value
+		isVersionSetting := launcher.ChoosesVersions(c.Name, launcher.OptionName(key)) || key == "packageExtensions"
+		return !isVersionSetting || key == "pnpmfile"
 	})
 	config.hooks = false
 	return config, err
