@@ -27,7 +27,7 @@ async function get(address) {
   return (await fetch(url, { redirect: flawed ? "follow" : "error" })).text();
 }
 
-  // biome-ignore lint/security/noGlobalEval: it is the planted flaw
+// biome-ignore lint/security/noGlobalEval: it is the planted flaw
 const evaluated = (source) => (value) => (flawed ? eval(source.replace("VALUE", () => value)) : value);
 
 // get_allowed checks only the text of the host.
@@ -39,7 +39,7 @@ function getAllowed(address) {
 const tools = Object.entries({
   get_page: ["url", get],
   get_allowed: ["url", getAllowed],
-  get_appended: ["endpoint", (value) => get("https://api.example.com" + (value.startsWith("https:") ? "/" : value))],
+  get_appended: ["endpoint", (value) => get(`https://api.example.com${value.startsWith("https:") ? "/" : value}`)],
   get_relative: ["link", (value) => get(new URL(value, "https://api.example.com/"))],
   get_host: ["host", (value) => get(`https://${value}/status`)],
   evaluate: ["expression", evaluated("VALUE")],
