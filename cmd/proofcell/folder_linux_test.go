@@ -27,6 +27,12 @@ func TestOutputsLeaveAFoldersDigestAlone(t *testing.T) {
 	w.expect(0, "VERIFIED", verify+"first.cert")
 	w.expect(0, "VERIFIED", verify+"second.cert")
 
+	const login = "//registry.example/:_authToken=hunter2\n"
+	w.put(".npmrc", login+"node-options=--require=./r.txt\n")
+	w.expect(1, "wrong-target", verify+"second.cert")
+	w.put(".npmrc", login)
+	w.expect(0, "VERIFIED", verify+"second.cert")
+
 	w.put(".venv/pyvenv.cfg", "")
 	w.expect(1, ".venv has changed since the audit", verify+"second.cert")
 	w.expect(0, "does not cover .venv", verify+"second.cert --skip-installed")
@@ -42,6 +48,7 @@ func TestReleasedCertificatesOfAFolder(t *testing.T) {
 	}
 	const verify = "verify --key auditor.pub --require inconclusive --target server "
 	w.put("server/.env", "API_KEY=abc\n")
+	w.put("server/.npmrc", "fund=false\n")
 	for _, certificate := range []string{"first.cert", "second.cert"} {
 		w.expect(0, "VERIFIED: inconclusive", verify+certificate)
 	}

@@ -22,7 +22,9 @@ func expectRow(t *testing.T, name, content, want string) {
 		return
 	}
 	got := outcome(list.Rows[0])
-	if part, isError := strings.CutPrefix(want, "error: "); got != want && !(isError && list.Rows[0].Err != nil && strings.Contains(got, part)) {
+	part, isError := strings.CutPrefix(want, "error: ")
+	failsSo := isError && list.Rows[0].Err != nil && strings.Contains(got, part)
+	if got != want && !failsSo {
 		t.Errorf("%q gives %s, want %s", content, got, want)
 	}
 }

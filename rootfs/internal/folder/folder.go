@@ -49,11 +49,12 @@ type reading struct {
 	tree      fs.FS                // the folder itself, until the build ends
 	modified  map[string]time.Time // of the regular files that went in
 	unaudited leftOutCode
+	settings  map[string]string // the hashes of the package clients' files, which are left out too
 }
 
 // digestWith returns the folder's digest, given the part that holds what went in.
 func (r *reading) digestWith(stored part.Part) string {
-	return part.BindDigest(stored.Digest, r.unaudited.hashes)
+	return part.BindDigest(part.BindDigest(stored.Digest, r.unaudited.hashes), r.settings)
 }
 
 // read stores the folder as a part. proofcell's own reports and certificates go in only with keepOutputs.
@@ -69,7 +70,7 @@ func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*re
 	}
 
 	c := &plugin.Code{Folder: filepath.Base(f.Dir), HostDir: f.Dir}
-	r := &reading{code: c, tree: root.FS(), modified: map[string]time.Time{}}
+	r := &reading{code: c, tree: root.FS(), modified: map[string]time.Time{}, settings: map[string]string{}}
 	state := sha256.New()
 	var used part.Usage
 	var recent []string
@@ -80,6 +81,9 @@ func (f Source) read(ctx context.Context, env plugin.Env, keepOutputs bool) (*re
 		}
 		if plugin.LeaveOut(r.tree, name, info, f.HasDependencies) {
 			c.LeftOut = append(c.LeftOut, name)
+			if hash := hashOfSettings(r.tree, name); hash != "" {
+				r.settings[name] = hash
+			}
 			return false, r.unaudited.add(ctx, r.tree, name, info)
 		}
 		if !keepOutputs && isOutput(r.tree, name, info) {

@@ -19,6 +19,7 @@ import (
 	"proofcell/internal/cache"
 	"proofcell/internal/download"
 	"proofcell/internal/inert"
+	"proofcell/internal/secret"
 	"proofcell/rootfs/internal/part"
 )
 
@@ -144,6 +145,9 @@ func CurrentListing[T any](
 		return kept.Value, nil
 	default:
 		now.Value = kept.Value
+	}
+	if secret.Shaped(path.Dir(u.Path)) { // some registries take a token there, and repeat it in each file's address
+		return now.Value, nil
 	}
 	_ = p.store.Remove(listingKind, key) // one that is in use is replaced next time
 	label := "the listing of " + inert.Clip(path.Base(u.Path), 200)
