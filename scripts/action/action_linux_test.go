@@ -135,7 +135,7 @@ func TestInputsStayData(t *testing.T) {
 	t.Parallel()
 	r := newRunner(t, newHub(t))
 	r.inputs["target"], r.inputs["args"] = testenv.Fixture(t), "exit"
-	got := reportOf(t, r.expect(vars{"args": "exit\n" + hostile + "\n--backend", "env": "A={secret}\nB=" + hostile}, false, "inconclusive"))
+	got := reportOf(t, r.expect(vars{"args": "exit\n" + hostile + "\n--backend", "env": "A={secret}\nB=another " + hostile}, false, "inconclusive"))
 	if given := got.Server.Launch.Given; !slices.Equal(given.Args, []string{"exit", hostile, "--backend"}) || !slices.Equal(given.Env, []string{"A={secret}", "B"}) {
 		t.Errorf("the audit was given %+v", given)
 	}
