@@ -132,6 +132,18 @@ func outerProject(more files) files {
 	return with(files{"package.json": needsOuter, "index.js": `console.log(require("outer"))`}, more)
 }
 
+func TestAnUnlockedFolderMustHoldWhatANewInstallGives(t *testing.T) {
+	b := newBuilder(t)
+	outerRegistry(t)
+	holding := func(version string) string {
+		return outerProject(files{"node_modules/inner/package.json": `{"name":"inner","version":"` + version + `"}`}).Folder(t)
+	}
+	_, err := build(t, b, holding("1.0.0"), rootfs.Options{})
+	wantMismatch(t, err, "node_modules/inner is version 1.0.0, and with no lock file a new install gives 1.1.0")
+	_, err = build(t, b, holding("1.1.0"), rootfs.Options{})
+	must(t, err)
+}
+
 func TestCodeThatAClientLoadsIsWatched(t *testing.T) {
 	b := newBuilder(t)
 	outerRegistry(t)

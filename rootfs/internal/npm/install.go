@@ -55,6 +55,9 @@ func install(ctx context.Context, env plugin.Env, t target) (app part.Part, dir 
 		}
 		return files, err
 	})
+	if err == nil && !t.asPackage {
+		err = checkUnlocked(env.Store, t.code, app)
+	}
 	if err != nil || !t.asDependency {
 		return app, t.dir, err
 	}
