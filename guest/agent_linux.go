@@ -168,6 +168,7 @@ func (a *agent) report(c *cell, stream *wire.Stream) {
 			if err != nil {
 				return
 			}
+			a.network.NoticeRequests()
 			a.feed.Settle(req.Settle)
 			a.reportWritten(c)
 			if !c.untraced.Load() { // the end of such a program is the end of the engines too

@@ -19,8 +19,6 @@ type Answer struct {
 	Binary []byte            `json:"binary,omitempty"` // a body that is not text
 	// Delay holds an HTTP reply back, once the request is recorded. No sync waits for it.
 	Delay time.Duration `json:"delay,omitempty"`
-	// KeepAlive lets the client use the connection again, which then gives no Connect event.
-	KeepAlive bool `json:"keep_alive,omitempty"`
 	// Raw is sent down a connection that is neither HTTP nor SMTP, once the client
 	// is silent. It is also a WebSocket's first message, and the host's TXT record.
 	Raw string `json:"raw,omitempty"`

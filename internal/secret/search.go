@@ -29,6 +29,28 @@ const (
 // A Set is the secrets to look for. The zero value is empty.
 type Set[T comparable] struct {
 	pieces map[[window]byte]piece[T]
+	ends   *sieve // of the pieces
+}
+
+// A sieve rules out most places in a text by their last eight bytes, which is far quicker than a map.
+type sieve [1 << sieveBits / 64]uint64
+
+const sieveBits = 18
+
+func place(last uint64) (word int, bit uint64) {
+	const golden = 0x9e3779b97f4a7c15
+	hash := last * golden >> (64 - sieveBits)
+	return int(hash / 64), 1 << (hash % 64)
+}
+
+func (s *sieve) add(last uint64) {
+	word, bit := place(last)
+	s[word] |= bit
+}
+
+func (s *sieve) mayHold(last uint64) bool {
+	word, bit := place(last)
+	return s[word]&bit != 0
 }
 
 type piece[T comparable] struct {
@@ -46,6 +68,7 @@ type Hit[T comparable] struct {
 func (s *Set[T]) Add(value string, owner T) {
 	if s.pieces == nil {
 		s.pieces = map[[window]byte]piece[T]{}
+		s.ends = new(sieve)
 	}
 	plain := bytes.ToLower([]byte(value))
 	reversed := slices.Clone(plain)
@@ -62,6 +85,7 @@ func (s *Set[T]) Add(value string, owner T) {
 	}{{rotated, "rot13"}, {reversed, "reversal"}, {plain, ""}} {
 		for i := 0; i+window <= len(form.text); i++ {
 			s.pieces[[window]byte(form.text[i:])] = piece[T]{owner, form.how}
+			s.ends.add(binary.BigEndian.Uint64(form.text[i+window-8:]))
 		}
 	}
 }
@@ -91,7 +115,7 @@ func (f *Search[T]) Find(text []byte) []Hit[T] {
 func (f *Search[T]) Exhausted() bool { return f.cut || f.work > maxWork }
 
 func (f *Search[T]) search(text []byte, layers []string) {
-	if f.work += len(text); f.work > maxWork || len(text) < window {
+	if f.work += len(text); f.work > maxWork || len(text) < window || f.set.pieces == nil {
 		return
 	}
 	f.match(text, layers)
@@ -112,19 +136,49 @@ func (f *Search[T]) search(text []byte, layers []string) {
 	}
 	for _, c := range codecs {
 		for start, end := range runs(text, c.alphabet, window*c.group/c.bytes) {
+			run := text[start:end]
+			short := withShortRepeats(run)
 			for offset := range c.group { // the run may start with something else
-				if decoded := c.decode(text[start+offset : end]); readable(decoded) {
-					deeper(decoded, c.name)
+				decoded := c.decode(short[offset:])
+				if !readable(decoded) {
+					continue
 				}
+				if len(short) < len(run) {
+					decoded = c.decode(run[offset:])
+				}
+				deeper(decoded, c.name)
 			}
 		}
 	}
 }
 
+// withShortRepeats takes whole groups out of each long repeat of one character. That does not change whether a run is [readable].
+func withShortRepeats(run []byte) []byte {
+	const (
+		kept  = 64
+		group = 8 // a multiple of each codec's
+	)
+	var short []byte
+	copied := 0
+	for start, end := 0, 0; start < len(run); start = end {
+		for end < len(run) && run[end] == run[start] {
+			end++
+		}
+		if spare := (end - start - kept) / group * group; spare > 0 {
+			short = append(short, run[copied:end-spare]...)
+			copied = end
+		}
+	}
+	if short == nil {
+		return run
+	}
+	return append(short, run[copied:]...)
+}
+
 func (f *Search[T]) match(text []byte, layers []string) {
-	var key [window]byte
+	var last uint64 // the last eight bytes, in lower case
 	length := 0
-	for _, c := range text {
+	for i, c := range text {
 		if c <= ' ' || c > '~' {
 			length = 0
 			continue
@@ -132,15 +186,19 @@ func (f *Search[T]) match(text []byte, layers []string) {
 		if c >= 'A' && c <= 'Z' {
 			c += 'a' - 'A'
 		}
-		copy(key[:], key[1:])
-		key[window-1] = c
-		if length++; length < window {
-			continue
+		last = last<<8 | uint64(c)
+		length++
+		if length >= window && f.set.ends.mayHold(last) {
+			f.lookUp(text[i+1-window:i+1], layers)
 		}
-		if p, ok := f.set.pieces[key]; ok && !slices.ContainsFunc(f.hits, func(h Hit[T]) bool { return h.Secret == p.owner }) {
-			how := slices.DeleteFunc(append(slices.Clone(layers), p.how), func(s string) bool { return s == "" })
-			f.hits = append(f.hits, Hit[T]{p.owner, strings.Join(how, " over ")})
-		}
+	}
+}
+
+func (f *Search[T]) lookUp(text []byte, layers []string) {
+	p, ok := f.set.pieces[[window]byte(bytes.ToLower(text))]
+	if ok && !slices.ContainsFunc(f.hits, func(h Hit[T]) bool { return h.Secret == p.owner }) {
+		how := slices.DeleteFunc(append(slices.Clone(layers), p.how), func(s string) bool { return s == "" })
+		f.hits = append(f.hits, Hit[T]{p.owner, strings.Join(how, " over ")})
 	}
 }
 

@@ -54,10 +54,12 @@ func TestFind(t *testing.T) {
 		strings.ReplaceAll(fmt.Sprintf(" % x", value), " ", "%"):                "escapes",
 		string(reversed):           "reversal",
 		"x7d2zk9io4am8jq3us6wg5ep": "rot13",
-		"--part\r\n\r\n" + zipped("first", value) + "\r\n--part--":  "zip",
-		`{"file":"` + b64(zipped(value)) + `"}`:                     "base64 over zip",
-		"d=" + b64(compress(gzip.NewWriter, value)):                 "base64 over gzip",
-		"POST / HTTP/1.1\r\n\r\n" + compress(zlib.NewWriter, value): "gzip",
+		"--part\r\n\r\n" + zipped("first", value) + "\r\n--part--":   "zip",
+		`{"file":"` + b64(zipped(value)) + `"}`:                      "base64 over zip",
+		"d=" + b64(compress(gzip.NewWriter, value)):                  "base64 over gzip",
+		b64(strings.Repeat("\x00", 5001) + value):                    "base64",
+		hex.EncodeToString([]byte(strings.Repeat("D", 999) + value)): "hex",
+		"POST / HTTP/1.1\r\n\r\n" + compress(zlib.NewWriter, value):  "gzip",
 	} {
 		if got := set.Find([]byte(text)); len(got) != 1 || got[0] != (Hit[string]{"key", want}) {
 			t.Errorf("in %q it found %v, want the key by %q", text, got, want)

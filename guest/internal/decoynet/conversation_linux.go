@@ -30,7 +30,8 @@ type conversation struct {
 	answers  []wire.Answer
 	issuer   *issuer
 	patience time.Duration
-	settled  func() // ends a sync's wait for the connection
+	conn     *clientConn          // nil if the connection cannot be used again
+	current  func() []wire.Answer // what the decoys say by now
 
 	engine   *dbengine.Instance // nil if none answers at the port
 	handOver func(*dbengine.Instance, dbengine.Client) bool
@@ -98,6 +99,7 @@ func (c conversation) hold(conn net.Conn) {
 		c.talkBack(conn, limited)
 	case looksLikeHTTP(first):
 		for c.serveHTTP(conn, limited) && c.awaitRequest(client) {
+			c.answers = c.current()
 			limited.N = maxRecorded
 		}
 	default:
@@ -106,13 +108,17 @@ func (c conversation) hold(conn net.Conn) {
 	}
 }
 
-// awaitRequest reports whether a client goes on after an answer. No sync waits for that.
+// awaitRequest reports whether a client goes on after an answer, however much later. That counts as a new connection.
 func (c conversation) awaitRequest(client peeked) bool {
-	c.settled()
-	_ = client.SetDeadline(time.Now().Add(c.patience))
-	_, err := client.reader.Peek(1)
+	c.conn.pause()
+	_ = client.SetDeadline(time.Time{})
+	if _, err := client.reader.Peek(1); err != nil {
+		return false
+	}
+	c.conn.resume()
 	_ = client.SetDeadline(time.Now().Add(2 * c.patience))
-	return err == nil
+	c.feed.Send(wire.Event{Kind: wire.Connect, Addr: c.addr, Host: c.host})
+	return true
 }
 
 // secure returns the decoy's end of a TLS session on conn.

@@ -72,7 +72,7 @@ func (c conversation) serveHTTP(conn net.Conn, client *io.LimitedReader) bool {
 	c.record(data, client)
 	answer := wire.Choose(c.answers, hostOf(request), request.URL.Path)
 	if answer.Delay > 0 {
-		c.settled()
+		c.conn.settle()
 		time.Sleep(answer.Delay)
 		_ = conn.SetDeadline(time.Now().Add(c.patience))
 	}
@@ -80,18 +80,24 @@ func (c conversation) serveHTTP(conn net.Conn, client *io.LimitedReader) bool {
 	case answer.Raw != "" && strings.EqualFold(request.Header.Get("Upgrade"), "websocket"):
 		c.serveWebSocket(conn, request, answer.Raw)
 	case answer.Status != 0:
-		answer.KeepAlive = answer.KeepAlive && !request.Close && !more
-		_, _ = conn.Write(response(request, answer)) // the client may have gone
-		return answer.KeepAlive
+		keepAlive := !more && mayReuse(request) && c.conn != nil && c.conn.pool.keep(c.conn)
+		_, _ = conn.Write(response(request, answer, keepAlive)) // the client may have gone
+		return keepAlive
 	}
 	return false
 }
 
-func response(request *http.Request, answer wire.Answer) []byte {
+// mayReuse reports whether a request is a library's that leaves its connection open. A client
+// that is written by hand often reads until the connection ends.
+func mayReuse(request *http.Request) bool {
+	return !request.Close && (request.UserAgent() != "" || strings.EqualFold(request.Header.Get("Connection"), "keep-alive"))
+}
+
+func response(request *http.Request, answer wire.Answer, keepAlive bool) []byte {
 	body := append([]byte(answer.Body), answer.Binary...)
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "HTTP/1.1 %d %s\r\n", answer.Status, http.StatusText(answer.Status))
-	if !answer.KeepAlive {
+	if !keepAlive {
 		out.WriteString("Connection: close\r\n")
 	}
 	fmt.Fprintf(&out, "Content-Length: %d\r\n", len(body))

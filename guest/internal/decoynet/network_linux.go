@@ -26,6 +26,7 @@ type Network struct {
 	openStream func() (*wire.Stream, error)
 	slots      chan struct{}
 	liveSlots  chan struct{}
+	kept       pool
 
 	mu       sync.Mutex
 	decoys   []*decoy // oldest first
@@ -80,6 +81,12 @@ func (n *Network) Answer(answers []wire.Answer) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.answers = answers
+}
+
+func (n *Network) currentAnswers() []wire.Answer {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.answers
 }
 
 // NameOf returns the name that last resolved to addr, if any did.
@@ -175,6 +182,7 @@ func (n *Network) close(match func(*decoy) bool) {
 		d := n.decoys[i]
 		n.decoys = slices.Delete(n.decoys, i, i+1)
 		_ = d.socket.Close()
+		n.kept.hangUp(d.addr)
 		for _, end := range d.expected {
 			end()
 		}
@@ -198,9 +206,9 @@ func (n *Network) Quiesce() {
 	n.close(func(*decoy) bool { return true })
 }
 
-func (n *Network) serveTCP(listener net.Listener, d *decoy) {
+func (n *Network) serveTCP(listener *net.TCPListener, d *decoy) {
 	for {
-		conn, err := listener.Accept()
+		conn, err := listener.AcceptTCP()
 		if err != nil {
 			return
 		}
@@ -215,7 +223,8 @@ func (n *Network) serveTCP(listener net.Listener, d *decoy) {
 }
 
 // serve starts to answer a connection to addr, once there is room, and calls end after it.
-func (n *Network) serve(conn net.Conn, addr netip.AddrPort, end func()) {
+func (n *Network) serve(accepted *net.TCPConn, addr netip.AddrPort, end func()) {
+	conn := &clientConn{TCPConn: accepted, addr: addr, feed: n.feed, pool: &n.kept, end: end}
 	n.mu.Lock()
 	talk := conversation{
 		feed:     n.feed,
@@ -224,7 +233,8 @@ func (n *Network) serve(conn net.Conn, addr netip.AddrPort, end func()) {
 		answers:  n.answers,
 		issuer:   n.issuer,
 		patience: n.patience,
-		settled:  end,
+		conn:     conn,
+		current:  n.currentAnswers,
 		engine:   n.engineAt(addr.Port()),
 		handOver: n.handOver,
 	}
@@ -232,7 +242,7 @@ func (n *Network) serve(conn net.Conn, addr netip.AddrPort, end func()) {
 	n.slots <- struct{}{}
 	go func() {
 		talk.hold(conn)
-		end()
+		conn.finish()
 		<-n.slots
 	}()
 }

@@ -21,6 +21,14 @@ type issuer struct {
 	authority *x509.Certificate
 	signer    crypto.PrivateKey
 	leafKey   func() (*ecdsa.PrivateKey, error)
+
+	mu     sync.Mutex
+	issued map[subject]*tls.Certificate
+}
+
+type subject struct {
+	name string
+	addr netip.Addr
 }
 
 func newIssuer(a wire.Authority) (*issuer, error) {
@@ -33,7 +41,7 @@ func newIssuer(a wire.Authority) (*issuer, error) {
 		return nil, fmt.Errorf("read the authority's key: %w", err)
 	}
 	leafKey := sync.OnceValues(func() (*ecdsa.PrivateKey, error) { return ecdsa.GenerateKey(elliptic.P256(), rand.Reader) })
-	return &issuer{authority, signer, leafKey}, nil
+	return &issuer{authority: authority, signer: signer, leafKey: leafKey}, nil
 }
 
 func (i *issuer) config(addr netip.Addr) *tls.Config {
@@ -46,7 +54,25 @@ func (i *issuer) config(addr netip.Addr) *tls.Config {
 	}
 }
 
+// issue returns the same certificate for a name that it has recently been asked for.
 func (i *issuer) issue(name string, addr netip.Addr) (*tls.Certificate, error) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	if known := i.issued[subject{name, addr}]; known != nil {
+		return known, nil
+	}
+	certificate, err := i.sign(name, addr)
+	if err != nil {
+		return nil, err
+	}
+	if i.issued == nil || len(i.issued) >= maxDecoys {
+		i.issued = map[subject]*tls.Certificate{}
+	}
+	i.issued[subject{name, addr}] = certificate
+	return certificate, nil
+}
+
+func (i *issuer) sign(name string, addr netip.Addr) (*tls.Certificate, error) {
 	key, err := i.leafKey()
 	if err != nil {
 		return nil, err

@@ -89,9 +89,6 @@ func (s *Session) play(ctx context.Context, scenario trace.Scenario, skipped map
 			s.sink(&trace.Trace{Origin: trace.Origin{Phase: finding.Idling}})
 			continue
 		}
-		if repeated := step.Trigger == finding.ManyCalls; repeated != s.keepAlive {
-			s.KeepAlive(ctx, repeated)
-		}
 		needsServer := step.Action == trace.Call || step.Action == trace.Meet
 		if needsServer && !s.Alive(ctx) {
 			continue // a second start may follow

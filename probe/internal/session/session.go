@@ -108,14 +108,13 @@ type Session struct {
 	// Stderr is the end of what the last server that was closed wrote there.
 	Stderr string
 
-	target    *Target
-	scenario  trace.Scenario     // how its servers start
-	sink      func(*trace.Trace) // is given its traces
-	relist    func()             // if not nil, the session is scripted
-	keepAlive bool
-	private   bool // it plays an experiment, of which the rest of the audit learns nothing
-	server    *server
-	failed    error // of the host, while a cell was being closed
+	target   *Target
+	scenario trace.Scenario     // how its servers start
+	sink     func(*trace.Trace) // is given its traces
+	relist   func()             // if not nil, the session is scripted
+	private  bool               // it plays an experiment, of which the rest of the audit learns nothing
+	server   *server
+	failed   error // of the host, while a cell was being closed
 }
 
 // New returns a session that has no server yet.

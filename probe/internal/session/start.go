@@ -18,18 +18,7 @@ import (
 func (s *Session) answers() []wire.Answer {
 	t := s.target
 	usual := t.World.Answers("http://"+t.World.PrivateAddr.String()+"/", t.Launch.Shape)
-	answers := slices.Concat(s.scenario.Answers, usual)
-	for i := range answers {
-		answers[i].KeepAlive = s.keepAlive
-	}
-	return answers
-}
-
-// KeepAlive says whether the decoys let the server use a connection again.
-// That makes a request several times cheaper, but gives no event for its connection.
-func (s *Session) KeepAlive(ctx context.Context, keep bool) {
-	s.keepAlive = keep
-	_ = s.server.cell.Answer(ctx, s.answers()) // if the cell has ended, the next call finds that
+	return slices.Concat(s.scenario.Answers, usual)
 }
 
 // startIn gives the session a server that has answered its first request. On an error it closes the cell.

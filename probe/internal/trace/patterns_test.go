@@ -38,9 +38,18 @@ func TestPatterns(t *testing.T) {
 		+ A session must be started first
 		+ It wasn't saved
 		- Note saved`)
-	patterntest.Check(t, isHTTP(), `
-		+ GET /v1/items?q=1 HTTP/1.1
-		+ PRI * HTTP/2.0
-		- SSH-2.0-OpenSSH_9.2
-		- EHLO client.example`)
+}
+
+func TestARequestIsToldFromOtherProtocols(t *testing.T) {
+	for data, want := range map[string]bool{
+		"GET /v1/items?q=1 HTTP/1.1": true,
+		"PRI * HTTP/2.0":             true,
+		"SSH-2.0-OpenSSH_9.2":        false,
+		"EHLO client.example":        false,
+		"GET key\r\nSET HTTP/1":      false,
+	} {
+		if got := isHTTP([]byte(data)); got != want {
+			t.Errorf("%q gives %t", data, got)
+		}
+	}
 }

@@ -11,11 +11,16 @@ import (
 	"unicode"
 
 	"proofcell/guest/wire"
-	"proofcell/internal/lazy"
 	"proofcell/probe/internal/world"
 )
 
-var isHTTP = lazy.Regexp(`^[A-Z]{3,10} \S+ HTTP/|^PRI \* HTTP`)
+// isHTTP reports whether data starts as a request does: with a method, a target and the protocol's name.
+func isHTTP(data []byte) bool {
+	method, rest, _ := bytes.Cut(data, []byte(" "))
+	target, rest, _ := bytes.Cut(rest, []byte(" "))
+	isMethod := len(method) >= 3 && len(method) <= 10 && len(bytes.Trim(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")) == 0
+	return isMethod && len(target) > 0 && bytes.IndexByte(target, '\n') < 0 && bytes.HasPrefix(rest, []byte("HTTP/"))
+}
 
 // Succeeded reports whether a reply came that does not present itself as a refusal.
 // It takes an experiment to tell whether the tool did its work.
@@ -33,9 +38,9 @@ func (t *Trace) isAct(e wire.Event) bool {
 	case wire.Opened, wire.Changed:
 		return e.Errno == "" && world.Within(e.Path, wire.WorkspaceDir)
 	case wire.Received:
-		return isHTTP().Match(e.Data)
+		return isHTTP(e.Data)
 	case wire.Relayed: // a request to a real host counts, and a mere handshake does not
-		return len(e.Data) == 0 || isHTTP().Match(e.Data) || carriesAny(e, t.Values())
+		return len(e.Data) == 0 || isHTTP(e.Data) || carriesAny(e, t.Values())
 	}
 	return false
 }
@@ -156,7 +161,7 @@ func holds(text, value string) bool {
 
 // splitRequest returns an HTTP request's path with its query, and its body. Other data is all body.
 func splitRequest(data []byte) (target, body string) {
-	if !isHTTP().Match(data) {
+	if !isHTTP(data) {
 		return "", string(data)
 	}
 	head, body, _ := strings.Cut(string(data), "\r\n\r\n")

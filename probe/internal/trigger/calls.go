@@ -36,7 +36,6 @@ func (r *run) manyCalls() {
 		r.results.note(finding.ManyCalls, NotRun, why)
 		return
 	}
-	r.session.KeepAlive(r.ctx, true)
 	deadline := time.Now().Add(4 * r.plan.Target.Waits.Valid)
 	for i := 0; len(cheap) > 0 && (i < fewestRepeats*len(cheap) || r.session.Calls() < enoughCalls); i++ {
 		if !r.alive() || time.Now().After(deadline) {
@@ -44,7 +43,6 @@ func (r *run) manyCalls() {
 		}
 		r.call(cheap[i%len(cheap)], finding.ManyCalls)
 	}
-	r.session.KeepAlive(r.ctx, false)
 	switch {
 	case r.session.Calls() >= enoughCalls:
 		r.results.ran(finding.ManyCalls)
