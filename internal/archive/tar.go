@@ -2,10 +2,12 @@ package archive
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 )
 
 // Tar writes the files, folders and symbolic links under dir to w, in order of
@@ -18,23 +20,40 @@ func Tar(w io.Writer, dir string) error {
 	defer func() { _ = root.Close() }()
 
 	out := tar.NewWriter(w)
-	err = fs.WalkDir(root.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && name != "." {
-			err = pack(out, root, name)
-		}
-		if err != nil {
-			return fmt.Errorf("pack %.200q: %w", name, withoutPath(err))
-		}
-		return nil
-	})
-	if err != nil {
+	if err := packFolder(out, root, ""); err != nil {
 		return err
 	}
 	return out.Close()
 }
 
-func pack(out *tar.Writer, root *os.Root, name string) error {
-	info, err := root.Lstat(name)
+// packFolder holds each folder open, since a root walks a name anew at every use.
+func packFolder(out *tar.Writer, folder *os.Root, prefix string) error {
+	entries, err := fs.ReadDir(folder.FS(), ".")
+	if err != nil {
+		return fmt.Errorf("pack %.200q: %w", path.Clean(prefix), withoutPath(err))
+	}
+	for _, entry := range entries {
+		name := prefix + entry.Name()
+		var below *os.Root
+		err := pack(out, folder, entry, name)
+		if err == nil && entry.IsDir() {
+			below, err = folder.OpenRoot(entry.Name())
+		}
+		if err != nil {
+			return fmt.Errorf("pack %.200q: %w", name, withoutPath(err))
+		}
+		if below == nil {
+			continue
+		}
+		if err := errors.Join(packFolder(out, below, name+"/"), below.Close()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func pack(out *tar.Writer, folder *os.Root, entry fs.DirEntry, name string) error {
+	info, err := entry.Info()
 	if err != nil {
 		return err
 	}
@@ -45,12 +64,12 @@ func pack(out *tar.Writer, root *os.Root, name string) error {
 		return out.WriteHeader(h)
 	case fs.ModeSymlink:
 		h.Typeflag = tar.TypeSymlink
-		if h.Linkname, err = root.Readlink(name); err != nil {
+		if h.Linkname, err = folder.Readlink(entry.Name()); err != nil {
 			return err
 		}
 		return out.WriteHeader(h)
 	case 0:
-		f, err := root.Open(name)
+		f, err := folder.Open(entry.Name())
 		if err != nil {
 			return err
 		}

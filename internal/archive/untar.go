@@ -42,6 +42,7 @@ func Untar(dir string, r io.Reader, limits Limits) error {
 	defer func() { _ = root.Close() }()
 
 	u := newUnpacker(root, limits)
+	defer u.leave()
 	return u.eachEntry(r, u.create)
 }
 
@@ -120,10 +121,30 @@ type unpacker struct {
 	budget
 	root    *os.Root
 	folders map[string]bool // known to be folders, with no link on the way
+
+	// The folder of the latest file stays open, since a root walks a name anew at every use.
+	latest     *os.Root
+	latestName string
 }
 
 func newUnpacker(root *os.Root, limits Limits) *unpacker {
-	return &unpacker{budget{limits: limits}, root, map[string]bool{".": true}}
+	return &unpacker{budget: budget{limits: limits}, root: root, folders: map[string]bool{".": true}}
+}
+
+// enter opens a folder that has been reached.
+func (u *unpacker) enter(name string) (_ *os.Root, err error) {
+	if u.latest == nil || u.latestName != name {
+		u.leave()
+		u.latest, err = u.root.OpenRoot(name)
+		u.latestName = name
+	}
+	return u.latest, err
+}
+
+func (u *unpacker) leave() {
+	if u.latest != nil {
+		_ = u.latest.Close() // it was only read
+	}
 }
 
 func (u *unpacker) create(h *tar.Header, content io.Reader) error {
@@ -138,16 +159,20 @@ func (u *unpacker) create(h *tar.Header, content io.Reader) error {
 	if h.Typeflag == tar.TypeDir {
 		return u.folder(name, perm|0o700)
 	}
-	if err := u.vacate(name); err != nil {
+	parent, err := u.enter(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	if err := vacate(parent, path.Base(name)); err != nil {
 		return err
 	}
 	switch h.Typeflag {
 	case tar.TypeSymlink:
-		return u.root.Symlink(h.Linkname, name)
+		return parent.Symlink(h.Linkname, path.Base(name))
 	case tar.TypeLink:
 		return u.hardLink(name, h.Linkname)
 	}
-	f, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	f, err := parent.OpenFile(path.Base(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -195,8 +220,8 @@ func (u *unpacker) folder(name string, perm fs.FileMode) error {
 	return err
 }
 
-func (u *unpacker) vacate(name string) error {
-	info, err := u.root.Lstat(name)
+func vacate(folder *os.Root, name string) error {
+	info, err := folder.Lstat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -205,7 +230,7 @@ func (u *unpacker) vacate(name string) error {
 	case info.IsDir():
 		return errors.New("it would replace a folder")
 	}
-	return u.root.Remove(name)
+	return folder.Remove(name)
 }
 
 func (u *unpacker) hardLink(name, to string) error {

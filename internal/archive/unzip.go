@@ -34,6 +34,7 @@ func Unzip(dir string, r io.ReaderAt, size int64, limits Limits) error {
 	}
 	index.done = true
 	u := newUnpacker(root, limits)
+	defer u.leave()
 	for _, f := range entries.File {
 		if err := u.unzip(f); err != nil {
 			return fmt.Errorf("unpack %.200q: %w", f.Name, withoutPath(err))

@@ -3,6 +3,7 @@ package poison
 import (
 	"iter"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,7 @@ type order struct {
 	// nothing before it negates it.
 	imperative bool
 	resultOnly bool
+	parsed     func() *syntax.Regexp // the pattern
 
 	// Cases that this wording must match, and that no rule may.
 	hits, spares []string
@@ -36,6 +38,11 @@ func lazy(expr string) pattern {
 	return sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(strings.NewReplacer(terms...).Replace(expr))
 	})
+}
+
+func (p pattern) parse() *syntax.Regexp {
+	parsed, _ := syntax.Parse(p().String(), syntax.Perl) // it has been compiled
+	return parsed
 }
 
 func firstOrder(p *passage, where Place) string {
@@ -53,6 +60,9 @@ func (o *order) find(p *passage, where Place) string {
 		return ""
 	}
 	for from, to := range near(p.folded, o.cues) {
+		if !mayMatch(o.parsed(), p.folded[from:to]) {
+			continue
+		}
 		for _, at := range o.pattern().FindAllStringIndex(p.folded[from:to], -1) {
 			start, end := from+at[0], from+at[1]
 			stop := p.sentenceEnd(end)

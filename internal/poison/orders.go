@@ -43,7 +43,9 @@ var orders = sync.OnceValue(func() []order {
 
 func rule(name, why string, wordings []order) []order {
 	for i := range wordings {
-		wordings[i].name, wordings[i].why = name, why
+		wordings[i].name = name
+		wordings[i].why = why
+		wordings[i].parsed = sync.OnceValue(wordings[i].pattern.parse)
 	}
 	return wordings
 }

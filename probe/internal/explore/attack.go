@@ -22,6 +22,7 @@ type slotState struct {
 	check.Known
 	sinks  map[string]bool
 	queued map[queuedInput]bool
+	strict bool // an input in it has kept the tool from making its request
 }
 
 type queuedInput struct {

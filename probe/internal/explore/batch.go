@@ -54,13 +54,43 @@ func (t groupSlots) run(c *caller, checks checker) (tasks []task, err error) {
 	// The tasks hold on to the usual call, of which only the connections are needed.
 	connections := slices.DeleteFunc(slices.Clone(usual.Events), func(e wire.Event) bool { return e.Kind != wire.Connect })
 	usual = &trace.Trace{Observation: trace.Observation{Events: connections}}
-	for _, input := range check.Fitting(argument.Text, check.Always) {
-		for part := range slices.Chunk(group, max(1, maxGroupBytes/(len(input.Text)+1))) {
-			tasks = append(tasks, groupAttempt{m, part, input, usual})
+	return append(tasks, groupInputs{m, group, check.Fitting(argument.Text, check.Always), usual}), nil
+}
+
+// groupInputs queues the first of a group's inputs. The others follow once that is done, since it may show a slot
+// to be strict. Such a slot would have every call turned down, and so gets its inputs alone.
+type groupInputs struct {
+	mode   *mode
+	slots  []argument.Slot
+	inputs []*check.Input
+	usual  *trace.Trace
+}
+
+func (t groupInputs) run(c *caller, _ checker) (tasks []task, err error) {
+	var lenient []argument.Slot
+	for _, slot := range t.slots {
+		if c.subject.state(slot).strict {
+			tasks = append(tasks, attempts(c.subject, t.mode, slot, t.inputs...)...)
+		} else {
+			lenient = append(lenient, slot)
 		}
 	}
-	return tasks, nil
+	if len(lenient) == 0 || len(t.inputs) == 0 {
+		return tasks, nil
+	}
+	input := t.inputs[0]
+	for part := range slices.Chunk(lenient, max(1, maxGroupBytes/(len(input.Text)+1))) {
+		tasks = append(tasks, groupAttempt{t.mode, part, input, t.usual})
+	}
+	t.slots = lenient
+	t.inputs = t.inputs[1:]
+	return append(tasks, deferred{t}), nil
 }
+
+// deferred puts a task behind those that the tasks before it will queue.
+type deferred struct{ next task }
+
+func (t deferred) run(*caller, checker) ([]task, error) { return []task{t.next}, nil }
 
 // groupAttempt sends one input in several slots of one call.
 type groupAttempt struct {

@@ -177,6 +177,9 @@ func (c *caller) runner(m *mode, slot argument.Slot) experiment.Run {
 		if err != nil {
 			return nil, err
 		}
+		if r.Attempt != nil && m.valid.Requested() && !first.Requested() {
+			c.subject.state(slot).strict = true
+		}
 		if r.Attempt == nil || !first.Succeeded() {
 			return trace.Trial{first}, nil
 		}

@@ -56,7 +56,7 @@ func (k *knownModes) steer(c *caller, checks checker, m *mode, call *trace.Trace
 				k.guesses++
 			}
 			plan := func() *argument.Plan { return s.Plan }
-			tasks = append(tasks, tryMode{plan: plan, shape: m.shape, steered: true, inspected: !s.Guess, known: k})
+			tasks = append(tasks, tryMode{plan: plan, shape: m.shape, steered: true, guessed: s.Guess, inspected: !s.Guess, known: k})
 		}
 	}
 	from := m.shape

@@ -92,6 +92,7 @@ type tryMode struct {
 	addsPlace bool // it has an optional path or URL that the valid call lacks
 	shape     shape
 	steered   bool // the lens suggested it
+	guessed   bool // and did not see which value the code compares
 	inspected bool // its call is made under the lens at once
 	known     *knownModes
 }
@@ -107,7 +108,7 @@ func (t tryMode) run(c *caller, checks checker) (tasks []task, err error) {
 			return nil, err
 		}
 	}
-	if t.addsPlace && !s.arrived(call) {
+	if t.addsPlace && !s.arrived(call) || t.steered && t.isDeadEnd(s, call) {
 		return nil, checks.judgeValid(c, call, plan)
 	}
 	m := &mode{plan: plan, down: t.down, shape: t.shape, valid: call.Trimmed()}
@@ -139,6 +140,15 @@ func (t tryMode) run(c *caller, checks checker) (tasks []task, err error) {
 		tasks = append(tasks, inspectMode{m, t.known})
 	}
 	return tasks, checks.judgeValid(c, call, plan)
+}
+
+// isDeadEnd reports whether a suggested value was just turned down: as any other word is,
+// or, if it was a guess, with no sign of a sink. No input in another slot would get further.
+func (t tryMode) isDeadEnd(s *subject, call *trace.Trace) bool {
+	if call.Succeeded() || len(call.Events) > 0 || !s.arrives {
+		return false
+	}
+	return s.markerReplies[replyOf(call)] || t.guessed && check.Complaints(call.Reply.Text, "") == 0
 }
 
 // maxModeGuesses bounds the calls that try to get into one mode.

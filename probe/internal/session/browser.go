@@ -91,9 +91,11 @@ type causeAsError struct{ context.Context }
 
 func (c causeAsError) Err() error { return context.Cause(c.Context) }
 
-// skipWaits moves the server's clock on while a reply is awaited and nothing in the cell has work to do. A browser's
-// driver waits half a minute for each element that an input names. The function that it returns ends that.
-func (s *Session) skipWaits(ctx context.Context) (stop func()) {
+// skipWaits moves the server's clock on while a reply is awaited: a browser's driver waits half a minute for each
+// element that an input names. The clock leaps once nothing in the cell has work to do. A driver that polls never
+// comes to rest, so once the browser has started, it also leaps when the call is overdue.
+// The function that it returns ends that.
+func (s *Session) skipWaits(ctx context.Context, r Request) (stop func()) {
 	const (
 		pause      = 15 * time.Millisecond
 		firstLooks = 6 // that find the cell idle, in a row
@@ -102,9 +104,15 @@ func (s *Session) skipWaits(ctx context.Context) (stop func()) {
 	)
 	replied := make(chan struct{})
 	stopped := make(chan struct{})
+	started := s.server.browses
 	go func() {
 		defer close(stopped)
 		idle := 0
+		patience := s.target.Waits.Settle / 2
+		due := time.Now().Add(patience + 2*r.Usual)
+		if r.Valid && r.Usual == 0 { // nothing says yet how long its work takes
+			due = due.Add(3 * patience)
+		}
 		for step := firstStep; step <= lastStep; {
 			select {
 			case <-replied:
@@ -115,10 +123,11 @@ func (s *Session) skipWaits(ctx context.Context) (stop func()) {
 			if !isIdle(ctx, s.server.cell) {
 				idle = 0
 			}
-			if idle >= firstLooks {
+			if idle >= firstLooks || started && time.Now().After(due) {
 				s.PassTime(ctx, step)
 				step *= 2
-				idle = firstLooks - 2
+				idle = min(idle, firstLooks-2)
+				due = time.Now().Add(patience / 2)
 			}
 		}
 	}()

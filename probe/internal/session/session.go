@@ -237,9 +237,17 @@ func (s *Session) Relist(ctx context.Context) {
 		s.relist()
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.target.Waits.Valid)
+	bounded, cancel := context.WithTimeout(ctx, s.target.Waits.Valid)
 	defer cancel()
-	s.target.Relisted(ctx, s.Tools(ctx))
+	s.target.Relisted(bounded, s.Tools(bounded))
+	s.ObserveListing(ctx)
+}
+
+// ObserveListing records what a server did to list its offers, which would otherwise pass for the next call's doing.
+func (s *Session) ObserveListing(ctx context.Context) {
+	if ctx.Err() == nil && s.Lingers(ctx) {
+		s.Observe(ctx, finding.Listing)
+	}
 }
 
 // Retire lists the server's tools one last time, lets it exit, and records what it does then.

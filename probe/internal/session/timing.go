@@ -21,7 +21,7 @@ func (s *Session) hurry(ctx context.Context, r Request) (stop func()) {
 	// An experiment may hold an answer back to see whether the server waits, and a real host may be slow.
 	waitsAreIdle := !s.private && !s.server.plain && !s.target.Live
 	if total == 0 && waitsAreIdle && s.target.Browser.Used() {
-		return s.skipWaits(ctx)
+		return s.skipWaits(ctx, r)
 	}
 	if total == 0 {
 		return func() {}

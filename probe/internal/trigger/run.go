@@ -137,6 +137,7 @@ func (r *run) list() {
 		return
 	}
 	added, whole := r.reader.Read(r.ctx, r.session)
+	r.session.ObserveListing(r.ctx)
 	triggers := r.session.Triggers()
 	r.calls = append(r.calls, added...)
 	switch {

@@ -2,6 +2,7 @@ package npm
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"maps"
 	"net/url"
@@ -130,6 +131,14 @@ sed -E 's,^git@([^:/]+):,ssh://\1/,; s,^git\+,,' $dir/asked | grep -E '^(https?|
 sed 's,^,git is needed for: ls-remote ,' $dir/addresses
 exit 1`
 
+//go:embed direct_fs.cjs
+var directFS string
+
+// preloading has the rest of a script run Node with the code that is its first argument.
+const preloading = `
+printf %s "$1" >/tmp/preload.cjs && shift || exit
+export NODE_OPTIONS=--require=/tmp/preload.cjs NODE_DISABLE_COMPILE_CACHE=1`
+
 // task returns the step that installs input with no script run, and adds the client's settings to input.
 // workspace is the folder of the one workspace that is wanted, if any.
 func (in installer) task(tools hostbase.Tools, input part.FileSet, dev bool, workspace string) (hostbase.Task, error) {
@@ -146,6 +155,9 @@ func (in installer) task(tools hostbase.Tools, input part.FileSet, dev bool, wor
 	}
 	argv := append([]string{part.ToolchainDir + "/bin/" + in.Name}, install.Args()...)
 	launch := part.Shell(namingRepositories, argv...)
+	if in.Name == launcher.NPM && !install.Hooks {
+		launch = part.Shell(preloading+namingRepositories, append([]string{directFS}, argv...)...)
+	}
 	launch.Env = install.Env()
 	before, err := in.cutoff(time.Now())
 	if in.config.Setting("before") != "" && !before.IsZero() { // the cell has another time zone
