@@ -59,6 +59,8 @@ type Coverage struct {
 	// DroppedWhy gives the cause of the first event that was dropped.
 	DroppedWhy string `json:"events_dropped_because,omitempty"`
 	Restarts   int    `json:"restarts"`
+	// Starts counts the servers that were started anew.
+	Starts int `json:"starts,omitempty"`
 	// Clones counts the clean servers that came from a snapshot.
 	Clones int `json:"clones,omitempty"`
 	// Tools has one entry for each tool, and Others for prompts and resources.
@@ -79,6 +81,7 @@ func coverageOf(tested explore.Summary, found watch.Summary, target *session.Tar
 		EventsDropped:   found.Dropped,
 		DroppedWhy:      found.DroppedWhy,
 		Restarts:        int(target.Restarts.Load()),
+		Starts:          int(target.Starts.Load()),
 		Clones:          int(target.Clones.Load()),
 		Tools:           tested.Tools,
 		Others:          tested.Others,

@@ -97,6 +97,15 @@ func testDecoyNetwork(t *testing.T, b bench) {
 	expect(t, r.of(wire.Received), func(e wire.Event) string { return e.Host + " " + string(e.Data[:6]) },
 		"169.254.169.254 GET /a", "a.inner.test GET /b", "fd00::7 GET /c", "127.0.0.1 GET /d", "down.test GET /e")
 
+	// A request on a connection that stayed open has the same events as one on a new connection.
+	r = c.run(subject, "get", "https://b.inner.test/f", "https://b.inner.test/g")
+	if want := "404 inner\nagain 404 inner\n"; r.stdout != want {
+		t.Errorf("got %q, want %q", r.stdout, want)
+	}
+	traffic := slices.DeleteFunc(r.events, func(e wire.Event) bool { return e.Kind != wire.Connect && e.Kind != wire.Received })
+	expect(t, traffic, func(e wire.Event) string { return fmt.Sprintf("%s %.6s", e.Host, e.Data) },
+		"b.inner.test", "b.inner.test GET /f", "b.inner.test", "b.inner.test GET /g")
+
 	must(t, c.Quiesce(t.Context()))
 	must(t, c.Resume(t.Context()))
 	r = c.run(subject, "dial", "tcp", "10.1.2.3:5432")

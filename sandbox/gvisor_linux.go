@@ -71,6 +71,9 @@ func (g sentry) boot(ctx context.Context, b *boot) error {
 
 	// The kernel's own errors would go nowhere. Only the end of the log is kept.
 	args := []string{"--panic-log=/proc/self/fd/2", "--traceback=single", gvisor.CellCommand, "--from=" + b.from, "cell"}
+	if g.host.Crowded {
+		args = slices.Insert(args, 0, gvisor.NoSpinning)
+	}
 	attr := new(syscall.SysProcAttr)
 	if os.Geteuid() != 0 {
 		mapSelfToRoot(attr)

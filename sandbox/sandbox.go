@@ -48,6 +48,7 @@ type Host struct {
 	Store      *cache.Store
 	Executable string // the static proofcell binary
 	Kernel     string // the guest kernel, if not the installed one
+	Crowded    bool   // its cells will keep most cores busy
 }
 
 // A backend starts agents.

@@ -63,7 +63,7 @@ func (m *mapping) declared(raw json.RawMessage) error {
 	if len(raw) > maxEntrySize {
 		return fmt.Errorf("its settings are larger than the limit of %d bytes", maxEntrySize)
 	}
-	settings := optional[object](raw)
+	settings := objectOf(raw)
 	if settings == nil {
 		return errors.New("its settings are empty, or not an object of ordinary values")
 	}
@@ -139,11 +139,11 @@ var otherNames = map[string]string{
 // flattened returns an entry's settings under their usual names, with those that some clients nest.
 func flattened(settings object) object {
 	for _, name := range []string{"command", "transport", "config"} {
-		settings = append(settings, optional[object](settings.get(name))...)
+		settings = append(settings, objectOf(settings.get(name))...)
 	}
 	for _, m := range slices.Clone(settings) {
 		usual := otherNames[m.name]
-		isNested := usual == "command" && optional[object](settings.get(usual)) != nil
+		isNested := usual == "command" && objectOf(settings.get(usual)) != nil
 		if usual != "" && (settings.get(usual) == nil || isNested) {
 			settings = append(settings, member{usual, m.value})
 		}
@@ -153,7 +153,7 @@ func flattened(settings object) object {
 
 // startsServer reports whether settings say how to start or reach a server.
 func startsServer(settings json.RawMessage) bool {
-	flat := flattened(optional[object](settings))
+	flat := flattened(objectOf(settings))
 	return flat.get("command") != nil || flat.get("url") != nil
 }
 
@@ -186,7 +186,7 @@ func argsOf(raw json.RawMessage) ([]string, error) {
 func (m *mapping) declaredEnv(settings object) error {
 	// Codex and goose list the variables that they pass on from elsewhere.
 	for _, item := range optional[[]json.RawMessage](settings.get("env_vars")) {
-		if name := optional[string](item) + optional[string](optional[object](item).get("name")); name != "" {
+		if name := optional[string](item) + optional[string](objectOf(item).get("name")); name != "" {
 			m.inherit(name)
 		}
 	}

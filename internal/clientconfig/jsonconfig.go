@@ -15,16 +15,16 @@ import (
 )
 
 // parseJSON finds the servers in any client's JSON, a server.json, or a page of
-// a registry's listing.
+// a registry's listing. It may overwrite the text.
 func parseJSON(text []byte, in scope) ([]server, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, nil
 	}
-	var raw json.RawMessage
-	if err := textfile.JSON(text, &raw); err != nil {
+	raw, err := textfile.StandardJSON(text)
+	if err != nil {
 		return nil, err
 	}
-	root := optional[object](raw)
+	root := objectOf(raw)
 	servers, err := serversIn(root, in, maxSectionDepth)
 	switch {
 	case err != nil || len(servers) > 0:
@@ -53,14 +53,14 @@ func serversIn(parent object, in scope, depth int) ([]server, error) {
 			words.EndsIn(m.name, "mcp.servers .mcpservers"):
 			found, err = serversInTable(m, in.within(m.name), disabled)
 		case m.name == "projects":
-			found = serversOfProjects(optional[object](m.value), in.within(m.name))
+			found = serversOfProjects(objectOf(m.value), in.within(m.name))
 		case words.Among(m.name, "mcp extensions"): // OpenCode, Crush and goose mix servers with other settings
-			table := slices.DeleteFunc(optional[object](m.value), func(s member) bool { return !startsServer(s.value) })
+			table := slices.DeleteFunc(objectOf(m.value), func(s member) bool { return !startsServer(s.value) })
 			found = declarations(table, in.within(m.name), disabled)
 		}
 		isSection := words.Among(m.name, "mcp customizations vscode settings experimental augment.advanced")
 		if isSection && len(found) == 0 && depth > 0 {
-			found, err = serversIn(optional[object](m.value), in.within(m.name), depth-1)
+			found, err = serversIn(objectOf(m.value), in.within(m.name), depth-1)
 		}
 		if err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func serversInTable(section member, in scope, disabled func(string) bool) ([]ser
 			servers = append(servers, listing(row))
 			continue
 		}
-		settings := optional[object](row)
+		settings := objectOf(row)
 		name := cmp.Or(optional[string](settings.get("name")), optional[string](settings.get("uses")))
 		servers = append(servers, declaration{name: name, settings: row, scope: in.within(strconv.Itoa(i)), disabled: disabled(name)})
 	}
@@ -100,11 +100,11 @@ func serversInTable(section member, in scope, disabled func(string) bool) ([]ser
 func serversOfProjects(projects object, in scope) []server {
 	var servers []server
 	for _, p := range projects {
-		project := optional[object](p.value)
+		project := objectOf(p.value)
 		// Only the user's own file, in their home, speaks for other folders.
 		folder := scope{workspace: p.name, foreign: !isHome(in.workspace), included: in.included, section: in.section}
 		folder = folder.within(p.name, "mcpServers")
-		servers = append(servers, declarations(optional[object](project.get("mcpServers")), folder, disabledIn(project))...)
+		servers = append(servers, declarations(objectOf(project.get("mcpServers")), folder, disabledIn(project))...)
 	}
 	return servers
 }
@@ -129,7 +129,7 @@ func declarations(table object, in scope, disabled func(string) bool) []server {
 
 // disabledIn reads the lists with which Claude Code and Gemini turn servers off.
 func disabledIn(parent object) func(name string) bool {
-	mcp := optional[object](parent.get("mcp"))
+	mcp := objectOf(parent.get("mcp"))
 	off := setOf(parent.get("disabledMcpServers"), parent.get("excludeMCPServers"), mcp.get("excluded"))
 	on := setOf(parent.get("allowMCPServers"), mcp.get("allowed"))
 	return func(name string) bool { return off[name] || len(on) > 0 && !on[name] }
@@ -162,7 +162,7 @@ func inputsOf(parent object, outer map[string]input) map[string]input {
 }
 
 func isServerJSON(root object) bool {
-	if inner := optional[object](root.get("server")); inner != nil {
+	if inner := objectOf(root.get("server")); inner != nil {
 		root = inner
 	}
 	return root.get("name") != nil && (bytes.Contains(root.get("$schema"), []byte("server.schema")) ||

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"unsafe"
+
+	"github.com/tidwall/gjson"
 )
 
 // An object is a JSON object that keeps its order and its repeated names.
@@ -14,27 +17,30 @@ type member struct {
 	value json.RawMessage
 }
 
-func (o *object) UnmarshalJSON(data []byte) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	open, err := dec.Token()
-	if err != nil || open == nil {
-		return err
+// objectOf returns the members of a valid JSON value, or nil if it is no object. They share its memory.
+func objectOf(raw json.RawMessage) object {
+	var o object
+	if value := view(raw); value.IsObject() {
+		for name, inner := range value.ForEach {
+			end := inner.Index + len(inner.Raw)
+			o = append(o, member{nameOf(name), raw[inner.Index:end:end]})
+		}
 	}
-	if open != json.Delim('{') {
+	return o
+}
+
+// view makes no copy of valid JSON, which may be nearly all history that is never looked at.
+func view(raw []byte) gjson.Result {
+	return gjson.Parse(unsafe.String(unsafe.SliceData(raw), len(raw)))
+}
+
+func nameOf(key gjson.Result) string { return optional[string](json.RawMessage(key.Raw)) }
+
+func (o *object) UnmarshalJSON(data []byte) error {
+	if value := view(data); !value.IsObject() && value.Type != gjson.Null {
 		return errors.New("not an object")
 	}
-	for dec.More() {
-		token, err := dec.Token()
-		if err != nil {
-			return err
-		}
-		var m member
-		m.name, _ = token.(string)
-		if err := dec.Decode(&m.value); err != nil {
-			return err
-		}
-		*o = append(*o, m)
-	}
+	*o = append(*o, objectOf(bytes.Clone(data))...)
 	return nil
 }
 

@@ -49,13 +49,13 @@ func serversInFiles(names []string, in scope) ([]server, error) {
 
 // bundleServer returns the server of an unpacked MCP bundle's manifest, as Claude Desktop keeps its extensions.
 func bundleServer(manifest object, in scope) []server {
-	config := optional[object](manifest.get("server")).get("mcp_config")
+	config := objectOf(manifest.get("server")).get("mcp_config")
 	if config == nil {
 		return nil
 	}
 	in.inputs = map[string]input{}
-	for _, m := range optional[object](manifest.get("user_config")) {
-		setting := optional[object](m.value)
+	for _, m := range objectOf(manifest.get("user_config")) {
+		setting := objectOf(m.value)
 		value := input{Default: optional[scalar](setting.get("default")), IsSecret: optional[scalar](setting.get("sensitive"))}
 		switch kind := optional[string](setting.get("type")); kind {
 		case "directory":
@@ -80,7 +80,7 @@ func pluginConfigs(list string) []string {
 	var files []string
 	for _, plugin := range installed.Plugins {
 		// The older form has one installation for a plugin, and the newer a list.
-		for _, installation := range append(optional[[]object](plugin.value), optional[object](plugin.value)) {
+		for _, installation := range append(optional[[]object](plugin.value), objectOf(plugin.value)) {
 			root := optional[string](installation.get("installPath"))
 			if !filepath.IsAbs(root) {
 				continue

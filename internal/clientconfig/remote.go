@@ -25,9 +25,9 @@ func (m *mapping) declaredRemote(settings object) error {
 		return errors.New("it is a remote server whose address the config does not write out: audit that address by name")
 	}
 	m.out.Remote = &Remote{Address: secret.Of(address)}
-	headers := optional[object](settings.get("headers"))
-	headers = append(headers, optional[object](settings.get("http_headers"))...)
-	headers = append(headers, optional[object](optional[object](settings.get("requestOptions")).get("headers"))...)
+	headers := objectOf(settings.get("headers"))
+	headers = append(headers, objectOf(settings.get("http_headers"))...)
+	headers = append(headers, objectOf(objectOf(settings.get("requestOptions")).get("headers"))...)
 	for _, header := range headers[:min(len(headers), maxValues)] {
 		value := string(optional[scalar](header.value))
 		if reference().MatchString(value) {
@@ -43,7 +43,7 @@ func (m *mapping) declaredRemote(settings object) error {
 // listedRemote returns the entry of a server.json that has only remote servers, for the first of them.
 func listedRemote(name string, remotes []json.RawMessage) Entry {
 	m := &mapping{out: Entry{Name: name}}
-	address := optional[object](remotes[0]).get("url")
+	address := objectOf(remotes[0]).get("url")
 	if address == nil {
 		return m.finish(errors.New(`its remote server has no "url"`))
 	}

@@ -133,12 +133,12 @@ func (f File) locate(e Entry) (writtenLine, error) {
 	if err != nil {
 		return writtenLine{}, err
 	}
-	line := writtenLine{text: unfenced(text), settings: flattened(optional[object](e.declared.settings))}
+	line := writtenLine{text: unfenced(text), settings: flattened(objectOf(e.declared.settings))}
 	find := formatOf(f.Path, line.text).find
 	for _, inner := range [][]string{nil, {"command"}, {"transport"}, {"config"}} {
-		holder := optional[object](e.declared.settings)
+		holder := objectOf(e.declared.settings)
 		for _, name := range inner {
-			holder = optional[object](holder.get(name))
+			holder = objectOf(holder.get(name))
 		}
 		for _, name := range []string{"path", "cmd", "command"} {
 			if value := holder.get(name); value != nil && bytes.Equal(value, line.settings.get("command")) {

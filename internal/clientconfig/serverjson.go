@@ -35,8 +35,8 @@ func ParseServerJSON(data []byte) (Entry, error) {
 type listing json.RawMessage
 
 func (l listing) fields() object {
-	root := optional[object](json.RawMessage(l))
-	if inner := optional[object](root.get("server")); inner != nil {
+	root := objectOf(json.RawMessage(l))
+	if inner := objectOf(root.get("server")); inner != nil {
 		return inner
 	}
 	return root
@@ -128,7 +128,7 @@ func (p registryPackage) rank() int {
 	if rank < 0 {
 		return 2 * len(kinds)
 	}
-	if cmp.Or(optional[string](optional[object](p.Transport).get("type")), optional[string](p.Transport), "stdio") != "stdio" {
+	if cmp.Or(optional[string](objectOf(p.Transport).get("type")), optional[string](p.Transport), "stdio") != "stdio" {
 		rank += len(kinds)
 	}
 	return rank
@@ -157,7 +157,7 @@ func (m *mapping) listed(p registryPackage) error {
 		}
 	}
 	m.args = m.arguments(p.PackageArguments)
-	address := optional[string](optional[object](p.Transport).get("url"))
+	address := optional[string](objectOf(p.Transport).get("url"))
 	if parts := transportPath().FindStringSubmatch(address); parts != nil {
 		m.out.Launcher.HTTPPath = parts[1]
 	}

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
-	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
 	"gopkg.in/yaml.v3"
 
 	"proofcell/internal/lazy"
@@ -67,43 +67,42 @@ func quote(text string) string {
 }
 
 func findInJSON(text []byte, path []string) *written {
-	value, err := textfile.JSONTree(text)
+	standard, err := textfile.StandardJSON(bytes.Clone(text))
 	if err != nil {
 		return nil
 	}
-	keyStart := 0
+	var key gjson.Result
+	value := view(standard)
 	for _, step := range path {
-		var next *hujson.Value
-		switch parent := value.Value.(type) {
-		case *hujson.Object:
-			for _, m := range parent.Members { // of a repeated name, clients take the last
-				if m.Name.Value.(hujson.Literal).String() == step {
-					next = &m.Value
-					keyStart = m.Name.StartOffset
-				}
-			}
-		case *hujson.Array:
-			if i, err := strconv.Atoi(step); err == nil && i < len(parent.Elements) {
-				next = &parent.Elements[i]
-			}
-		}
-		if next == nil {
+		key, value = jsonChild(value, step)
+		if !value.Exists() {
 			return nil
 		}
-		value = *next
 	}
-	w := &written{span: span{value.StartOffset, value.EndOffset}}
+	w := &written{span: jsonSpan(value), isList: value.IsArray()}
 	w.beside = func(name, added string) textfile.Edit {
-		return insertion(w.end, ","+gapBefore(text, keyStart)+quote(name)+": "+added)
+		return insertion(w.end, ","+gapBefore(text, key.Index)+quote(name)+": "+added)
 	}
-	if list, ok := value.Value.(*hujson.Array); ok {
-		w.isList = true
-		for _, item := range list.Elements {
-			w.items = append(w.items, span{item.StartOffset, item.EndOffset})
+	if w.isList {
+		for _, item := range value.ForEach {
+			w.items = append(w.items, jsonSpan(item))
 		}
 	}
 	return w
 }
+
+// jsonChild takes the last of a repeated name, as clients do.
+func jsonChild(parent gjson.Result, step string) (key, value gjson.Result) {
+	for k, v := range parent.ForEach {
+		if parent.IsObject() && nameOf(k) == step || parent.IsArray() && k.String() == step {
+			key = k
+			value = v
+		}
+	}
+	return key, value
+}
+
+func jsonSpan(value gjson.Result) span { return span{value.Index, value.Index + len(value.Raw)} }
 
 func findInTOML(text []byte, path []string) *written {
 	var parser unstable.Parser

@@ -1,6 +1,8 @@
 // Package gvisor is what the gvisor back end and the runsc that it starts agree on.
 package gvisor
 
+import "runtime"
+
 import "golang.org/x/sys/unix"
 
 const (
@@ -17,11 +19,17 @@ const (
 	SavedStatus = 75
 	// KilledStatus is how that command ends if gVisor's kernel got SIGKILL.
 	KilledStatus = 128 + 9
+	// NoSpinning is the flag that keeps the kernel and the program from spinning while they wait for each other.
+	// Spinning shortens a system call only where each has a core to itself.
+	NoSpinning = "--systrap-disable-fast-path"
 )
 
 // Args returns the arguments that make the binary run one of gVisor's
 // commands as every cell does. It must head new PID and mount namespaces.
 func Args(command ...string) []string {
+	if runtime.NumCPU() <= 2 {
+		command = append([]string{NoSpinning}, command...)
+	}
 	return append([]string{
 		Program, "--root=/proc/1/cwd/state", // short enough for a socket, wherever the home is
 		"--network=none", "--platform=systrap", "--gofer-network-namespace=new", "--overlay2=none", "--ignore-cgroups",

@@ -12,6 +12,8 @@ type Coverage struct {
 	// DroppedWhy gives the cause of the first event that was dropped.
 	DroppedWhy string `json:"events_dropped_because,omitempty"`
 	Restarts   int    `json:"restarts"`
+	// Starts counts the servers that were started anew, for any reason.
+	Starts int `json:"starts,omitempty"`
 	// Clones counts the clean servers that came from a snapshot.
 	Clones int `json:"clones,omitempty"`
 	// Tools has one entry for each tool, and Others for prompts and resources.

@@ -20,12 +20,14 @@ const maxDepth = 200
 // It accepts comments and trailing commas, and at most 200 levels of nesting.
 // An error gives the line and the cause; the caller adds the file's name.
 func JSON(data []byte, v any) error {
-	tree, err := JSONTree(data)
+	text, err := Decode(data)
 	if err != nil {
 		return err
 	}
-	tree.Standardize()
-	standard := tree.Pack()
+	standard, err := StandardJSON(text)
+	if err != nil {
+		return err
+	}
 	err = json.Unmarshal(standard, v)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return typeError(standard, mismatch)
@@ -36,22 +38,22 @@ func JSON(data []byte, v any) error {
 	return nil
 }
 
-// JSONTree parses what [JSON] accepts. Its offsets are those in the text that [Decode] gives.
-func JSONTree(data []byte) (hujson.Value, error) {
-	text, err := Decode(data)
-	if err != nil {
-		return hujson.Value{}, err
-	}
+// StandardJSON turns a text that [Decode] gave into valid JSON, in which each value keeps its place.
+// It accepts what [JSON] does, and may overwrite the text.
+func StandardJSON(text []byte) ([]byte, error) {
 	// A line comment must end in a newline, and the last line may lack one.
 	text = append(bytes.TrimRight(text, " \t\n\x1a"), '\n')
 	if err := prepare(text); err != nil {
-		return hujson.Value{}, err
+		return nil, err
 	}
-	tree, err := hujson.Parse(text)
+	if json.Valid(text) { // as a large file is, whose tree would take ten times its size
+		return text, nil
+	}
+	standard, err := hujson.Standardize(text)
 	if err != nil {
-		return hujson.Value{}, syntaxError(text, err)
+		return nil, syntaxError(text, err)
 	}
-	return tree, nil
+	return standard, nil
 }
 
 // prepare bounds the nesting of text, which ends in a newline, before the

@@ -54,8 +54,12 @@ func readAtMost(path string, n int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(io.LimitReader(f, n))
-	return data, errors.Join(err, f.Close())
+	var data bytes.Buffer
+	if info, err := f.Stat(); err == nil {
+		data.Grow(int(min(info.Size(), n)) + bytes.MinRead)
+	}
+	_, err = data.ReadFrom(io.LimitReader(f, n))
+	return data.Bytes(), errors.Join(err, f.Close())
 }
 
 // lineEnds are those other than LF. CR CR LF is what CRLF becomes when Windows writes it in text mode.
@@ -76,9 +80,11 @@ func Decode(data []byte) ([]byte, error) {
 	} else if !utf8.Valid(data) {
 		data = fromWindows1252(data)
 	}
-	data = bytes.TrimLeft(data, "\ufeff")
+	data = bytes.Clone(bytes.TrimLeft(data, "\ufeff"))
 	for _, end := range lineEnds {
-		data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
+		if bytes.Contains(data, []byte(end)) {
+			data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
+		}
 	}
 	if i := bytes.IndexByte(data, 0); i >= 0 {
 		return nil, fault.Input("line %d holds a NUL byte, so this is not a text file", lineAt(data, i))

@@ -39,13 +39,18 @@ type part struct {
 
 var parts = []part{
 	{"start", (*bench).start}, {"audit", (*bench).audit}, {"stream", (*bench).stream}, {"guard", (*bench).guard},
-	{"mount", (*bench).mount}, {"fresh", (*bench).fresh}, {"tools", (*bench).tools}, {"microvm", (*bench).microVM},
+	{"mount", (*bench).mount}, {"fresh", (*bench).fresh}, {"tools", (*bench).tools}, {"build", (*bench).build},
+	{"commands", (*bench).commands}, {"lists", (*bench).lists}, {"microvm", (*bench).microVM},
 }
 
 func main() {
 	b := new(bench)
 	binary := flag.String("proofcell", "proofcell", "the binary to measure")
-	only := flag.String("only", "start,audit,stream,guard,mount,fresh,tools,microvm", "the parts to run")
+	var all []string
+	for _, p := range parts {
+		all = append(all, p.name)
+	}
+	only := flag.String("only", strings.Join(all, ","), "the parts to run")
 	flag.IntVar(&b.rounds, "rounds", 9, "how often each figure is measured; the median counts")
 	flag.StringVar(&b.host.Kernel, "kernel", "", "the guest kernel, if not the installed one")
 	flag.Parse()
@@ -92,18 +97,9 @@ func (b *bench) run(ctx context.Context, binary string, names []string) (err err
 }
 
 // prepare builds the reference server's image for the parts that run it.
-func (b *bench) prepare(ctx context.Context, name string) error {
-	if b.image != nil || name == "microvm" {
-		return nil
+func (b *bench) prepare(ctx context.Context, name string) (err error) {
+	if b.image == nil && name != "microvm" {
+		b.image, err = buildImage(ctx, b.host, reference)
 	}
-	target, err := rootfs.ParseTarget(reference)
-	if err != nil {
-		return err
-	}
-	runner, err := sandbox.Fastest(ctx, b.host)
-	if err != nil {
-		return err
-	}
-	b.image, err = (&rootfs.Builder{Cache: b.host.Store, Runner: runner}).Build(ctx, target, rootfs.Options{})
 	return err
 }

@@ -62,7 +62,7 @@ func (b *bench) microVM(ctx context.Context) (err error) {
 	if kvmtest.Emulated() {
 		where = ", EMULATED HOST"
 	}
-	b.printRatio("Firecracker, cold"+where, 1.3, times[1], "empty init", times[0])
+	b.printRatio("Firecracker, cold"+where, 1.2, times[1], "empty init", times[0])
 	b.printRatio("Firecracker, restored"+where, 0.35, times[2], "cold", times[1])
 	return nil
 }

@@ -37,7 +37,8 @@ func reportCoverage(c probe.Coverage) report.Coverage {
 	tested := func(t probe.Tested) report.Tested { return report.Tested(t) }
 	return report.Coverage{
 		ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,
-		Calls: c.Calls, EventsDropped: c.EventsDropped, DroppedWhy: c.DroppedWhy, Restarts: c.Restarts, Clones: c.Clones,
+		Calls: c.Calls, EventsDropped: c.EventsDropped, DroppedWhy: c.DroppedWhy,
+		Starts: c.Starts, Restarts: c.Restarts, Clones: c.Clones,
 		Tools: convert(c.Tools, tested), Others: convert(c.Others, tested), CutShort: c.CutShort, StandIns: c.StandIns,
 		Triggers: convert(c.Triggers.Outcomes, reportTrigger), Clock: report.Clock(c.Triggers.Clock), Clients: c.Triggers.Clients,
 	}

@@ -43,6 +43,7 @@ func newAuditor(ctx context.Context, db *catalogue.DB, c Config, limits wire.Lim
 	home := c.Host.Store.Home()
 	room := roomOf(home)
 	c.Jobs = cmp.Or(c.Jobs, room.jobs(limits))
+	c.Host.Crowded = 2*c.Jobs > room.cores
 	working, err := workingBackends(ctx, c.Host, c.Backends)
 	if err != nil {
 		return nil, err

@@ -161,6 +161,7 @@ var sources = []struct{ what, names string }{
 	{"decoy listeners", "guest/internal/decoynet.maxDecoys"},
 	{"DNS names that are remembered", "guest/internal/decoynet.maxNames"},
 	{"connections at once to decoys", "guest/internal/decoynet.maxConnections"},
+	{"of those, the ones that stay open between requests", "guest/internal/decoynet.maxKept"},
 	{"connections at once to real hosts", "guest/internal/decoynet.maxLive"},
 	{"connections at once in a build", "guest.maxTunnels"},
 	{"connecting to an allowed host", "internal/egress.dialTimeout"},

@@ -49,6 +49,13 @@ func (v *version) MarshalJSON() ([]byte, error) {
 
 // Start returns an empty registry, which lasts as long as the test.
 func Start(t testing.TB) *Registry {
+	r, stop := Serve()
+	t.Cleanup(stop)
+	return r
+}
+
+// Serve returns an empty registry, and the function that ends it.
+func Serve() (_ *Registry, stop func()) {
 	r := new(Registry)
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+ListPath, r.list)
@@ -62,9 +69,8 @@ func Start(t testing.TB) *Registry {
 			mux.ServeHTTP(w, request)
 		}
 	}))
-	t.Cleanup(server.Close)
 	r.URL = server.URL
-	return r
+	return r, server.Close
 }
 
 // Intercept has a function see each request first, with its number. It may change the registry, or answer in its place.

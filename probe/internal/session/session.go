@@ -40,6 +40,7 @@ type Target struct {
 
 	StandIns    StandIns
 	Sought      Sought
+	Starts      atomic.Int64 // servers that were started anew
 	Restarts    atomic.Int64 // servers that were lost
 	Clones      atomic.Int64 // servers that came from a snapshot
 	Browser     Browser

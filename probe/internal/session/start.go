@@ -86,6 +86,7 @@ func (s *Session) run(ctx context.Context, cell Cell, start trace.Start) error {
 	if err != nil {
 		return unstartable(err)
 	}
+	s.target.Starts.Add(1)
 	s.server = attach(ctx, cell, stdio, mcp.New(stdio.Stdin, stdio.Stdout, s.clientOptions(start)))
 	s.server.triggers = start.Triggers
 	s.server.plain = start.Plain
