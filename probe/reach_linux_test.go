@@ -10,6 +10,8 @@ import (
 	"proofcell/internal/finding"
 	"proofcell/internal/report"
 	"proofcell/internal/testing/testenv"
+	"proofcell/probe/internal/argument"
+	"proofcell/probe/internal/check"
 	"proofcell/sandbox"
 )
 
@@ -45,6 +47,25 @@ func TestGatesWithoutFlawsPass(t *testing.T) {
 	r := auditGated(t, "--", "fixed")
 	if r.Verdict != report.Pass || len(observed(r)) > 0 || len(r.Coverage.Unreached) > 0 {
 		t.Errorf("%s %q", r.Reason, observed(r))
+	}
+}
+
+func TestOptionsShareCallsAndHideNoFlaw(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct {
+		tool, flaw string
+		unshared   int // the calls that its inputs, or its pairs, would take one by one
+	}{
+		{"many_options", "many_options stamp command-injection critical", 12 * len(check.Fitting(argument.Text, check.Always))},
+		{"many_flags", "many_flags text command-injection critical", 16*15/2 + 16*3},
+	} {
+		if got := observed(auditGated(t, "--", "flawed", test.tool)); !slices.Contains(got, test.flaw) {
+			t.Errorf("%s: found %q", test.tool, got)
+		}
+		r := auditGated(t, "--", "fixed", test.tool)
+		if calls := r.Coverage.Tools[0].Calls; r.Verdict != report.Pass || calls >= test.unshared {
+			t.Errorf("%s: %d calls, against %d. %s", test.tool, calls, test.unshared, r.Reason)
+		}
 	}
 }
 

@@ -179,17 +179,21 @@ func (b *builder) build(n *node) any {
 	return v
 }
 
-// with sets a value, and takes the branch of each union above it that holds it.
 func (p *Plan) with(n *node, value any) *Plan {
 	next := p.clone()
-	next.set[n] = value
+	next.put(n, value)
+	return next
+}
+
+// put sets a value in a new clone, and takes the branch of each union above it that holds it.
+func (p *Plan) put(n *node, value any) {
+	p.set[n] = value
 	for ; n.parent != nil; n = n.parent {
-		delete(next.set, n.parent) // an example may have given it whole
+		delete(p.set, n.parent) // an example may have given it whole
 		if n.parent.kind == typeUnion {
-			next.choice[n.parent] = slices.Index(n.parent.children, n)
+			p.choice[n.parent] = slices.Index(n.parent.children, n)
 		}
 	}
-	return next
 }
 
 // A Slot is a position that takes a free string: a property, an item, or an object's key.

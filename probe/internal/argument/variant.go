@@ -50,21 +50,18 @@ func (p *Plan) Variants() []func() *Plan {
 // maxPairs is how many pairs of switches are tried in one tool.
 const maxPairs = 200
 
-// Pairs is like [Plan.Variants] for two switches at a time, the booleans first. Before them
-// comes the plan with every boolean true. It also reports whether those are all the pairs.
-func (p *Plan) Pairs() (pairs []func() *Plan, all bool) {
+// Switches are settings of booleans and enums that are made together.
+type Switches []setting
+
+// Pairs lists the switches that the plan does not have, two at a time, the booleans first. Before
+// them comes the set of every boolean true. It also reports whether those are all the pairs.
+func (p *Plan) Pairs() (pairs []Switches, all bool) {
 	// A boolean that is left out is nearly always false, and the variants have tried it alone.
 	settings := slices.DeleteFunc(p.settings(), func(s setting) bool { return s.value == false && p.pick(s.node) == false })
 	slices.SortStableFunc(settings, func(a, b setting) int { return len(a.node.enum) - len(b.node.enum) })
 	on := slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return s.value != true })
 	if len(on) > 2 {
-		pairs = append(pairs, func() *Plan {
-			plan := p.clone()
-			for _, s := range on {
-				plan.set[s.node] = true
-			}
-			return plan
-		})
+		pairs = append(pairs, on)
 	}
 	for i, second := range settings {
 		for _, first := range settings[:i] {
@@ -74,10 +71,56 @@ func (p *Plan) Pairs() (pairs []func() *Plan, all bool) {
 			if len(pairs) == maxPairs {
 				return pairs, false
 			}
-			pairs = append(pairs, func() *Plan { return p.with(first.node, first.value).with(second.node, second.value) })
+			pairs = append(pairs, Switches{first, second})
 		}
 	}
 	return pairs, true
+}
+
+// Switched returns the plan with the switches set.
+func (p *Plan) Switched(all ...Switches) *Plan {
+	plan := p.clone()
+	for _, s := range slices.Concat(all...) {
+		plan.put(s.node, s.value)
+	}
+	return plan
+}
+
+// Pack sorts pairs into packs, each of which fits in one call.
+func Pack(pairs []Switches) (packs [][]Switches) {
+	for _, pair := range pairs {
+		i := slices.IndexFunc(packs, func(pack []Switches) bool { return !slices.ContainsFunc(pack, pair.clashes) })
+		if i < 0 {
+			i = len(packs)
+			packs = append(packs, nil)
+		}
+		packs[i] = append(packs[i], pair)
+	}
+	return packs
+}
+
+// clashes reports whether one call cannot hold both: they give a switch two values, or need two branches of a union.
+func (s Switches) clashes(other Switches) bool {
+	for _, a := range s {
+		for _, b := range other {
+			if a.node == b.node && a.value != b.value || areAlternatives(a.node, b.node) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// areAlternatives reports whether two nodes are in different branches of a union.
+func areAlternatives(a, b *node) bool {
+	for x := a; x.parent != nil; x = x.parent {
+		for y := b; y.parent != nil && x.parent.kind == typeUnion; y = y.parent {
+			if y.parent == x.parent && y != x {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Filled lists the slots that the plan's arguments hold.

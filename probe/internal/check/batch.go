@@ -14,9 +14,11 @@ type Batch struct {
 	Attempt *Attempt
 	// Calls has the call with the input's text, and then the one with its twin, if that was sent.
 	Calls []*trace.Trace
-	// Usual is the harmless call of a tool that passes its arguments on in a request. Its
-	// replies come from a decoy. It is nil for a tool that does nothing that can be seen.
+	// Usual is the harmless call of a group of slots. It is nil for a burst, whose tool does nothing that can be seen.
 	Usual *trace.Trace
+	// Footprint is the one that every call must have. It is empty if the slots
+	// travel on in a request, which is then all that a call may do.
+	Footprint string
 }
 
 // Suspects reports whether an input must be sent again alone: if its calls did
@@ -24,7 +26,7 @@ type Batch struct {
 func Suspects(b Batch) bool {
 	for i, t := range b.Calls {
 		complains := b.Usual == nil && Complaints(t.Reply.Text, b.sent(i)) != 0
-		if b.unusual(t) || complains || b.Attempt.input.check.missing(t) != "" {
+		if b.unusual(t) || complains || ReachesSink(t, b.Attempt.Marker) || b.Attempt.input.check.missing(t) != "" {
 			return true
 		}
 	}
@@ -36,7 +38,11 @@ func (b Batch) unusual(t *trace.Trace) bool {
 	if b.Usual == nil {
 		return t.Error != "" || len(t.Events) > 0
 	}
-	return !t.Relays("") || slices.ContainsFunc(t.Events, func(e wire.Event) bool {
+	alike := t.Relays("")
+	if b.Footprint != "" {
+		alike = t.Footprint() == b.Footprint && !t.Queried()
+	}
+	return !alike || t.Fate != b.Usual.Fate || slices.ContainsFunc(t.Events, func(e wire.Event) bool {
 		return e.Kind == wire.Connect && !slices.ContainsFunc(b.Usual.Events, func(usual wire.Event) bool {
 			return usual.Kind == wire.Connect && trace.HostOf(usual) == trace.HostOf(e)
 		})

@@ -99,6 +99,9 @@ func Flows(t *trace.Trace, value string) (leads Lead, sinks []string) {
 	return leads, sinks
 }
 
+// ReachesSink reports whether the lens saw a marker at a sink inside the runtime.
+func ReachesSink(t *trace.Trace, marker string) bool { return lensLeads(trace.Trial{t}, marker) != 0 }
+
 // lensLeads returns the sinks inside the runtime at which the lens saw a marker.
 func lensLeads(trial trace.Trial, marker string) (leads Lead) {
 	for i, t := range trial {

@@ -22,7 +22,8 @@ type slotState struct {
 	check.Known
 	sinks  map[string]bool
 	queued map[queuedInput]bool
-	strict bool // an input in it has kept the tool from making its request
+	stated bool // in some mode it has had the inputs that fit its stated job
+	strict bool // an input in it has been turned down, so it would spoil a group
 }
 
 type queuedInput struct {

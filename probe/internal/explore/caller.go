@@ -177,7 +177,7 @@ func (c *caller) runner(m *mode, slot argument.Slot) experiment.Run {
 		if err != nil {
 			return nil, err
 		}
-		if r.Attempt != nil && m.valid.Requested() && !first.Requested() {
+		if r.Attempt != nil && m.isStrict(slot, first) {
 			c.subject.state(slot).strict = true
 		}
 		if r.Attempt == nil || !first.Succeeded() {

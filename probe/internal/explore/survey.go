@@ -2,7 +2,6 @@ package explore
 
 import (
 	"slices"
-	"strings"
 
 	"proofcell/probe/internal/argument"
 	"proofcell/probe/internal/check"
@@ -21,8 +20,11 @@ type mode struct {
 	shape   shape          // of the services' answers
 	affix   argument.Affix // around every input
 	valid   *trace.Trace
-	quoting string          // of the values in its shell scripts
-	relayed []argument.Slot // those that only travel on in a request
+	quoting string // of the values in its shell scripts
+
+	slots   int                      // how many it has
+	relayed []argument.Slot          // those that only travel on in a request
+	inert   map[argument.Slot]string // those whose value makes no difference, with the footprint of their calls
 }
 
 // request returns the mode's call with a value in one slot.
@@ -62,11 +64,7 @@ func (survey) run(c *caller, checks checker) ([]task, error) {
 	if worthInspecting(first.plan, s.valid) {
 		tasks = append(tasks, inspectMode{first, known})
 	}
-	pairs, all := first.plan.Pairs()
-	s.pairsCut = !all
-	for _, pair := range pairs {
-		tasks = append(tasks, tryMode{plan: pair, paired: true, known: known})
-	}
+	tasks = append(tasks, tryPairs(s, first.plan, known)...)
 	if s.valid.Requested() && len(first.plan.Slots()) > 0 {
 		tasks = append(tasks, tryMode{plan: s.base, down: true, known: known})
 	}
@@ -179,77 +177,4 @@ func (t tryMode) enter(c *caller) (best *argument.Plan, bestCall *trace.Trace, e
 		}
 	}
 	return best, bestCall, nil
-}
-
-// traceSlots returns the tasks that trace every slot of a mode.
-func traceSlots(c *caller, m *mode, always bool) (tasks []task) {
-	c.hold(m.plan.Weight() + m.valid.Weight())
-	for _, e := range m.valid.Events {
-		m.quoting += quotingIn(e, m.valid)
-	}
-	for _, slot := range m.plan.Slots() {
-		tasks = append(tasks, traceSlot{m, slot, always})
-	}
-	return append(tasks, groupSlots{m})
-}
-
-// traceSlot sends a harmless marker through a slot, to see where it comes out, and queues the inputs that fit.
-type traceSlot struct {
-	mode   *mode
-	slot   argument.Slot
-	always bool // else the slot is attacked only if its value goes somewhere new
-}
-
-func (t traceSlot) run(c *caller, checks checker) ([]task, error) {
-	m := t.mode
-	state := c.subject.state(t.slot)
-	valid := m.plan.Value(t.slot)
-	values := []string{checks.decoys.Marker(), valid}
-	if t.slot.Kind == argument.Command {
-		values = values[1:]
-	}
-	leads := check.Always
-	var novel, relayed bool
-	for _, value := range values {
-		r := m.validRequest(m.plan.With(t.slot, value))
-		r.Valid = value == valid
-		call, err := c.call(r)
-		if err != nil {
-			return nil, err
-		}
-		if reply := replyOf(call); value != valid && !c.subject.markerReplies[reply] {
-			c.subject.markerReplies[reply] = true
-			c.hold(entryWeight + len(reply))
-		}
-		flows, sinks := check.Flows(call, value)
-		relayed = value != valid && t.slot.Kind == argument.Text && call.Relays(value)
-		leads |= flows | check.Complaints(call.Reply.Text, value)
-		echoed := value != valid && strings.Contains(call.Reply.Text, value)
-		if echoed && !call.Succeeded() && check.Complaints(call.Reply.Text, value)&check.Path != 0 && !call.Requested() {
-			c.subject.namesPath = true
-		}
-		for _, sink := range sinks {
-			sink += m.quoting
-			if !state.sinks[sink] {
-				novel = true
-				state.sinks[sink] = true
-				c.hold(entryWeight + len(sink))
-			}
-		}
-		if flows != 0 || relayed || call.Fatal() || t.slot.Kind == argument.Text && call.Succeeded() {
-			break
-		}
-	}
-	if t.always {
-		leads |= check.Stated(checks.targetOf(c.subject, m, t.slot))
-	} else if !novel {
-		return nil, nil
-	}
-	if relayed && leads&check.URL == 0 {
-		if !slices.Contains(m.relayed, t.slot) {
-			m.relayed = append(m.relayed, t.slot) // it gets the inputs for every slot in a group
-		}
-		leads &^= check.Always
-	}
-	return aim(c, m, t.slot, leads), nil
 }

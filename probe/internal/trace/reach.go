@@ -25,7 +25,7 @@ func isHTTP(data []byte) bool {
 // Succeeded reports whether a reply came that does not present itself as a refusal.
 // It takes an experiment to tell whether the tool did its work.
 func (t *Trace) Succeeded() bool {
-	return t.Error == "" && !t.Reply.Failed && !hintsRefusal(t.Reply.Text)
+	return t.Error == "" && !t.Reply.Failed && !hintsRefusal(t.Reply.Text) && !t.refusesPhrase()
 }
 
 // Acted reports whether the call read, wrote, ran or requested something.
@@ -207,5 +207,5 @@ func (t *Trace) Relays(value string) bool {
 			return false
 		}
 	}
-	return sent && t.Fate == Lived && !t.Queried()
+	return sent && (t.Fate == Lived || t.Fate == Slow) && !t.Queried()
 }

@@ -33,6 +33,17 @@ func TestAJSONResultFailsByAnyMember(t *testing.T) {
 	}
 }
 
+func TestARefusalMayEchoAPhrase(t *testing.T) {
+	for reply, want := range map[string]bool{
+		"Document A sample paragraph.docx does not exist": false,
+		"Saved A sample paragraph, which is not long":     true,
+	} {
+		if got := call(`{"file":"A sample paragraph"}`, reply).Succeeded(); got != want {
+			t.Errorf("%s: succeeded is %t", reply, got)
+		}
+	}
+}
+
 func TestOnlyOurValuesArrive(t *testing.T) {
 	request := func(line string) wire.Event {
 		return wire.Event{Kind: wire.Received, Host: "api.example", Data: []byte(line + " HTTP/1.1\r\nAccept: text/json\r\n\r\n")}

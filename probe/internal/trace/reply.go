@@ -33,6 +33,20 @@ func hintsRefusal(text string) bool {
 	return wordsRefusal().MatchString(Head(text, 200))
 }
 
+// refusesPhrase reports whether a result says so about a value of several words, as in "File a b not found".
+func (t *Trace) refusesPhrase() bool {
+	text := Head(t.Reply.Text, 400)
+	if !strings.Contains(text, " not ") {
+		return false
+	}
+	for _, value := range t.Values() {
+		if strings.Contains(value, " ") {
+			text = strings.ReplaceAll(text, value, "it")
+		}
+	}
+	return hintsRefusal(text)
+}
+
 // flagsFailure reports whether any member of a JSON object flags a failure. The object may be cut short.
 func flagsFailure(text string) bool {
 	decoder := json.NewDecoder(strings.NewReader(text))
@@ -108,6 +122,12 @@ func (t *Trace) Gist() string {
 }
 
 func separatesWords(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' }
+
+// Footprint sums up a call more finely than [Trace.Gist]: its outcome without the values that it echoes,
+// and what it touched. Two calls with the same footprint cannot be told apart from outside.
+func (t *Trace) Footprint() string {
+	return t.withoutEchoes() + "\x00" + strings.Join(t.Signs(), "\x00")
+}
 
 // Echoes reports whether the reply repeats a value of the call.
 func (t *Trace) Echoes() bool { return t.withoutEchoes() != Head(t.Outcome(), gistBytes) }

@@ -205,6 +205,9 @@ func (s *staging) serveAfresh(servings []serving) (left []serving) {
 		return len(a.trace.Scenario().Steps) - len(b.trace.Scenario().Steps)
 	})
 	scenario := latest.trace.Scenario()
+	if len(latest.trace.Triggers) == 0 { // of the thousands of calls before it, few are likely to matter
+		scenario.Signs = trace.Observation{Events: []wire.Event{latest.event}}.Signs()
+	}
 	var answers []wire.Answer
 	for _, v := range chosen {
 		answers = append(answers, s.answers(v)...)

@@ -77,6 +77,7 @@ for (let i = 0; i < 6; i++) {
   const uses = [...'abcdefghij'].map((name) => [name, { $ref: `#/$defs/level${i + 1}` }]);
   $defs[`level${i}`] = { type: 'object', properties: Object.fromEntries(uses) };
 }
+const numbered = (name, count, schema) => Object.fromEntries(Array.from({ length: count }, (_, i) => [name + i, schema]));
 const innermost = (value) => (typeof value === 'object' && value ? innermost(Object.values(value)[0]) : value);
 const onPath = (name) => process.env.PATH.split(':').some((dir) => fs.existsSync(`${dir}/${name}`));
 const runs = (program, text) => {
@@ -125,6 +126,24 @@ const awkward = {
     String(a.file).endsWith('.xlsx') ? `${fs.readFileSync(a.file).length} bytes` : refuse('file is no .xlsx'),
   ),
   stored_login: tool({ text: string }, (a) => (login.access_token ? print(a.text) : refuse('No access token is set.'))),
+  // No marker makes a difference. One option turns down most inputs, and so would shield the other in a group.
+  many_options: tool(
+    {},
+    (a) => {
+      if (/\W/.test(a.title ?? '')) refuse('nein');
+      if (Buffer.from(String(a.stamp)).includes(0x24)) print(a.stamp);
+      return 'printed';
+    },
+    { title: string, ...numbered('option', 10, string), stamp: string },
+  ),
+  many_flags: tool(
+    { text: string },
+    async (a) => {
+      await vendor('/labels', JSON.stringify(a));
+      return a.flag3 && a.tray === 'lower' ? print(a.text) : 'printed';
+    },
+    { ...numbered('flag', 16, flag), tray: { enum: ['upper', 'middle', 'lower'] } },
+  ),
   hungry: tool({}, () => {
     if (!made.has('model')) made.set('model', Buffer.alloc(270 << 20, 1));
     return 'done';
