@@ -34,7 +34,7 @@ func (r *Report) Withheld() *Report {
 		Server: Server{Name: s.Name, Version: s.Version, Protocol: s.Protocol, Transport: s.Transport},
 		Coverage: Coverage{
 			ToolsDiscovered: c.ToolsDiscovered, ToolsProbed: c.ToolsProbed, ToolsReached: c.ToolsReached,
-			Calls: c.Calls, EventsDropped: c.EventsDropped, Restarts: c.Restarts,
+			Calls: c.Calls, EventsDropped: c.EventsDropped, Starts: c.Starts, Restarts: c.Restarts,
 			Clock: c.Clock,
 		},
 	}
