@@ -73,8 +73,10 @@ func TestFind(t *testing.T) {
 }
 
 func TestASearchSaysWhenItGivesUp(t *testing.T) {
+	var set Set[string]
+	set.Add(value, "key")
 	for size, want := range map[int]bool{maxInflated - 1000: false, maxInflated: true} {
-		search := new(Set[string]).Search()
+		search := set.Search()
 		if search.Find([]byte(compress(gzip.NewWriter, strings.Repeat(" ", size)))); search.Exhausted() != want {
 			t.Errorf("after %d inflated bytes it says %v", size, !want)
 		}

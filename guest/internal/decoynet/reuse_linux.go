@@ -13,8 +13,8 @@ import (
 	"proofcell/guest/internal/feed"
 )
 
-// maxKept is how many connections stay open between requests. It leaves room for others among those that are served.
-const maxKept = maxConnections / 2
+// maxKept is how many connections stay open between requests. It leaves room for others among [maxConnections].
+const maxKept = 16
 
 // A clientConn is a connection to a decoy. A sync waits for it while it is in use, and not while it is idle.
 type clientConn struct {
