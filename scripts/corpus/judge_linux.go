@@ -42,9 +42,11 @@ func (t tally) print() (missed int) {
 	return missed
 }
 
+// confirms reports whether the audit proved the row's flaw. A row names no tool if the flaw lies elsewhere, as in a resource.
 func (r result) confirms(row cases.Row) bool {
 	return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool {
-		return f.Confidence == finding.Confirmed && string(f.Class) == row["class"] && f.Tool == row["tool"]
+		inPlace := row["tool"] == "" || f.Tool == row["tool"]
+		return f.Confidence == finding.Confirmed && string(f.Class) == row["class"] && inPlace
 	})
 }
 
