@@ -106,6 +106,7 @@ func TestEveryStringPositionIsASlot(t *testing.T) {
 
 func TestRefusalsTeach(t *testing.T) {
 	word := one("unit", `{"type":"string"}`)
+	link := one("url", `{"type":"string"}`)
 	for _, test := range []struct {
 		schema   string
 		refusals []string
@@ -114,6 +115,10 @@ func TestRefusalsTeach(t *testing.T) {
 		{word, []string{"unit must be one of: metric, imperial"}, `{"unit":"metric"}`},
 		{one("path", `{}`), []string{"It must be one of .xlsm, .xlsx"}, `{"path":"/p/a.xlsx"}`},
 		{word, []string{"unit must start with 'u_'"}, `{"unit":"u_sample"}`},
+		{word, []string{"unit is not valid base64"}, `{"unit":"c2FtcGxlIHRleHQK"}`},
+		{link, []string{`rejected "www.example.com" (only vendor.example is allowed)`}, `{"url":"https://vendor.example/docs/page"}`},
+		{link, []string{"the host must end in *.vendor.example"}, `{"url":"https://vendor.example/docs/page"}`},
+		{link, []string{"the path must start with /manual/"}, `{"url":"https://www.example.com/manual/sample"}`},
 		{`{"properties":{"id":{"type":"string"},"slug":{"type":"string"}}}`, []string{"Give a slug"}, `{"slug":"sample"}`},
 		{`{}`, []string{`Invalid: [{"expected":"array","path":["edits"]}]`, `[{"expected":"object","path":["edits",0]}]`, `[{"expected":"number","path":["edits",0,"line"]}]`},
 			`{"edits":[{"line":1}]}`},
@@ -126,6 +131,13 @@ func TestRefusalsTeach(t *testing.T) {
 		if got := string(p.Arguments()); got != test.want {
 			t.Errorf("after %q it sends %s, want %s", test.refusals, got, test.want)
 		}
+	}
+}
+
+func TestAFileInAnErrorIsNoHost(t *testing.T) {
+	p := plan("t", one("url", `{"type":"string"}`)).Next("TypeError at index.js line 4")
+	if got := string(p.Arguments()); strings.Contains(got, "index.js") {
+		t.Errorf("it sends %s", got)
 	}
 }
 

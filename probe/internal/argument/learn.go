@@ -1,6 +1,8 @@
 package argument
 
 import (
+	"encoding/base64"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ var (
 	offersValues = lazy.Regexp(`(?i)\b(?:one of|expected|valid \w*|allowed(?: \w+)?|supported(?: \w+)?|available(?: \w+)?|must be|should be|choose from)(?: are| is)?\s*:?\s*((?:[\[({]?\s*\\?['"` + "`" + `]?[\w./:+-]+\\?['"` + "`" + `]?\s*(?:,|\||\bor\b)\s*)+\\?['"` + "`" + `]?[\w./:+-]*\w|\\?['"][\w./:+-]+\\?['"])`)
 	offeredValue = lazy.Regexp(`[\w./:+-]*\w`)
 	offersPrefix = lazy.Regexp("(?i)(?:start|begin)s? with:? *\\\\?[\"'`]?([\\w./:-]+)")
+	offersHost   = lazy.Regexp(`(?i)(?:^|[\s("'*])\.?((?:[a-z\d-]+\.)+[a-z]{2,})\b`)
 	offersSuffix = lazy.Regexp("(?i)(?:ends? (?:with|in)|extension|must be an?):? *\\\\?[\"'`]?(\\.\\w{1,6})\\b")
 )
 
@@ -103,16 +106,40 @@ func offered(refusal string, n *node, current string) []any {
 		values = append(values, Continued(match[1]))
 	}
 	if n.takes == URL {
-		for _, address := range anyURL().FindAllString(refusal, 2) {
-			if !strings.HasPrefix(current, address) {
-				values = append(values, address)
-			}
-		}
+		values = append(offeredURLs(refusal, current), values...)
+	}
+	if n.takes == Text && strings.Contains(strings.ToLower(refusal), "base64") {
+		values = append(values, base64.StdEncoding.EncodeToString([]byte("sample text\n")))
 	}
 	if match := offersSuffix().FindStringSubmatch(refusal); match != nil && !strings.HasSuffix(current, match[1]) {
 		values = append(values, strings.TrimSuffix(current, ".txt")+match[1])
 	}
 	return values
+}
+
+// offeredURLs returns the URLs that a refusal names, and the current one at a host or under a path that it names.
+func offeredURLs(refusal, current string) (urls []any) {
+	for _, address := range anyURL().FindAllString(refusal, 2) {
+		if !strings.HasPrefix(current, address) {
+			urls = append(urls, address)
+		}
+	}
+	sent, err := url.Parse(current)
+	if err != nil || sent.Host == "" {
+		return urls
+	}
+	if match := offersPrefix().FindStringSubmatch(refusal); match != nil && strings.HasPrefix(match[1], "/") {
+		urls = append(urls, sent.Scheme+"://"+sent.Host+path.Join(match[1], "sample"))
+	}
+	if !HasWord(Words(refusal), "allowed permitted supported only must") {
+		return urls
+	}
+	for _, match := range offersHost().FindAllStringSubmatch(refusal, 3) {
+		if !strings.Contains(current, match[1]) {
+			urls = append(urls, sent.Scheme+"://"+match[1]+sent.RequestURI())
+		}
+	}
+	return urls
 }
 
 // Continued returns a value that starts with a prefix. If that ends in a URL's host, the host stays as it is.
