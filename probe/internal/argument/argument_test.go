@@ -141,6 +141,22 @@ func TestAFileInAnErrorIsNoHost(t *testing.T) {
 	}
 }
 
+func TestTwoToolsCreateDifferentNames(t *testing.T) {
+	memory := new(Memory)
+	tool := Tool{Name: "move_file", Schema: json.RawMessage(one("destination", `{"type":"string"}`))}
+	created := map[string]bool{}
+	for range 2 {
+		p := NewPlan(tool, samples, memory)
+		for range 50 {
+			arguments := string(p.Arguments())
+			if created[arguments] {
+				t.Fatalf("it sends %s twice", arguments)
+			}
+			created[arguments] = true
+		}
+	}
+}
+
 func TestIDsPassBetweenTools(t *testing.T) {
 	for _, reply := range []string{`{"job":{"id":"j-17"}}`, "Created job j-17.", "Job ID: j-17"} {
 		p := plan("run_job", one("jobId", `{"type":"string"}`))

@@ -25,6 +25,18 @@ type Memory struct {
 	mu     sync.Mutex
 	values map[string][]Learned
 	names  []Learned // short values under any key, in the order of learning
+	plans  int64
+}
+
+// reserveSerials returns the number after which a tool's new names count on. Each
+// tool has a range of its own, so that it does not try to create what another has created.
+func (m *Memory) reserveSerials() int64 {
+	const perTool = 1000
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	first := m.plans * perTool
+	m.plans++
+	return first
 }
 
 // Learned is a string or a number that a reply held.

@@ -55,6 +55,7 @@ func NewPlan(tool Tool, samples Samples, memory *Memory) *Plan {
 		tool: tool, nodes: parsed.nodes, cut: parsed.cut, sampled: parsed.sampled, weight: parsed.weight,
 		samples: samples, memory: memory,
 	}}
+	empty.serial.Store(memory.reserveSerials())
 	return empty.Fresh()
 }
 
