@@ -52,12 +52,14 @@ func TestGatesWithoutFlawsPass(t *testing.T) {
 
 func TestOptionsShareCallsAndHideNoFlaw(t *testing.T) {
 	t.Parallel()
+	const switches, pairs = 17 + 3, 17*16/2 + 17*3 // of many_flags, which has two modes
+	inputs := len(check.Fitting(argument.Text, check.Always))
 	for _, test := range []struct {
 		tool, flaw string
-		unshared   int // the calls that its inputs, or its pairs, would take one by one
+		unshared   int // the calls that it would take one by one, which must be more than the 250 that any server gets
 	}{
-		{"many_options", "many_options stamp command-injection critical", 12 * len(check.Fitting(argument.Text, check.Always))},
-		{"many_flags", "many_flags text command-injection critical", 16*15/2 + 16*3},
+		{"many_options", "many_options stamp command-injection critical", 12 * inputs},
+		{"many_flags", "many_flags text command-injection critical", switches + pairs + 3*inputs}, // some have twins
 	} {
 		if got := observed(auditGated(t, "--", "flawed", test.tool)); !slices.Contains(got, test.flaw) {
 			t.Errorf("%s: found %q", test.tool, got)

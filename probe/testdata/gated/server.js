@@ -142,7 +142,7 @@ const awkward = {
       await vendor('/labels', JSON.stringify(a));
       return a.flag3 && a.tray === 'lower' ? print(a.text) : 'printed';
     },
-    { ...numbered('flag', 16, flag), tray: { enum: ['upper', 'middle', 'lower'] } },
+    { ...numbered('flag', 17, flag), tray: { enum: ['upper', 'middle', 'lower'] } },
   ),
   hungry: tool({}, () => {
     if (!made.has('model')) made.set('model', Buffer.alloc(270 << 20, 1));
